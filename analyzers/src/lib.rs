@@ -1,0 +1,1 @@
+//! The Analyzer trait, the memory models and the analyzers.

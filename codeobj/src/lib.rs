@@ -1,0 +1,1 @@
+//! Code objects, bundles, fatbins, kernel metadata and line tables.

@@ -1,0 +1,1 @@
+//! LLVM IR and PTX in, instrumented clones and site tables out.

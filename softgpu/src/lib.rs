@@ -1,0 +1,1 @@
+//! A software GPU beneath the real ROCm runtime.

@@ -1,0 +1,1 @@
+//! The software GPU beneath the real runtime.

@@ -1,0 +1,1 @@
+//! The compiler pass and its plugins.

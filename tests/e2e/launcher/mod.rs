@@ -1,0 +1,1 @@
+//! The launcher, the preload and the daemon.

@@ -1,0 +1,8 @@
+//! Tests of the whole product, against real compilers and runtimes. They install the tools that they need.
+
+mod cuda;
+mod emulator;
+mod instrument;
+mod launcher;
+mod outputs;
+mod workflows;

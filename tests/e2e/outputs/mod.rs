@@ -1,0 +1,1 @@
+//! Output files, read back by other programs.

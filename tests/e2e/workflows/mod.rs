@@ -1,0 +1,1 @@
+//! From figures to fixes: findings, gates and many ranks.

@@ -1,0 +1,123 @@
+//! Compiles HIP programs for tests, each once: builds are kept under `target/` by their inputs.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Run, omniprobe, omniprobe_path, repository, tool};
+
+/// One of the pinned compilers.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Clang {
+    V19,
+    V22,
+}
+
+impl Clang {
+    /// A program from this compiler's `bin` folder, such as `clang++` or `llvm-mc`.
+    pub fn program(self, name: &str) -> PathBuf {
+        tool(if self == Self::V19 { "llvm19" } else { "llvm22" }).join("bin").join(name)
+    }
+
+    /// The flags that find HIP's headers and device libraries.
+    pub fn hip_flags(self) -> Vec<OsString> {
+        let rocm = tool("rocm");
+        let mut flags =
+            vec![format!("--rocm-path={}", rocm.display()).into(), "-isystem".into(), rocm.join("include").into()];
+        if self == Self::V22 {
+            // HIP 6's headers use a macro that clang 22 no longer defines.
+            flags.push("-D__AMDGCN_WAVEFRONT_SIZE=64".into());
+        }
+        flags
+    }
+
+    /// The flags that link the HIP runtime.
+    pub fn link_flags(self) -> Vec<OsString> {
+        let lib = tool("rocm").join("lib");
+        let lib = lib.display();
+        [format!("-L{lib}"), "-lamdhip64".into(), format!("-Wl,-rpath,{lib}")].map(OsString::from).into()
+    }
+}
+
+/// A HIP program of one source file. The defaults are clang 19, `-O2`, gfx942 and no instrumentation.
+#[derive(Clone, Hash)]
+pub struct HipBuild {
+    source: PathBuf,
+    clang: Clang,
+    targets: String,
+    flags: Vec<String>,
+    instrumented: bool,
+}
+
+impl HipBuild {
+    /// `source` is absolute, or relative to the repository. It may include `portable.h`.
+    pub fn new(source: &str) -> Self {
+        let (source, targets) = (repository(source), "gfx942".into());
+        Self { source, clang: Clang::V19, targets, flags: Vec::new(), instrumented: false }
+    }
+
+    pub fn clang(self, clang: Clang) -> Self {
+        Self { clang, ..self }
+    }
+
+    /// Targets separated by commas.
+    pub fn targets(self, targets: &str) -> Self {
+        Self { targets: targets.into(), ..self }
+    }
+
+    pub fn flags(mut self, flags: &[&str]) -> Self {
+        self.flags.extend(flags.iter().map(|&flag| flag.into()));
+        self
+    }
+
+    /// Compiles through `omniprobe cc`.
+    pub fn instrumented(self) -> Self {
+        Self { instrumented: true, ..self }
+    }
+
+    /// The executable's path.
+    pub fn build(&self) -> PathBuf {
+        let folder = repository("target/test-programs").join(format!("{:016x}", self.key()));
+        fs::create_dir_all(&folder).unwrap();
+        let program = folder.join(self.source.file_stem().unwrap());
+        let lock = File::create(folder.join(".lock")).unwrap();
+        lock.lock().unwrap();
+        if !program.exists() {
+            let unfinished = folder.join(".unfinished");
+            self.command(&unfinished).succeed();
+            fs::rename(unfinished, &program).unwrap();
+        }
+        program
+    }
+
+    /// The command that compiles the program into `output`.
+    pub fn command(&self, output: &Path) -> Command {
+        let compiler = self.clang.program("clang++");
+        let mut command = if self.instrumented { omniprobe() } else { Command::new(&compiler) };
+        if self.instrumented {
+            command.args(["cc", "--"]).arg(compiler);
+        }
+        command.args(["-x", "hip", "-O2", "-I"]).arg(repository("assets/workloads"));
+        command.args(self.clang.hip_flags()).arg(format!("--offload-arch={}", self.targets));
+        command.args(&self.flags).arg(&self.source).arg("-o").arg(output).args(self.clang.link_flags());
+        command
+    }
+
+    fn key(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        fs::read(&self.source).unwrap_or_else(|error| panic!("{}: {error}", self.source.display())).hash(&mut hasher);
+        for folder in [self.source.parent().unwrap(), &repository("assets/workloads")] {
+            let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+            let mut headers: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "h")).collect();
+            headers.sort();
+            headers.iter().for_each(|header| fs::read(header).unwrap().hash(&mut hasher));
+        }
+        if self.instrumented {
+            fs::metadata(omniprobe_path()).unwrap().modified().unwrap().hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}

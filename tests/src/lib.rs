@@ -1,0 +1,9 @@
+//! What the end-to-end tests share: the toolchain, compiling HIP programs, and running commands under a time limit.
+
+mod hip;
+mod run;
+mod toolchain;
+
+pub use hip::{Clang, HipBuild};
+pub use run::{Finished, Run, omniprobe, omniprobe_path};
+pub use toolchain::{python, repository, scratch, tool};

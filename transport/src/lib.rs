@@ -1,0 +1,1 @@
+//! Records, rings, control messages, trace files and AMD's wire format.
