@@ -67,7 +67,14 @@ impl Finished {
     /// Fails the test unless the exit status is `code`.
     #[track_caller]
     pub fn exited_with(self, code: i32) -> Self {
-        assert_eq!(self.status.code(), Some(code), "{}\nstdout:\n{}\nstderr:\n{}", self.status, self.stdout, self.stderr);
+        assert_eq!(
+            self.status.code(),
+            Some(code),
+            "{}\nstdout:\n{}\nstderr:\n{}",
+            self.status,
+            self.stdout,
+            self.stderr
+        );
         self
     }
 }

@@ -1,0 +1,169 @@
+//! Rings: how records cross from a device to the daemon, with no atomic operation on the link.
+//!
+//! A process has one [`RingSet`] for each device, shared by all dispatches; the tag in a record's header says whose it
+//! is. Positions count bytes from the ring's creation and never wrap. To send `n` bytes, a wave
+//!
+//! 1. picks a ring, the same one every time so that its records stay in order;
+//! 2. takes the ticket `t` by adding `n` to [`Tickets::head`], in device memory;
+//! 3. waits until `t + n - cursor <= ring_bytes`, loading the cursor with system-scope acquire; if the abort word is
+//!    set while it waits, it gives up and writes nothing;
+//! 4. writes all but the first word, in one piece from offset `t % ring_bytes`: a record may run over the end, into
+//!    slack that is there for the purpose;
+//! 5. stores the first word, which is never 0, with system-scope release.
+//!
+//! The host loads the word at its cursor with acquire. If it is not 0 the host reads the record, zeroes it, and stores
+//! the new cursor with release.
+//!
+//! The `n` bytes may be many records, staged elsewhere first: only the very first word need be stored last. Each of
+//! them must then start before the ring's end, which holds if all tickets have one power-of-two size.
+
+mod protocol;
+mod reader;
+
+pub use protocol::{Word, try_publish};
+pub use reader::{Drained, RingReader, Verdict};
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use crate::record::MAX_RECORD_WORDS;
+use crate::{Descriptor, SharedMemory};
+
+/// Bytes between cursors, so that each has a cache line of its own.
+pub const CURSOR_STRIDE: usize = 128;
+/// How many dispatches can be in flight on one ring set.
+pub const TAGS: usize = 1 << 16;
+
+const SLACK: usize = MAX_RECORD_WORDS * 8;
+const ABORT: usize = 0;
+const HEARTBEAT: usize = 128;
+const BUSY_TAGS: usize = 4096;
+const CURSORS: usize = BUSY_TAGS + TAGS;
+
+/// One ring's state in device memory. It starts zeroed.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Tickets {
+    /// Bytes handed out.
+    pub head: u64,
+    /// For the probe's own use, such as a copy of the cursor that saves reading across the link.
+    pub spare: [u64; 15],
+}
+
+/// The number and size of the rings in a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Geometry {
+    pub count: u32,
+    pub bytes: u32,
+}
+
+impl Geometry {
+    pub const MIN_BYTES: u32 = SLACK as u32;
+    pub const MAX_BYTES: u32 = 1 << 28;
+    pub const MAX_COUNT: u32 = 4096;
+    pub const MAX_TOTAL_BYTES: u64 = 1 << 32;
+
+    pub fn is_valid(self) -> bool {
+        self.count.is_power_of_two()
+            && self.count <= Self::MAX_COUNT
+            && self.bytes.is_power_of_two()
+            && (Self::MIN_BYTES..=Self::MAX_BYTES).contains(&self.bytes)
+            && u64::from(self.count) * u64::from(self.bytes) <= Self::MAX_TOTAL_BYTES
+    }
+
+    fn stride(self) -> usize {
+        self.bytes as usize + SLACK
+    }
+
+    fn data_offset(self, ring: usize) -> usize {
+        (CURSORS + self.count as usize * CURSOR_STRIDE).next_multiple_of(4096) + ring * self.stride()
+    }
+
+    fn checked_size(self) -> io::Result<usize> {
+        let invalid = || io::Error::new(io::ErrorKind::InvalidInput, format!("{self:?} is not a possible ring set"));
+        self.is_valid().then(|| self.data_offset(self.count as usize)).ok_or_else(invalid)
+    }
+}
+
+/// The shared memory of one device's rings.
+#[derive(Debug)]
+pub struct RingSet {
+    memory: SharedMemory,
+    geometry: Geometry,
+}
+
+impl RingSet {
+    pub fn create(geometry: Geometry) -> io::Result<Self> {
+        Ok(Self { memory: SharedMemory::create(geometry.checked_size()?)?, geometry })
+    }
+
+    pub fn open(fd: OwnedFd, geometry: Geometry) -> io::Result<Self> {
+        Ok(Self { memory: SharedMemory::open(fd, geometry.checked_size()?)?, geometry })
+    }
+
+    pub fn memory(&self) -> &SharedMemory {
+        &self.memory
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        self.geometry
+    }
+
+    /// A descriptor with the rings' fields set, given the device's addresses of this memory and of the tickets.
+    pub fn descriptor(&self, device_address: u64, tickets: u64) -> Descriptor {
+        Descriptor {
+            rings: device_address + self.geometry.data_offset(0) as u64,
+            cursors: device_address + CURSORS as u64,
+            abort: device_address + ABORT as u64,
+            tickets,
+            ring_bytes: self.geometry.bytes,
+            ring_stride: self.geometry.stride() as u32,
+            ring_mask: self.geometry.count - 1,
+            ..Descriptor::default()
+        }
+    }
+
+    /// Ends every wait on these rings, for good.
+    pub fn abort(&self) {
+        self.word(ABORT).store(1, Ordering::Release);
+    }
+
+    pub fn is_aborted(&self) -> bool {
+        self.word(ABORT).load(Ordering::Acquire) != 0
+    }
+
+    /// The daemon shows that it is alive.
+    pub fn beat(&self) {
+        self.word(HEARTBEAT).fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn heartbeat(&self) -> u64 {
+        self.word(HEARTBEAT).load(Ordering::Relaxed)
+    }
+
+    /// The preload takes `tag` for a dispatch, unless the daemon still reads its last one.
+    pub fn claim_tag(&self, tag: u16) -> bool {
+        self.memory.bytes()[BUSY_TAGS + usize::from(tag)].swap(1, Ordering::Acquire) == 0
+    }
+
+    pub fn release_tag(&self, tag: u16) {
+        self.memory.bytes()[BUSY_TAGS + usize::from(tag)].store(0, Ordering::Release);
+    }
+
+    /// A ring's words, slack included, and its cursor.
+    pub fn ring(&self, ring: usize) -> (&[AtomicU64], &AtomicU64) {
+        let words = &self.memory.words()[self.geometry.data_offset(ring) / 8..][..self.geometry.stride() / 8];
+        (words, self.word(CURSORS + ring * CURSOR_STRIDE))
+    }
+
+    fn word(&self, offset: usize) -> &AtomicU64 {
+        &self.memory.words()[offset / 8]
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,51 @@
+//! Where every source delivers its dispatches.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, Dispatch, Outcome, Probes, Timing};
+
+/// What a consumer wants from a source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Needs {
+    pub probes: Probes,
+    /// Totals counted on the device will not do.
+    pub every_access: bool,
+    /// A file must be read from front to back by one reader. Live sources keep each wave's order in any case.
+    pub file_order: bool,
+}
+
+impl Needs {
+    /// What satisfies both.
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            probes: self.probes | other.probes,
+            every_access: self.every_access || other.every_access,
+            file_order: self.file_order || other.file_order,
+        }
+    }
+}
+
+/// Takes dispatches from many threads at once.
+///
+/// No method fails: a source must keep draining whatever happens, so a sink keeps its errors for the end of the run.
+pub trait Sink: Sync {
+    /// One thread's state for one dispatch.
+    type Reader: Send;
+
+    fn needs(&self) -> Needs;
+
+    /// Called by each thread that meets records of `dispatch`.
+    fn reader(&self, dispatch: &Arc<Dispatch>) -> Self::Reader;
+
+    /// Blocking here slows the kernel down and loses nothing.
+    fn read(&self, reader: &mut Self::Reader, batch: Batch);
+
+    /// Called once for each instrumented dispatch, after its last batch. `readers` is empty if it had no records.
+    fn end(&self, dispatch: &Arc<Dispatch>, readers: Vec<Self::Reader>, outcome: &Outcome);
+
+    /// Called for each dispatch that ran uninstrumented and was timed.
+    fn timed(&self, dispatch: &Dispatch, timing: Timing);
+}
