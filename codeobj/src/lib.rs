@@ -1,1 +1,24 @@
-//! Code objects, bundles, fatbins, kernel metadata and line tables.
+//! Reads what GPU compilers produce: code objects, their kernel metadata and line tables, and fatbins.
+
+mod code_object;
+mod demangle;
+mod lines;
+mod metadata;
+
+pub use code_object::{CodeObject, Symbol};
+pub use demangle::{base_name, demangle};
+pub use lines::{Frame, LineTable};
+pub use metadata::{KernelArgument, KernelMetadata, Metadata};
+
+/// Why an AMD code object could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("not a 64-bit ELF code object: {0}")]
+    Elf(#[from] object::Error),
+    #[error("the code object has no kernel metadata (version 3 or later is needed)")]
+    NoMetadata,
+    #[error("the kernel metadata is damaged: {0}")]
+    Metadata(#[from] rmp_serde::decode::Error),
+    #[error("the debug information is damaged: {0}")]
+    Dwarf(#[from] gimli::Error),
+}

@@ -16,6 +16,15 @@ pub struct Process {
     pub program: String,
 }
 
+impl Process {
+    /// The calling process's rank, as MPI launchers and Slurm give it.
+    pub fn rank_from_environment() -> Option<u32> {
+        const VARIABLES: [&str; 6] =
+            ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "RANK", "SLURM_PROCID"];
+        VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gpu {

@@ -28,7 +28,7 @@ pub struct Settings {
     pub kernels: Option<String>,
     pub dispatches: DispatchChoice,
     pub filter: WorkgroupFilter,
-    /// Patterns for whole paths: kernels from these files run unchanged.
+    /// ECMAScript patterns for paths: kernels from these files run unchanged.
     pub excluded_libraries: Vec<String>,
     /// The vendor's default where `None`.
     pub ring_count: Option<u32>,
@@ -83,7 +83,7 @@ pub enum Message {
         id: u32,
         geometry: Geometry,
     },
-    /// Comes before the kernel's first dispatch.
+    /// Comes before the kernel's first dispatch, and again if it gains sites.
     Kernel {
         id: u64,
         kernel: Box<Kernel>,

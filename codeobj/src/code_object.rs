@@ -1,0 +1,76 @@
+//! An AMD code object: an ELF shared object with a descriptor symbol, `NAME.kd`, for each kernel.
+
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
+
+use crate::Error;
+
+const METADATA_NOTE: u32 = 32;
+
+pub struct CodeObject<'a> {
+    elf: ElfFile64<'a, LittleEndian>,
+}
+
+/// A defined symbol. Addresses are the file's; the loader adds its offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Symbol<'a> {
+    pub name: &'a [u8],
+    pub address: u64,
+    pub size: u64,
+}
+
+impl<'a> CodeObject<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        Ok(Self { elf: ElfFile64::parse(bytes)? })
+    }
+
+    /// Each kernel's name, without `.kd`, and the address of its descriptor.
+    pub fn kernel_descriptors(&self) -> Vec<Symbol<'a>> {
+        let data = self.symbols(SymbolKind::Data).into_iter();
+        data.filter_map(|symbol| Some(Symbol { name: symbol.name.strip_suffix(b".kd")?, ..symbol })).collect()
+    }
+
+    /// Kernels' and other functions' code, by address.
+    pub fn functions(&self) -> Vec<Symbol<'a>> {
+        self.symbols(SymbolKind::Text)
+    }
+
+    /// Device variables and constants, by address.
+    pub fn variables(&self) -> Vec<Symbol<'a>> {
+        self.symbols(SymbolKind::Data).into_iter().filter(|symbol| !symbol.name.ends_with(b".kd")).collect()
+    }
+
+    /// The `size` bytes that are loaded at `address`.
+    pub fn bytes_at(&self, address: u64, size: u64) -> Option<&'a [u8]> {
+        self.elf.segments().find_map(|segment| segment.data_range(address, size).ok().flatten())
+    }
+
+    pub fn section(&self, name: &str) -> Option<&'a [u8]> {
+        self.elf.section_by_name(name)?.data().ok()
+    }
+
+    /// The bytes that [`crate::Metadata::parse`] reads.
+    pub fn metadata_note(&self) -> Result<&'a [u8], Error> {
+        for header in self.elf.elf_program_headers() {
+            let Some(mut notes) = header.notes(LittleEndian, self.elf.data())? else { continue };
+            while let Some(note) = notes.next()? {
+                if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == METADATA_NOTE {
+                    return Ok(note.desc());
+                }
+            }
+        }
+        Err(Error::NoMetadata)
+    }
+
+    fn symbols(&self, kind: SymbolKind) -> Vec<Symbol<'a>> {
+        // A stripped object has only the dynamic table; otherwise most symbols are in both.
+        let defined =
+            self.elf.symbols().chain(self.elf.dynamic_symbols()).filter(|s| s.kind() == kind && s.is_definition());
+        let mut symbols: Vec<_> = defined
+            .filter_map(|s| Some(Symbol { name: s.name_bytes().ok()?, address: s.address(), size: s.size() }))
+            .collect();
+        symbols.sort_unstable_by_key(|symbol| (symbol.address, symbol.name));
+        symbols.dedup();
+        symbols
+    }
+}

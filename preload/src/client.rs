@@ -1,0 +1,272 @@
+//! The connection to the daemon, and what happens when it is lost.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
+use std::time::Duration;
+
+use omniprobe_transport::Kernel;
+use omniprobe_transport::control::{self, Address, Decoder, Message, PROTOCOL, SOCKET_VARIABLE, Settings};
+use omniprobe_transport::ring::{Geometry, RingSet};
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use crate::channel::Channel;
+use crate::guard::{lock, spawn, warn};
+use crate::kernel::{KnownKernel, Selection};
+use crate::{process, standalone};
+
+const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
+const WATCH_INTERVAL_MS: u64 = 100;
+
+/// A pointer, not a plain static, so that the child of a fork can start afresh whatever its parent was doing.
+static CURRENT: AtomicPtr<OnceLock<Option<Client>>> = AtomicPtr::new(std::ptr::null_mut());
+
+/// This process's connection, made on first use. `None` if there is no daemon, which the user has then been told.
+pub fn client() -> Option<&'static Client> {
+    static WATCH_FORKS: Once = Once::new();
+    // SAFETY: the handler is a plain function that lives as long as the process.
+    WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) });
+    if CURRENT.load(Ordering::Acquire).is_null() {
+        let fresh = Box::into_raw(Box::default());
+        let _ = CURRENT.compare_exchange(std::ptr::null_mut(), fresh, Ordering::AcqRel, Ordering::Acquire);
+    }
+    let connect = || Client::connect().inspect_err(|error| warn(&format!("{error}; kernels run unchanged"))).ok();
+    let client = current()?.get_or_init(connect).as_ref()?;
+    client.watching.call_once(|| {
+        if let Err(error) = spawn("omniprobe-watch", || client.watch()) {
+            client.disconnect(&format!("no thread could be started ({error})"));
+        }
+    });
+    Some(client)
+}
+
+/// The connection, if this very process has made one.
+pub fn existing_client() -> Option<&'static Client> {
+    current()?.get()?.as_ref()
+}
+
+fn current() -> Option<&'static OnceLock<Option<Client>>> {
+    // SAFETY: the pointer is null or comes from a box that is never freed.
+    unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
+}
+
+extern "C" fn forget_in_child() {
+    if let Some(client) = existing_client() {
+        client.connected.store(false, Ordering::Relaxed);
+        if client.owns_socket() {
+            // SAFETY: the client is never dropped and, being disconnected, never uses the socket again. Left open,
+            // it would hide the parent's death from the daemon.
+            unsafe { libc::close(client.socket.as_raw_fd()) };
+        }
+    }
+    CURRENT.store(std::ptr::null_mut(), Ordering::Release);
+}
+
+/// Shared memory on which waves may be waiting for the daemon.
+pub trait Waits: Send + Sync {
+    /// A number that changes while the daemon lives.
+    fn heartbeat(&self) -> u64;
+    /// Lets the waves go on without the daemon. It is called again and again.
+    fn release(&self);
+}
+
+impl Waits for RingSet {
+    fn heartbeat(&self) -> u64 {
+        self.heartbeat()
+    }
+
+    fn release(&self) {
+        self.abort();
+    }
+}
+
+pub struct Client {
+    socket: UnixStream,
+    socket_inode: u64,
+    /// Held while sending, so that messages stay whole.
+    frames: Mutex<Vec<u8>>,
+    connected: AtomicBool,
+    settings: Settings,
+    selection: Selection,
+    waits: Mutex<Vec<Weak<dyn Waits>>>,
+    watching: Once,
+    last_channel: AtomicU32,
+    last_kernel: AtomicU64,
+    last_dispatch: AtomicU64,
+    last_allocation: AtomicU64,
+}
+
+impl Client {
+    fn connect() -> io::Result<Self> {
+        let address = match std::env::var(SOCKET_VARIABLE) {
+            Ok(address) => Address(address),
+            Err(_) => standalone::start_daemon()?,
+        };
+        Self::greet(&address).map_err(|error| {
+            io::Error::other(format!("no daemon answers at {} ({error}); start `omniprobe daemon`", address.0))
+        })
+    }
+
+    fn greet(address: &Address) -> io::Result<Self> {
+        let socket = UnixStream::connect_addr(&address.resolve()?)?;
+        // A program with a closed standard stream must not find the socket in its place.
+        let socket = UnixStream::from(rustix::io::fcntl_dupfd_cloexec(socket, 3)?);
+        if !control::same_user(&socket) {
+            return Err(io::Error::other("it belongs to another user"));
+        }
+        socket.set_read_timeout(Some(GREETING_TIMEOUT))?;
+        let (mut frames, mut decoder) = (Vec::new(), Decoder::default());
+        control::encode(&mut frames, &Message::Hello { protocol: PROTOCOL, process: process::describe() })?;
+        control::send(&socket, &frames, None)?;
+        let settings: Settings = loop {
+            match decoder.message()? {
+                Some(settings) => break settings,
+                None if decoder.fill(&socket)? => {}
+                None => return Err(io::Error::other("it hung up")),
+            }
+        };
+        socket.set_write_timeout(Some(Duration::from_millis(settings.patience_ms.max(1))))?;
+        Ok(Self {
+            socket_inode: rustix::fs::fstat(&socket)?.st_ino,
+            socket,
+            frames: Mutex::new(frames),
+            connected: AtomicBool::new(true),
+            selection: Selection::new(&settings).map_err(io::Error::other)?,
+            settings,
+            waits: Mutex::default(),
+            watching: Once::new(),
+            last_channel: AtomicU32::new(0),
+            last_kernel: AtomicU64::new(0),
+            last_dispatch: AtomicU64::new(0),
+            last_allocation: AtomicU64::new(0),
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Once this is false it stays so, and every launch should pass through untouched.
+    pub fn is_connected(&self) -> bool {
+        self.connected.load(Ordering::Relaxed)
+    }
+
+    /// Says whether the daemon took the message. It waits no longer than the daemon's patience.
+    pub fn send(&self, message: &Message) -> bool {
+        self.send_with(std::slice::from_ref(message), None)
+    }
+
+    /// Sends many messages in one write, and perhaps a descriptor that belongs to the first.
+    pub fn send_with(&self, messages: &[Message], fd: Option<BorrowedFd>) -> bool {
+        if !self.is_connected() {
+            return false;
+        }
+        let mut frames = lock(&self.frames);
+        frames.clear();
+        if !self.owns_socket() {
+            self.disconnect("the program closed the connection to the daemon");
+        } else if let Err(error) = messages
+            .iter()
+            .try_for_each(|message| control::encode(&mut frames, message))
+            .and_then(|()| control::send(&self.socket, &frames, fd))
+        {
+            let stalled = error.kind() == io::ErrorKind::WouldBlock;
+            self.disconnect(if stalled { "the daemon has stopped" } else { "the daemon has gone" });
+        }
+        self.is_connected()
+    }
+
+    /// One line for the user. The daemon prints each text once.
+    pub fn notice(&self, text: impl Into<String>) {
+        self.send(&Message::Notice(text.into()));
+    }
+
+    pub fn next_dispatch_id(&self) -> u64 {
+        self.last_dispatch.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub fn next_allocation_number(&self) -> u64 {
+        self.last_allocation.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub fn next_channel_id(&self) -> u32 {
+        self.last_channel.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    /// Gives a kernel, which came from the file `library`, its id, and applies the user's options to it.
+    pub fn know(&self, kernel: &Kernel, library: Option<&str>) -> KnownKernel {
+        self.selection.know(self.last_kernel.fetch_add(1, Ordering::Relaxed) + 1, kernel, library)
+    }
+
+    /// Describes a kernel before its first dispatch, and again if it gains sites.
+    pub fn announce(&self, known: &KnownKernel, kernel: Kernel) {
+        self.send(&Message::Kernel { id: known.id, kernel: Box::new(kernel) });
+    }
+
+    /// Creates rings, as the user's options or else `default` have them, and hands them to the daemon.
+    pub fn open_channel(&self, default: Geometry) -> io::Result<Channel> {
+        let count = self.settings.ring_count.unwrap_or(default.count);
+        let geometry = Geometry { count, bytes: self.settings.ring_bytes.unwrap_or(default.bytes) };
+        let (id, rings) = (self.next_channel_id(), Arc::new(RingSet::create(geometry)?));
+        self.watch_over(Arc::downgrade(&rings) as Weak<dyn Waits>);
+        if !self.send_with(&[Message::Rings { id, geometry }], Some(rings.memory().as_fd())) {
+            return Err(io::ErrorKind::NotConnected.into());
+        }
+        Ok(Channel::new(id, rings))
+    }
+
+    /// Has `waits` released if the daemon dies or stops.
+    pub fn watch_over(&self, waits: Weak<dyn Waits>) {
+        let mut all = lock(&self.waits);
+        all.retain(|earlier| earlier.strong_count() > 0);
+        all.push(waits);
+    }
+
+    /// Ends the connection without a word: the process is leaving.
+    pub fn hang_up(&self) -> bool {
+        let was_connected = self.connected.swap(false, Ordering::Relaxed);
+        if was_connected && self.owns_socket() {
+            let _ = self.socket.shutdown(std::net::Shutdown::Both);
+        }
+        was_connected
+    }
+
+    fn disconnect(&self, why: &str) {
+        if self.hang_up() {
+            warn(&format!("{why}; the program goes on with its original kernels, and the report is incomplete"));
+        }
+    }
+
+    /// Programs that close every descriptor may have given the number to a file of their own.
+    fn owns_socket(&self) -> bool {
+        rustix::fs::fstat(&self.socket).is_ok_and(|status| status.st_ino == self.socket_inode)
+    }
+
+    fn live_waits(&self) -> Vec<Arc<dyn Waits>> {
+        lock(&self.waits).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn watch(&self) {
+        // Intervals are counted, not timed, so that a job that is suspended whole finds nothing amiss when it resumes.
+        let (mut last_beat, mut silent_ms) = (0, 0);
+        while self.is_connected() {
+            let mut socket = [PollFd::new(&self.socket, PollFlags::RDHUP)];
+            let interval = Timespec { tv_sec: 0, tv_nsec: WATCH_INTERVAL_MS as i64 * 1_000_000 };
+            if rustix::event::poll(&mut socket, Some(&interval)).is_ok_and(|ready| ready > 0) {
+                self.disconnect("the daemon has gone");
+            }
+            let beat = self.live_waits().iter().map(|waits| waits.heartbeat()).reduce(u64::wrapping_add);
+            silent_ms = if beat == Some(last_beat) { silent_ms + WATCH_INTERVAL_MS } else { 0 };
+            last_beat = beat.unwrap_or(0);
+            if silent_ms >= self.settings.patience_ms {
+                self.disconnect("the daemon has stopped");
+            }
+        }
+        loop {
+            self.live_waits().iter().for_each(|waits| waits.release());
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
