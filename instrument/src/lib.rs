@@ -1,1 +1,4 @@
 //! LLVM IR and PTX in, instrumented clones and site tables out.
+
+pub mod amd;
+pub mod scope;

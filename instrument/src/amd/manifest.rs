@@ -1,0 +1,83 @@
+//! What the compiler leaves in a code object about each clone, and the symbols under which it does.
+//!
+//! Each manifest is a constant with a dynamic symbol, so that it survives `strip` and is found without reading the
+//! others. It holds [`DEVICE_ABI`] and the unpacked size as 32-bit words, then MessagePack compressed with LZ4.
+
+use omniprobe_transport::{DEVICE_ABI, Probes, SiteTable};
+use serde::{Deserialize, Serialize};
+
+/// Starts every symbol that the pass adds.
+pub(super) const PREFIX: &str = "__omniprobe_";
+const MAX_BYTES: usize = 256 << 20;
+
+/// The kinds of symbol. Each is the prefix, a letter for its role, its probes as a digit, `_` and a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    /// A kernel's clone.
+    Kernel,
+    /// The manifest of a kernel's clone. With no probes, it says why there is no clone.
+    Manifest,
+    /// The manifest of the functions that a translation unit offers to others.
+    Library,
+    /// One byte for each site of a library. The linker lines these up, which numbers the sites.
+    Ruler,
+}
+
+impl Role {
+    const ALL: [Self; 4] = [Self::Kernel, Self::Manifest, Self::Library, Self::Ruler];
+
+    fn letter(self) -> char {
+        match self {
+            Self::Kernel => 'k',
+            Self::Manifest => 'm',
+            Self::Library => 'l',
+            Self::Ruler => 'r',
+        }
+    }
+
+    pub fn symbol(self, probes: Probes, name: &str) -> String {
+        format!("{PREFIX}{}{}_{name}", self.letter(), probes.0)
+    }
+
+    /// Undoes [`Role::symbol`].
+    pub fn of(symbol: &str) -> Option<(Self, Probes, &str)> {
+        let (code, name) = symbol.strip_prefix(PREFIX)?.split_once('_')?;
+        let role = Self::ALL.into_iter().find(|role| code.starts_with(role.letter()))?;
+        Some((role, Probes(code[1..].parse().ok()?), name))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Manifest {
+    pub table: SiteTable,
+    /// Functions of other translation units that are called.
+    pub imports: Vec<String>,
+    /// A library's functions.
+    pub exports: Vec<String>,
+    /// Why the kernel was left as it is.
+    pub refusal: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unreadable {
+    Version(u32),
+    Damaged,
+}
+
+impl Manifest {
+    pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
+        let (&version, rest) = bytes.split_first_chunk().ok_or(Unreadable::Damaged)?;
+        let (&size, packed) = rest.split_first_chunk().ok_or(Unreadable::Damaged)?;
+        let (version, size) = (u32::from_le_bytes(version), u32::from_le_bytes(size) as usize);
+        if version != DEVICE_ABI {
+            return Err(Unreadable::Version(version));
+        }
+        // LZ4 cannot grow by more than this, so a small manifest cannot ask for much memory.
+        if size > MAX_BYTES.min(packed.len().saturating_mul(256)) {
+            return Err(Unreadable::Damaged);
+        }
+        let plain = lz4_flex::block::decompress(packed, size).map_err(|_| Unreadable::Damaged)?;
+        rmp_serde::from_slice(&plain).map_err(|_| Unreadable::Damaged)
+    }
+}
