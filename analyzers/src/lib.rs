@@ -1,1 +1,17 @@
-//! The Analyzer trait, the memory models and the analyzers.
+//! The [`Analyzer`] trait, the memory models and the analyzers.
+//!
+//! An analyzer turns one dispatch's records into a [`Table`] and does no I/O. A [`summary::Summary`] sums the built-in
+//! analyzers' tables per kernel.
+
+mod analyzer;
+pub mod buffers;
+pub mod memory;
+pub mod model;
+mod sites;
+pub mod summary;
+#[cfg(test)]
+mod testing;
+
+pub use analyzer::{Analyzer, Column, ColumnKind, Rows, Table, Value};
+pub use memory::MemoryAnalysis;
+pub use sites::{SiteRef, kind_name, space_name};

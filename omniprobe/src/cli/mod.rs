@@ -1,5 +1,7 @@
 //! The command line.
 
+pub mod output;
+
 use std::process::ExitCode;
 
 use clap::Parser;

@@ -1,0 +1,123 @@
+//! The trait that every analyzer implements, and the tables that it returns.
+
+use omniprobe_transport::{Batch, Dispatch, Kernel, Needs};
+
+/// Turns the records of a dispatch into a table.
+///
+/// Many threads read one dispatch at once, each into a [`Analyzer::State`] of its own, and the states meet in
+/// [`Analyzer::end`]. One wave's records reach one state, in order, unless they come from a file and
+/// [`Needs::file_order`] is off.
+pub trait Analyzer: Send + Sync + 'static {
+    /// What one thread has learnt about one dispatch.
+    type State: Send + 'static;
+    /// The result for one dispatch.
+    type Table: Table;
+
+    /// The name in messages and in file names.
+    fn name(&self) -> &str;
+
+    /// The table's columns. Reports put the kernel and the dispatch before them, and the process after them.
+    fn columns(&self) -> Vec<Column>;
+
+    /// A dispatch is analysed if it has any of the probes named here.
+    fn needs(&self) -> Needs;
+
+    fn begin(&self, dispatch: &Dispatch) -> Self::State;
+
+    /// Rows that are too many to keep, such as a log's, can be handed to `rows` at once.
+    fn read(&self, state: &mut Self::State, batch: Batch, rows: &mut Rows);
+
+    /// `kernel` has the sites that were learnt while the dispatch ran. `states` is empty if there were no records.
+    fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<Self::State>) -> Self::Table;
+}
+
+/// Takes rows, each with a value for every column.
+pub type Rows<'a> = dyn FnMut(&[Value]) + 'a;
+
+/// Anything that can list its rows.
+pub trait Table: 'static {
+    fn rows(&self, rows: &mut Rows);
+}
+
+/// The table of an analyzer that has handed over all its rows while reading.
+impl Table for () {
+    fn rows(&self, _: &mut Rows) {}
+}
+
+impl Table for Vec<Vec<Value<'static>>> {
+    fn rows(&self, rows: &mut Rows) {
+        self.iter().for_each(|row| rows(row));
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    pub kind: ColumnKind,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, kind: ColumnKind) -> Self {
+        Self { name: name.into(), kind }
+    }
+
+    /// Columns from pairs of name and kind.
+    pub fn list(columns: &[(&str, ColumnKind)]) -> Vec<Self> {
+        columns.iter().map(|&(name, kind)| Self::new(name, kind)).collect()
+    }
+}
+
+/// Which [`Value`] a column holds. Any column may also hold [`Value::Null`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnKind {
+    Text,
+    Unsigned,
+    Signed,
+    Float,
+    List,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value<'a> {
+    Null,
+    Text(std::borrow::Cow<'a, str>),
+    Unsigned(u64),
+    Signed(i64),
+    Float(f64),
+    List(&'a [u64]),
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<f64> for Value<'_> {
+    fn from(number: f64) -> Self {
+        Self::Float(number)
+    }
+}
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+macro_rules! unsigned_values {
+    ($($type:ty),*) => {$(
+        impl From<$type> for Value<'_> {
+            fn from(number: $type) -> Self {
+                Self::Unsigned(number.into())
+            }
+        }
+    )*};
+}
+unsigned_values!(u8, u16, u32, u64);

@@ -1,0 +1,61 @@
+//! Counts the cache lines that one access touches.
+
+use omniprobe_transport::record::{Access, Lanes};
+
+use super::repeats::repeats;
+use super::{is_one_run, strided_bounds};
+
+/// Distinct lines of `1 << shift` bytes under the active lanes, of which there is at least one.
+pub(super) fn used(access: &Access, bytes: u32, shift: u32) -> u64 {
+    let last_line = |address: u64| address.saturating_add(u64::from(bytes) - 1) >> shift;
+    let mask = access.wave.mask;
+    if let Lanes::Strided { base, stride } = access.lanes
+        && is_one_run(mask)
+        && stride.unsigned_abs() < (1 << shift) + u64::from(bytes)
+        && let Some((low, high)) = strided_bounds(base, stride, mask)
+    {
+        // No gap between lanes can hold a whole line.
+        return last_line(high) - (low >> shift) + 1;
+    }
+
+    let mut addresses = [0; 64];
+    let addresses = active_addresses(access, &mut addresses);
+    if !addresses.is_sorted() {
+        // Lines fit in 32 bits if they agree above them, and then SIMD can compare them.
+        let (mut lines, mut straddles, mut differences) = ([0; 64], 0, 0);
+        let first = addresses[0];
+        for (line, &address) in lines.iter_mut().zip(addresses.iter()) {
+            *line = (address >> shift) as u32;
+            straddles |= address ^ address.wrapping_add(u64::from(bytes) - 1);
+            differences |= address ^ first;
+        }
+        if straddles >> shift == 0 && differences >> shift >> 32 == 0 {
+            return addresses.len() as u64 - u64::from(repeats(&lines, addresses.len()).count_ones());
+        }
+        addresses.sort_unstable();
+    }
+    let (mut count, mut next_new) = (0, 0);
+    for &address in addresses.iter() {
+        let end = last_line(address) + 1;
+        count += end - (address >> shift).max(next_new);
+        next_new = end;
+    }
+    count
+}
+
+#[inline(always)]
+fn active_addresses<'a>(access: &Access, space: &'a mut [u64; 64]) -> &'a mut [u64] {
+    let count = access.wave.mask.count_ones() as usize;
+    let from_lane_0 = access.wave.mask.trailing_ones() as usize == count;
+    let addresses = &mut space[..count];
+    match access.lanes {
+        Lanes::Offsets { base, offsets } if from_lane_0 => {
+            addresses
+                .iter_mut()
+                .zip(offsets)
+                .for_each(|(slot, &offset)| *slot = base.wrapping_add_signed(offset.into()));
+        }
+        _ => addresses.iter_mut().zip(access.active()).for_each(|(slot, (_, address))| *slot = address),
+    }
+    addresses
+}

@@ -1,0 +1,85 @@
+//! The flags that choose analyzers and outputs.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use omniprobe_report::{Builtin, Format, Options, Selected, Session};
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Analyzers and output")]
+pub struct OutputArgs {
+    /// MemoryAnalysis, Heatmap, AddressLogger, BasicBlockAnalysis, BasicBlockLogger, or the path of your own library
+    /// [default: Heatmap]
+    #[arg(short, long, value_name = "NAME", num_args = 1.., value_delimiter = ',')]
+    pub analyzers: Vec<String>,
+
+    /// text, csv, json, parquet or png [default: by the ending of -l, or else text]
+    #[arg(short = 't', long, value_name = "FORMAT")]
+    pub log_format: Option<Format>,
+
+    /// The file to write, or `console`. Several analyzers or pictures get names made from it [default: console]
+    #[arg(short, long, value_name = "FILE")]
+    pub log_location: Option<PathBuf>,
+
+    /// Add to the file instead of replacing it (text, CSV and JSON lines)
+    #[arg(long)]
+    pub append: bool,
+
+    /// Print text for each dispatch instead of summing dispatches per kernel
+    #[arg(long)]
+    pub per_dispatch: bool,
+
+    /// The size of Heatmap's pages: a power of two, such as 4096, 64K or 2M
+    #[arg(long, value_name = "BYTES", default_value = "1M", value_parser = byte_size)]
+    pub page_size: u64,
+}
+
+impl OutputArgs {
+    /// Checks everything and opens the outputs. A run that is not instrumented writes the duration log.
+    pub fn open(&self, instrumented: bool) -> anyhow::Result<Session> {
+        let analyzers = self.select()?;
+        let options = Options {
+            format: self.log_format,
+            location: self.log_location.clone().filter(|path| !matches!(path.to_str(), Some("console" | "-" | ""))),
+            append: self.append,
+            per_dispatch: self.per_dispatch,
+            page_bytes: self.page_size,
+        };
+        Ok(Session::open(&options, if instrumented { analyzers } else { Vec::new() })?)
+    }
+
+    fn select(&self) -> anyhow::Result<Vec<Selected>> {
+        let mut names: Vec<&str> = self.analyzers.iter().map(|name| name.trim()).filter(|it| !it.is_empty()).collect();
+        if names.is_empty() {
+            names.push("Heatmap");
+        }
+        let (mut selected, mut builtins) = (Vec::new(), Vec::new());
+        for name in names {
+            match Builtin::find(name) {
+                Some(builtin) if builtins.contains(&builtin) => {}
+                Some(builtin) => {
+                    builtins.push(builtin);
+                    selected.push(builtin.into());
+                }
+                None => bail!(
+                    "there is no analyzer called {name:?}; choose from {}, or give the path of a library",
+                    Builtin::ALL.map(Builtin::name).join(", ")
+                ),
+            }
+        }
+        Ok(selected)
+    }
+}
+
+fn byte_size(text: &str) -> Result<u64, String> {
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit = match unit.trim().to_ascii_lowercase().as_str() {
+        "" | "b" => Some(1),
+        "k" | "kb" | "kib" => Some(1 << 10),
+        "m" | "mb" | "mib" => Some(1 << 20),
+        "g" | "gb" | "gib" => Some(1 << 30),
+        _ => None,
+    };
+    let bytes = digits.parse::<u64>().ok().zip(unit).and_then(|(number, unit)| number.checked_mul(unit));
+    bytes.ok_or_else(|| "give a number of bytes, such as 4096, 64K or 2M".into())
+}

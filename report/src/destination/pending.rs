@@ -1,0 +1,115 @@
+//! A file that has no name until it is whole, so that a run that fails or is killed leaves the disk as it was.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
+
+const MAX_LINKS: usize = 40;
+
+pub(super) struct PendingFile {
+    pub file: File,
+    /// With symbolic links followed, so that they stay links.
+    path: PathBuf,
+    /// Whether `file` is in the right file system and of the kind that can be given a name.
+    linkable: bool,
+}
+
+pub(crate) fn is_folder(path: &Path) -> bool {
+    path.is_dir() || path.as_os_str().as_bytes().ends_with(b"/") || path.file_name().is_none()
+}
+
+impl PendingFile {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let path = follow_links(std::path::absolute(path)?)?;
+        let exists = match path.metadata() {
+            Ok(metadata) if metadata.is_dir() => return Err(io::Error::other("it names a folder")),
+            Ok(_) => rustix::fs::access(&path, Access::WRITE_OK).map(|()| true)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => false,
+            Err(error) => return Err(error),
+        };
+        // Missing folders are made with the file, at the end.
+        let folder = path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(Path::new("/"));
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        let (file, linkable) = match rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)) {
+            Ok(file) => (file.into(), true),
+            // NFS has no O_TMPFILE, and a file may be writable in a folder that is not.
+            Err(_) => match tempfile::tempfile_in(folder) {
+                Ok(file) => (file, false),
+                Err(_) if exists => (tempfile::tempfile()?, false),
+                Err(error) => return Err(error.kind().into()),
+            },
+        };
+        Ok(Self { file, path, linkable })
+    }
+
+    /// Fails unless the file on disk is missing, empty, or starts with `header`.
+    pub fn check_header(&self, header: &[u8]) -> io::Result<()> {
+        let Ok(file) = File::open(&self.path) else { return Ok(()) };
+        let mut start = Vec::new();
+        file.take(header.len() as u64).read_to_end(&mut start)?;
+        match start.is_empty() || start == header {
+            true => Ok(()),
+            false => Err(io::Error::other("--append was given, and it has other columns")),
+        }
+    }
+
+    /// Gives the file its name, and tells whether another had it.
+    pub fn replace(mut self) -> io::Result<bool> {
+        let folder = self.make_folder()?;
+        let earlier = self.path.metadata().ok();
+        // A file with other names or another owner is rewritten in place, as a shell's `>` would do.
+        let owner = self.file.metadata()?.uid();
+        let ours_alone = earlier.as_ref().is_none_or(|it| it.nlink() == 1 && it.uid() == owner);
+        if !(self.linkable && ours_alone && self.link(&folder, earlier.as_ref()).is_ok()) {
+            self.file.rewind()?;
+            io::copy(&mut self.file, &mut File::create(&self.path)?)?;
+        }
+        Ok(earlier.is_some())
+    }
+
+    fn link(&self, folder: &Path, earlier: Option<&fs::Metadata>) -> io::Result<()> {
+        let own_path = format!("/proc/self/fd/{}", self.file.as_raw_fd());
+        let link_as = |name: &Path| Ok(rustix::fs::linkat(CWD, &own_path, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        let Some(earlier) = earlier else { return link_as(&self.path) };
+        self.file.set_permissions(earlier.permissions())?;
+        let linked = tempfile::Builder::new().prefix(".omniprobe-").make_in(folder, link_as)?;
+        linked.persist(&self.path).map_err(|failure| failure.error)
+    }
+
+    /// Adds the content to the file on disk, without the header if that file is not empty.
+    pub fn append(mut self, header_bytes: usize) -> io::Result<()> {
+        self.make_folder()?;
+        let mut target = File::options().read(true).append(true).create(true).open(&self.path)?;
+        // Other runs may append too. A file system without locks is no reason to lose this one's results.
+        let _ = target.lock();
+        let length = target.metadata()?.len();
+        let mut last = *b"\n";
+        if length > 0 {
+            target.read_exact_at(&mut last, length - 1)?;
+            self.file.seek(SeekFrom::Start(header_bytes as u64))?;
+        } else {
+            self.file.rewind()?;
+        }
+        let line_end: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
+        io::copy(&mut line_end.chain(self.file), &mut target).map(drop).inspect_err(|_| drop(target.set_len(length)))
+    }
+
+    fn make_folder(&self) -> io::Result<PathBuf> {
+        let folder = self.path.parent().unwrap_or(Path::new("/"));
+        fs::create_dir_all(folder).map(|()| folder.into())
+    }
+}
+
+/// Unlike `canonicalize`, this also follows a link to a file that is not there yet.
+fn follow_links(mut path: PathBuf) -> io::Result<PathBuf> {
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path = path.with_file_name("").join(target);
+    }
+    Err(rustix::io::Errno::LOOP.into())
+}

@@ -1,0 +1,136 @@
+//! The sink that runs the chosen analyzers and writes their outputs.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use omniprobe_analyzers::summary::{Gap, Summary};
+use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Sink, Timing};
+
+use crate::coverage::CoverageReport;
+use crate::durations::DurationLog;
+use crate::job::{Job, JobReader, Run};
+use crate::label::Label;
+use crate::options::Place;
+use crate::{OpenError, Options, Selected};
+
+/// Takes a lock even if an analyzer panicked while holding it: the rest of the run must still be written.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// How a session ended. The user has been told why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Ending {
+    Complete,
+    /// A limit that the user set was passed.
+    GateFailed,
+    /// An output could not be written, an analyzer failed, or data was lost.
+    Failed,
+}
+
+impl Ending {
+    /// The exit status, when the program itself succeeded.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Complete => 0,
+            Self::GateFailed => 3,
+            Self::Failed => 125,
+        }
+    }
+}
+
+/// One run's analyzers and outputs. Dropped without [`Session::finish`], it leaves every file as it was.
+pub struct Session {
+    jobs: Vec<Box<dyn Job>>,
+    durations: Option<DurationLog>,
+    summary: Mutex<Summary>,
+    first_process: OnceLock<Arc<Process>>,
+}
+
+/// One thread's state for one dispatch.
+pub struct Reader {
+    dispatch: Arc<Dispatch>,
+    later_process: bool,
+    jobs: Vec<JobReader>,
+}
+
+impl Session {
+    /// Checks the options and opens every output. With no analyzers, the output is the duration log.
+    pub fn open(options: &Options, analyzers: Vec<Selected>) -> Result<Self, OpenError> {
+        if !options.page_bytes.is_power_of_two() {
+            return Err(OpenError::PageSize(options.page_bytes));
+        }
+        let durations = match analyzers.is_empty() {
+            true => Some(DurationLog::open(&Place::plan(options, &[("the duration log", false)])?[0])?),
+            false => None,
+        };
+        let names: Vec<_> = analyzers.iter().map(|analyzer| (analyzer.name.as_str(), analyzer.draws)).collect();
+        let places = Place::plan(options, &names)?;
+        let jobs = analyzers.into_iter().zip(&places).map(|(analyzer, place)| (analyzer.open)(place));
+        let jobs = jobs.collect::<Result<_, _>>()?;
+        Ok(Self { jobs, durations, summary: Mutex::default(), first_process: OnceLock::new() })
+    }
+
+    fn is_later(&self, process: &Arc<Process>) -> bool {
+        self.first_process.get_or_init(|| process.clone()) != process
+    }
+
+    /// Writes what is left to write, puts the files in place, and says on stderr what was written and what is missing.
+    pub fn finish(self, coverage: &Coverage) -> Ending {
+        let summary = self.summary.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let report = match &self.durations {
+            Some(log) => CoverageReport::of_durations(coverage, log.rows(), log.counts_instructions()),
+            None => CoverageReport::new(coverage, &summary, self.jobs.iter().filter_map(|job| job.failure())),
+        };
+        let last_on_console = self.jobs.iter().rposition(|job| job.is_text_on_console());
+        let mut closed = Vec::from_iter(self.durations.map(|log| log.close(&report.text())));
+        for (index, job) in self.jobs.iter().enumerate() {
+            let run = Run { summary: &summary, coverage: &report, console_coverage: last_on_console == Some(index) };
+            closed.extend(job.close(&run));
+        }
+
+        let failed = report.failed || closed.iter().any(Result::is_err);
+        let files = closed.into_iter().filter_map(|closed| closed.unwrap_or_else(Some));
+        for message in report.messages(last_on_console.is_some()).map(String::from).chain(files) {
+            // There is nobody to tell that stderr is closed.
+            let _ = std::io::stderr().write_all(format!("omniprobe: {message}\n").as_bytes());
+        }
+        if failed { Ending::Failed } else { Ending::Complete }
+    }
+}
+
+impl Sink for Session {
+    type Reader = Reader;
+
+    fn needs(&self) -> Needs {
+        self.jobs.iter().fold(Needs::default(), |needs, job| needs.with(job.needs()))
+    }
+
+    fn reader(&self, dispatch: &Arc<Dispatch>) -> Reader {
+        let jobs = self.jobs.iter().map(|_| JobReader::default()).collect();
+        Reader { dispatch: dispatch.clone(), later_process: self.is_later(&dispatch.process), jobs }
+    }
+
+    fn read(&self, reader: &mut Reader, batch: Batch) {
+        for (job, state) in self.jobs.iter().zip(&mut reader.jobs) {
+            job.read(state, &reader.dispatch, reader.later_process, batch);
+        }
+    }
+
+    fn end(&self, dispatch: &Arc<Dispatch>, mut readers: Vec<Reader>, outcome: &Outcome) {
+        let gaps = Gap::of(dispatch, Some(outcome));
+        let kernel = lock(&self.summary).count(dispatch, &outcome.kernel, &gaps);
+        let label = Label { dispatch, kernel: &outcome.kernel, gaps, later_process: self.is_later(&dispatch.process) };
+        for (index, job) in self.jobs.iter().enumerate() {
+            let states = readers.iter_mut().map(|reader| std::mem::take(&mut reader.jobs[index])).collect();
+            job.end(&label, states, &self.summary, kernel);
+        }
+    }
+
+    fn timed(&self, dispatch: &Dispatch, timing: Timing) {
+        if let Some(log) = &self.durations {
+            log.add(dispatch, timing);
+        }
+    }
+}

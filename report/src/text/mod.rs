@@ -1,0 +1,68 @@
+//! Reports for the eye. They keep AMD's headings and sentences, which scripts look for.
+
+mod grid;
+pub(crate) mod memory;
+mod names;
+
+use omniprobe_transport::text::printable;
+use omniprobe_transport::{Kernel, Location, Process};
+
+pub(crate) use self::grid::Grid;
+pub(crate) use self::names::short_name;
+use crate::label::Label;
+
+/// Adds a formatted line to a `String`.
+macro_rules! say {
+    ($out:expr, $($format:tt)*) => {{
+        $out.push_str(&format!($($format)*));
+        $out.push('\n');
+    }};
+}
+pub(crate) use say;
+
+/// `1 dispatch`, `2 dispatches`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{number} {noun}{ending}")
+}
+
+pub(crate) fn process_name(process: &Process) -> String {
+    let rank = process.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default();
+    printable(&format!("process {} on {}{rank}", process.pid, process.host)).into()
+}
+
+/// The kernel, the dispatch, and whatever else tells it from others.
+pub(crate) fn dispatch_title(label: &Label) -> String {
+    let mut parts = vec![short_name(&label.kernel.display_name()), format!("dispatch {}", label.dispatch.id)];
+    parts.extend(dispatch_notes(label));
+    parts.join(", ")
+}
+
+pub(crate) fn dispatch_notes(label: &Label) -> Vec<String> {
+    let process = label.later_process.then(|| process_name(&label.dispatch.process));
+    let notes =
+        label.kernel.variant.clone().into_iter().chain(process).chain(label.gaps.iter().map(ToString::to_string));
+    notes.map(|note| printable(&note).into()).collect()
+}
+
+pub(crate) fn file_name(location: &Location) -> &str {
+    if location.file.is_empty() { "<unknown source file>" } else { &location.file }
+}
+
+/// `FILE:LINE:COLUMN`.
+pub(crate) fn place(location: &Location) -> String {
+    format!("{}:{}:{}", printable(file_name(location)), location.line, location.column)
+}
+
+/// The source line with tabs as 8 spaces, and a line with a caret under the column.
+pub(crate) fn excerpt(kernel: &Kernel, location: &Location) -> Option<(String, String)> {
+    let line = kernel.sources.line(&location.file, location.line)?;
+    let shown = |text: &str| printable(text).replace('\t', "        ");
+    // Columns count bytes.
+    let before = &line[..line.floor_char_boundary((location.column as usize).saturating_sub(1))];
+    Some((shown(line), " ".repeat(shown(before).chars().count()) + "^"))
+}
