@@ -78,7 +78,7 @@ impl Waits for RingSet {
     }
 
     fn release(&self) {
-        self.abort();
+        self.abandon();
     }
 }
 
@@ -234,6 +234,9 @@ impl Client {
     }
 
     fn disconnect(&self, why: &str) {
+        if self.is_connected() {
+            self.live_waits().iter().for_each(|waits| waits.release());
+        }
         if self.hang_up() {
             warn(&format!("{why}; the program goes on with its original kernels, and the report is incomplete"));
         }

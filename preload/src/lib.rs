@@ -7,6 +7,7 @@
 mod channel;
 mod client;
 mod guard;
+mod hsa;
 mod kernel;
 mod notes;
 mod process;

@@ -89,6 +89,16 @@ pub struct Allocation {
     pub label: Option<String>,
 }
 
+impl Allocation {
+    /// Adds `new` to a list in address order. What it overlaps must have been freed unseen, and goes.
+    pub fn insert(list: &mut Vec<Self>, new: Self) {
+        let first =
+            list.partition_point(|old| old.start < new.start && old.start.saturating_add(old.bytes) <= new.start);
+        let past = list.partition_point(|old| old.start < new.start.saturating_add(new.bytes.max(1)));
+        list.splice(first..past.max(first), [new]);
+    }
+}
+
 /// A kernel argument of at most 8 bytes, or one 8-byte field of a larger one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

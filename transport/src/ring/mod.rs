@@ -21,7 +21,7 @@ mod protocol;
 mod reader;
 
 pub use protocol::{Word, try_publish};
-pub use reader::{Drained, RingReader, Verdict};
+pub use reader::{Drained, RingReader, Run, Verdict};
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -40,6 +40,7 @@ pub const TAGS: usize = 1 << 16;
 
 const SLACK: usize = MAX_RECORD_WORDS * 8;
 const ABORT: usize = 0;
+const ABANDONED: usize = 64;
 const HEARTBEAT: usize = 128;
 const BUSY_TAGS: usize = 4096;
 const CURSORS: usize = BUSY_TAGS + TAGS;
@@ -134,6 +135,16 @@ impl RingSet {
 
     pub fn is_aborted(&self) -> bool {
         self.word(ABORT).load(Ordering::Acquire) != 0
+    }
+
+    /// The program aborts the rings, and leaves word that it goes on without the daemon.
+    pub fn abandon(&self) {
+        self.word(ABANDONED).store(1, Ordering::Release);
+        self.abort();
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.word(ABANDONED).load(Ordering::Acquire) != 0
     }
 
     /// The daemon shows that it is alive.

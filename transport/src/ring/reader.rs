@@ -30,6 +30,13 @@ pub enum Drained {
     Garbage,
 }
 
+/// Consecutive records of one dispatch, at the cursor.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub tag: u16,
+    words: usize,
+}
+
 /// Drains one ring. The position is kept here, where no kernel can write.
 #[derive(Debug)]
 pub struct RingReader {
@@ -52,24 +59,32 @@ impl RingReader {
         self.position
     }
 
-    /// Hands `read` the next run of published records that share a tag, in place, and frees their space.
-    pub fn drain(&mut self, mut judge: impl FnMut(u16) -> Verdict, read: impl FnOnce(u16, &[u64])) -> Drained {
+    /// Hands `read` the next run and its tag, and frees its space.
+    pub fn drain(&mut self, judge: impl FnOnce(u16) -> Verdict, read: impl FnOnce(u16, &[u64])) -> Drained {
+        self.next_run(judge).map_or_else(std::convert::identity, |run| {
+            self.consume(run, |words| read(run.tag, words));
+            Drained::Batch
+        })
+    }
+
+    /// Finds the published records at the cursor that share a tag.
+    pub fn next_run(&mut self, judge: impl FnOnce(u16) -> Verdict) -> Result<Run, Drained> {
         let (words, _) = self.set.ring(self.ring);
         let start = index(words.len(), self.position);
         let first = match peek(&words[start]) {
-            Slot::Empty => return Drained::Empty,
-            Slot::Garbage => return Drained::Garbage,
+            Slot::Empty => return Err(Drained::Empty),
+            Slot::Garbage => return Err(Drained::Garbage),
             Slot::Published(header) => header,
         };
         if first.kind == Kind::Padding {
-            self.consume(start, first.words, |_| ());
-            return Drained::Batch;
+            self.consume(Run { tag: 0, words: first.words }, |_| ());
+            return Err(Drained::Batch);
         }
-        let Verdict::Sites(site_count) = judge(first.tag) else { return Drained::UnknownTag };
+        let Verdict::Sites(site_count) = judge(first.tag) else { return Err(Drained::UnknownTag) };
         let belongs =
             |next: Header| next.kind == Kind::Padding || next.tag == first.tag && (next.site as usize) < site_count;
         if !belongs(first) {
-            return Drained::Garbage;
+            return Err(Drained::Garbage);
         }
 
         let limit = (start + BATCH_WORDS).min(self.set.geometry.bytes as usize / 8);
@@ -80,21 +95,29 @@ impl RingReader {
                 _ => break,
             }
         }
-        self.consume(start, end - start, |records| read(first.tag, records));
-        Drained::Batch
+        Ok(Run { tag: first.tag, words: end - start })
     }
 
-    /// Steps over one word, to find the records beyond a ticket that will never be published. Says if it held data.
-    pub fn skip_word(&mut self) -> bool {
-        let mut held_data = false;
-        self.consume(index(self.set.ring(self.ring).0.len(), self.position), 1, |word| held_data = word[0] != 0);
-        held_data
+    /// Lends `read` the run that was just found, in place, then gives its space back to the waves.
+    pub fn consume(&mut self, run: Run, read: impl FnOnce(&[u64])) {
+        let (words, cursor) = self.set.ring(self.ring);
+        let start = self.set.geometry.data_offset(self.ring) / 8 + index(words.len(), self.position);
+        self.set.memory.consume(start..start + run.words, read);
+        self.position += run.words as u64 * 8;
+        give_back(cursor, self.position);
     }
 
-    fn consume(&mut self, start: usize, words: usize, read: impl FnOnce(&[u64])) {
-        let start = self.set.geometry.data_offset(self.ring) / 8 + start;
-        self.set.memory.consume(start..start + words, read);
-        self.position += words as u64 * 8;
-        give_back(self.set.ring(self.ring).1, self.position);
+    /// Steps over one word, to find the records beyond a ticket that will never be published.
+    pub fn skip_word(&mut self) {
+        self.consume(Run { tag: 0, words: 1 }, |_| ());
+    }
+
+    /// Whether data lies at or just beyond the cursor. If that lasts while nothing can be drained, waves may be
+    /// waiting for ever. The cursor is written again too, in case a wild kernel changed it.
+    pub fn is_blocked(&self) -> bool {
+        let (words, cursor) = self.set.ring(self.ring);
+        give_back(cursor, self.position);
+        let ahead = (0..BATCH_WORDS as u64).map(|word| &words[index(words.len(), self.position + word * 8)]);
+        ahead.map(peek).any(|slot| !matches!(slot, Slot::Empty))
     }
 }

@@ -1,0 +1,164 @@
+//! The runtime's own functions, behind safe calls.
+
+use std::ffi::c_void;
+
+use bytemuck::Pod;
+
+use super::sys::{self, GetInfo, Handle, LoaderTable, Status};
+
+/// A failed call, as a clause for the user.
+pub type Result<T> = std::result::Result<T, String>;
+
+pub fn check(function: &str, status: Status) -> Result<()> {
+    if status == sys::SUCCESS { Ok(()) } else { Err(format!("{function} failed with status {status:#x}")) }
+}
+
+/// The functions as they were before this library hooked them.
+pub struct Api {
+    pub core: sys::core::Functions,
+    pub extension: sys::extension::Functions,
+    pub recent: Option<sys::recent::Functions>,
+}
+
+/// A code object of an executable that has just been frozen.
+pub struct LoadedImage<'a> {
+    pub bytes: &'a [u8],
+    /// What the loader added to the file's addresses.
+    pub delta: u64,
+    pub range: std::ops::Range<u64>,
+    pub uri: Vec<u8>,
+}
+
+impl Api {
+    pub fn agents(&self, device_type: u32) -> Vec<Handle> {
+        let mut agents: Vec<Handle> = Vec::new();
+        // SAFETY: `collect` gets the vector that it expects.
+        unsafe { (self.core.hsa_iterate_agents)(collect, (&raw mut agents).cast()) };
+        agents.retain(|&agent| info(self.core.hsa_agent_get_info, agent, sys::AGENT_INFO_DEVICE) == Some(device_type));
+        agents
+    }
+
+    pub fn agent_name(&self, agent: Handle) -> String {
+        let name: [u8; 64] = info(self.core.hsa_agent_get_info, agent, sys::AGENT_INFO_NAME).unwrap_or([0; 64]);
+        String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into()
+    }
+
+    pub fn wave_size(&self, agent: Handle) -> u32 {
+        info(self.core.hsa_agent_get_info, agent, sys::AGENT_INFO_WAVEFRONT_SIZE).unwrap_or(64)
+    }
+
+    /// The first pool of `agents` that has `flag` and can be allocated from.
+    pub fn pool(&self, agents: &[Handle], flag: u32) -> Result<Handle> {
+        let mut pools: Vec<Handle> = Vec::new();
+        for &agent in agents {
+            // SAFETY: `collect` gets the vector that it expects.
+            unsafe { (self.extension.hsa_amd_agent_iterate_memory_pools)(agent, collect, (&raw mut pools).cast()) };
+        }
+        let get = self.extension.hsa_amd_memory_pool_get_info;
+        let fits = |&pool: &Handle| {
+            info(get, pool, sys::AMD_MEMORY_POOL_INFO_SEGMENT) == Some(sys::AMD_SEGMENT_GLOBAL)
+                && info::<u32>(get, pool, sys::AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS).is_some_and(|flags| flags & flag != 0)
+                && info(get, pool, sys::AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED) == Some(1u8)
+        };
+        pools.into_iter().find(fits).ok_or_else(|| format!("the runtime has no memory pool with flag {flag}"))
+    }
+
+    /// A signal that uses none of the driver's few events, and so has to be polled.
+    pub fn create_signal(&self) -> Result<Handle> {
+        let mut signal = 0;
+        // SAFETY: there are no consumers to list, and the result goes to a local.
+        let status = unsafe {
+            (self.extension.hsa_amd_signal_create)(0, 0, std::ptr::null(), sys::AMD_SIGNAL_AMD_GPU_ONLY, &mut signal)
+        };
+        check("hsa_amd_signal_create", status).map(|()| signal)
+    }
+
+    /// `signal` here and below comes from [`Self::create_signal`]; those are never destroyed.
+    pub fn load_signal(&self, signal: Handle) -> i64 {
+        // SAFETY: the signal exists.
+        unsafe { (self.core.hsa_signal_load_scacquire)(signal) }
+    }
+
+    pub fn store_signal(&self, signal: Handle, value: i64) {
+        // SAFETY: the signal exists.
+        unsafe { (self.core.hsa_signal_store_screlease)(signal, value) }
+    }
+
+    /// The start and end, in nanoseconds, of the packet that completed `signal`.
+    pub fn packet_times(&self, agent: Handle, signal: Handle) -> Option<[u64; 2]> {
+        let (mut ticks, mut frequency) = ([0; 2], 0u64);
+        // SAFETY: the signal exists, and the results go to locals of the right size.
+        let known = unsafe {
+            (self.extension.hsa_amd_profiling_get_dispatch_time)(agent, signal, &mut ticks) == sys::SUCCESS
+                && (self.core.hsa_system_get_info)(sys::SYSTEM_INFO_TIMESTAMP_FREQUENCY, (&raw mut frequency).cast())
+                    == sys::SUCCESS
+        };
+        (known && frequency > 0)
+            .then(|| ticks.map(|tick| (u128::from(tick) * 1_000_000_000 / u128::from(frequency)) as u64))
+    }
+
+    /// Calls `visit` with each code object of `executable`, while the program's call to freeze it is under way.
+    pub fn visit_code_objects(&self, executable: Handle, mut visit: impl FnMut(LoadedImage)) -> Result<()> {
+        unsafe extern "C" fn collect_second(_executable: Handle, object: Handle, list: *mut c_void) -> Status {
+            // SAFETY: the list is passed on as it came.
+            unsafe { collect(object, list) }
+        }
+        let (mut loader, mut objects) = (LoaderTable::default(), Vec::<Handle>::new());
+        // SAFETY: the runtime fills in no more than the size that it is given.
+        unsafe {
+            (self.core.hsa_system_get_major_extension_table)(
+                sys::EXTENSION_AMD_LOADER,
+                1,
+                size_of_val(&loader),
+                &mut loader,
+            )
+        };
+        let (Some(iterate), Some(get)) = (loader.iterate_loaded_code_objects, loader.loaded_code_object_get_info)
+        else {
+            return Err("the runtime has no loader extension".into());
+        };
+        // SAFETY: `collect_second` gets the vector that it expects.
+        check("listing code objects", unsafe { iterate(executable, collect_second, (&raw mut objects).cast()) })?;
+        for object in objects {
+            visit(loaded_image(get, object).ok_or("the runtime does not say where a code object's bytes are")?);
+        }
+        Ok(())
+    }
+}
+
+fn loaded_image<'a>(get: GetInfo, object: Handle) -> Option<LoadedImage<'a>> {
+    let storage: u32 = info(get, object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE)?;
+    let base: usize = info(get, object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE)?;
+    let size: usize = info(get, object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE)?;
+    if storage != sys::VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_MEMORY || base == 0 {
+        return None;
+    }
+    let uri_length: u32 = info(get, object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI_LENGTH)?;
+    let mut uri = vec![0u8; uri_length as usize + 1];
+    // SAFETY: there is room for the length that the runtime gave, and for a terminator.
+    unsafe { get(object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI, uri.as_mut_ptr().cast()) };
+    uri.truncate(uri_length as usize);
+    let start: u64 = info(get, object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE)?;
+    Some(LoadedImage {
+        // SAFETY: HSA requires a code object's bytes to outlive the executable that they were loaded into.
+        bytes: unsafe { std::slice::from_raw_parts(base as *const u8, size) },
+        delta: info(get, object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA)?,
+        range: start..start + info::<u64>(get, object, sys::VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE)?,
+        uri,
+    })
+}
+
+/// Reads an attribute of at most 64 bytes.
+fn info<T: Pod>(get: GetInfo, handle: Handle, attribute: u32) -> Option<T> {
+    let mut value = [0u64; 8];
+    // SAFETY: no attribute that this module asks for is larger than the buffer.
+    let status = unsafe { get(handle, attribute, value.as_mut_ptr().cast()) };
+    (status == sys::SUCCESS).then(|| bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&value)[..size_of::<T>()]))
+}
+
+/// A visitor whose data is a `Vec<Handle>`.
+unsafe extern "C" fn collect(handle: Handle, list: *mut c_void) -> Status {
+    // SAFETY: each caller passes its own vector, and waits.
+    unsafe { (*list.cast::<Vec<Handle>>()).push(handle) };
+    sys::SUCCESS
+}

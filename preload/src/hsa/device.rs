@@ -1,0 +1,92 @@
+//! What this library keeps for each GPU.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use omniprobe_transport::ring::{Geometry, Tickets};
+use omniprobe_transport::{Clock, Descriptor, Gpu};
+
+use super::Runtime;
+use super::api::Result;
+use super::memory::{self, ArgumentPool, DeviceBuffer};
+use super::sys::{self, Handle};
+use crate::channel::Channel;
+use crate::guard::lock;
+
+const CARD_RINGS: Geometry = Geometry { count: 128, bytes: 256 << 10 };
+/// The software GPU runs a few waves at a time, and its rings should stay in the CPU's cache.
+const SOFTWARE_RINGS: Geometry = Geometry { count: 8, bytes: 256 << 10 };
+
+pub struct Device {
+    pub agent: Handle,
+    pub gpu: Gpu,
+    pub arguments: Arc<ArgumentPool>,
+    rings: OnceLock<Result<Rings>>,
+}
+
+pub struct Rings {
+    pub channel: Channel,
+    /// The fields that all dispatches share.
+    pub descriptor: Descriptor,
+    tickets: DeviceBuffer,
+}
+
+#[derive(Default)]
+pub struct Devices(Mutex<Vec<Arc<Device>>>);
+
+impl Devices {
+    /// `None` if `agent` is not a GPU.
+    pub fn get(&self, runtime: &Runtime, agent: Handle) -> Option<Arc<Device>> {
+        let mut devices = lock(&self.0);
+        if devices.is_empty() {
+            let clock = if is_emulated() { Clock::Instructions } else { Clock::Cycles };
+            devices.extend((0..).zip(runtime.api.agents(sys::DEVICE_TYPE_GPU)).map(|(index, agent)| {
+                let gpu = Gpu {
+                    architecture: runtime.api.agent_name(agent),
+                    index,
+                    wave_size: runtime.api.wave_size(agent),
+                    clock,
+                };
+                Arc::new(Device { agent, gpu, arguments: Arc::default(), rings: OnceLock::new() })
+            }));
+        }
+        devices.iter().find(|device| device.agent == agent).cloned()
+    }
+
+    pub fn forget_all(&self) {
+        lock(&self.0).clear();
+    }
+}
+
+impl Device {
+    /// Made on first use.
+    pub fn rings(&self, runtime: &'static Runtime) -> Result<&Rings> {
+        let open = || {
+            let geometry = if self.gpu.clock == Clock::Instructions { SOFTWARE_RINGS } else { CARD_RINGS };
+            let channel = runtime
+                .client
+                .open_channel(geometry)
+                .map_err(|error| format!("the rings could not be made: {error}"))?;
+            let rings = channel.rings();
+            let tickets =
+                DeviceBuffer::new(runtime, self.agent, rings.geometry().count as usize * size_of::<Tickets>())?;
+            let descriptor = rings.descriptor(memory::pin(runtime, self.agent, rings.memory())?, tickets.address());
+            Ok(Rings { channel, descriptor, tickets })
+        };
+        self.rings.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Rings {
+    /// How many bytes each ring has handed out.
+    pub fn heads(&self) -> Result<Vec<u64>> {
+        let bytes = self.channel.rings().geometry().count as usize * size_of::<Tickets>();
+        self.tickets
+            .read(bytes, |words| bytemuck::cast_slice::<_, Tickets>(words).iter().map(|ring| ring.head).collect())
+    }
+}
+
+fn is_emulated() -> bool {
+    // SAFETY: the name is a C string, and the symbol is only looked up.
+    std::env::var_os("OMNIPROBE_EMULATE").is_some()
+        && !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"omniprobe_softgpu_version".as_ptr()) }.is_null()
+}

@@ -1,0 +1,117 @@
+//! How the runtime hands over its API table, and takes it back.
+
+use std::ffi::c_void;
+use std::sync::Once;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use super::api::Api;
+use super::sys::{self, ApiTable, Slot, TableVersion};
+use super::{Runtime, allocations, executables, queues};
+use crate::guard::shielded;
+
+/// Never freed, since a hook may be running on another thread when the runtime shuts down.
+static CURRENT: AtomicPtr<Runtime> = AtomicPtr::new(std::ptr::null_mut());
+
+/// ROCr calls `OnLoad` in every loaded library that has this symbol.
+#[unsafe(no_mangle)]
+pub static HSA_AMD_TOOL_PRIORITY: u32 = 25;
+
+/// # Safety
+/// `table` is the runtime's API table, and no other thread uses the runtime yet.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn OnLoad(table: *mut ApiTable, _version: u64, _failures: u64, _names: *const c_void) -> bool {
+    // SAFETY: the caller's promise is passed on.
+    shielded(|| unsafe { attach(table, "OnLoad") });
+    true
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn OnUnload() {
+    shielded(|| {
+        let Some(runtime) = current().filter(|runtime| runtime.is_open() && runtime.is_ours()) else { return };
+        runtime.completions.close(runtime);
+        runtime.kernels.forget_all(runtime);
+        runtime.allocations.forget_all(runtime);
+        runtime.devices.forget_all();
+    });
+}
+
+/// For the library that speaks to rocprofiler-sdk.
+///
+/// # Safety
+/// As for [`OnLoad`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omniprobe_attach_hsa(table: *mut ApiTable) {
+    // SAFETY: the caller's promise is passed on.
+    shielded(|| unsafe { attach(table, "rocprofiler_configure") });
+}
+
+/// The runtime, for hooks: they are installed only after it is set.
+pub fn runtime() -> &'static Runtime {
+    current().expect("a hook ran before the table was taken")
+}
+
+fn current() -> Option<&'static Runtime> {
+    // SAFETY: the pointer is null or comes from a box that is never freed.
+    unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
+}
+
+unsafe fn attach(table: *mut ApiTable, route: &str) {
+    // With rocprofiler-sdk installed, the table arrives by both routes.
+    if current().is_some_and(Runtime::is_open) {
+        return;
+    }
+    let Some(client) = crate::client::client() else { return };
+    // SAFETY: the table and the two that it points at are the runtime's. Before major version 2, entries were inserted
+    // in the middle of the extension table.
+    let (core, extension, api) = unsafe {
+        let (core, extension) = ((*table).core, (*table).extension);
+        let known = (*extension).major == sys::AMD_EXT_API_TABLE_MAJOR_VERSION;
+        let functions =
+            sys::core::Functions::read(core).zip(sys::extension::Functions::read(extension)).filter(|_| known);
+        let recent = sys::recent::Functions::read(extension);
+        (core, extension, functions.map(|(core, extension)| Api { core, extension, recent }))
+    };
+    let Some(api) = api else {
+        return client.notice(
+            "this HSA runtime's API table is not one that omniprobe knows, so no kernel is seen; use ROCm 6.0 or later",
+        );
+    };
+    CURRENT.store(Box::into_raw(Box::new(Runtime::new(api, client))), Ordering::Release);
+
+    // SAFETY: each slot is used with the table that it is declared for.
+    unsafe {
+        hook(core, sys::core::hsa_queue_create, queues::create);
+        hook(core, sys::core::hsa_queue_destroy, queues::destroy);
+        hook(extension, sys::recent::hsa_amd_queue_create, queues::create_described);
+        hook(core, sys::core::hsa_executable_freeze, executables::freeze);
+        hook(core, sys::core::hsa_executable_destroy, executables::destroy);
+        if client.settings().instrument {
+            hook(extension, sys::extension::hsa_amd_memory_pool_allocate, allocations::allocate);
+            hook(extension, sys::extension::hsa_amd_memory_pool_free, allocations::free);
+            hook(extension, sys::extension::hsa_amd_memory_lock, allocations::pin);
+            hook(extension, sys::extension::hsa_amd_memory_lock_to_pool, allocations::pin_to_pool);
+            hook(extension, sys::extension::hsa_amd_memory_unlock, allocations::unpin);
+            hook(extension, sys::extension::hsa_amd_svm_attributes_set, allocations::share);
+            hook(extension, sys::extension::hsa_amd_vmem_map, allocations::map);
+            hook(extension, sys::extension::hsa_amd_vmem_unmap, allocations::unmap);
+        }
+    }
+    static AT_EXIT: Once = Once::new();
+    // SAFETY: the handler is a plain function that lives as long as the process.
+    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(report_what_has_ended) });
+    if client.settings().verbose {
+        client.notice(format!("attached to the HSA runtime through {route}"));
+    }
+}
+
+unsafe fn hook<F: Copy>(table: *mut TableVersion, slot: Slot<F>, ours: F) {
+    // SAFETY: the caller vouches for the table, which nobody else is using yet.
+    if let Some(entry) = unsafe { slot.locate(table).map(|entry| &mut *entry) }.filter(|entry| entry.is_some()) {
+        *entry = Some(ours);
+    }
+}
+
+extern "C" fn report_what_has_ended() {
+    shielded(|| current().filter(|runtime| runtime.is_ours()).map(|runtime| runtime.completions.reap(runtime)));
+}
