@@ -1,1 +1,30 @@
 //! A software GPU beneath the real ROCm runtime.
+//!
+//! In `LD_PRELOAD`, with `OMNIPROBE_EMULATE` naming a target, this library stands in for the KFD kernel driver.
+//! `interpose` catches the runtime's calls, `driver` answers them, and `gpu` reads the AQL queues and runs their
+//! kernels on the interpreter in `omniprobe-isa`. Nothing happens until the process opens `/dev/kfd`.
+
+mod driver;
+mod gpu;
+mod interpose;
+mod model;
+
+/// Tells other libraries in the process that the software GPU is loaded, and which version of its interface it has.
+#[unsafe(no_mangle)]
+pub extern "C" fn omniprobe_softgpu_version() -> u32 {
+    1
+}
+
+/// Ends the process with one message. Its other threads may be waiting for the GPU, so no exit handler runs.
+fn stop(status: i32, message: std::fmt::Arguments) -> ! {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // The lock is never released, so a second fault says nothing.
+    let mut stderr = std::io::stderr().lock();
+    // SAFETY: `stdout` is the C library's own stream.
+    unsafe { libc::fflush(stdout) };
+    let _ = std::io::Write::write_all(&mut stderr, format!("omniprobe: {message}\n").as_bytes());
+    // SAFETY: `_exit` takes no pointers.
+    unsafe { libc::_exit(status) }
+}

@@ -1,0 +1,84 @@
+//! The GPU's page table: which pages of this process a wave may touch.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub(crate) const PAGE_BITS: u32 = 12;
+const REGION_BITS: u32 = 32;
+const ADDRESS_BITS: u32 = 47;
+const PAGES_PER_REGION: u64 = 1 << (REGION_BITS - PAGE_BITS);
+
+/// One bit for each page, in regions that are allocated on first use. Lookups take no lock.
+pub struct AddressSpace {
+    regions: Box<[OnceLock<Box<[AtomicU64]>>]>,
+}
+
+impl Default for AddressSpace {
+    fn default() -> Self {
+        Self { regions: (0..1 << (ADDRESS_BITS - REGION_BITS)).map(|_| OnceLock::new()).collect() }
+    }
+}
+
+impl AddressSpace {
+    /// Lets waves touch every page that overlaps the range.
+    ///
+    /// # Safety
+    /// Waves will read and write those pages through raw pointers for as long as they are mapped here.
+    pub unsafe fn map(&self, start: u64, bytes: u64) {
+        self.update(start, bytes, |word, pages| word.fetch_or(pages, Relaxed));
+    }
+
+    pub fn unmap(&self, start: u64, bytes: u64) {
+        self.update(start, bytes, |word, pages| word.fetch_and(!pages, Relaxed));
+    }
+
+    fn update(&self, start: u64, bytes: u64, change: impl Fn(&AtomicU64, u64) -> u64) {
+        let end = start.saturating_add(bytes).min(1 << ADDRESS_BITS).div_ceil(1 << PAGE_BITS);
+        let mut page = start >> PAGE_BITS;
+        while page < end {
+            let region = self.regions[(page / PAGES_PER_REGION) as usize]
+                .get_or_init(|| (0..PAGES_PER_REGION / 64).map(|_| AtomicU64::new(0)).collect());
+            let count = (64 - page % 64).min(end - page);
+            change(&region[(page % PAGES_PER_REGION / 64) as usize], u64::MAX >> (64 - count) << (page % 64));
+            page += count;
+        }
+    }
+
+    #[inline]
+    fn has_page(&self, page: u64) -> bool {
+        let region = self.regions.get((page / PAGES_PER_REGION) as usize).and_then(OnceLock::get);
+        region.is_some_and(|words| words[(page % PAGES_PER_REGION / 64) as usize].load(Relaxed) >> (page % 64) & 1 != 0)
+    }
+
+    /// Whether all of a range that is not empty is mapped.
+    #[inline]
+    pub fn contains(&self, start: u64, bytes: u64) -> bool {
+        let last = start.saturating_add(bytes - 1) >> PAGE_BITS;
+        (start >> PAGE_BITS..last + 1).all(|page| self.has_page(page))
+    }
+
+    /// A copy of mapped memory.
+    pub fn read<const BYTES: usize>(&self, address: u64) -> Option<[u8; BYTES]> {
+        // SAFETY: whoever mapped the pages promised that they can be read.
+        self.contains(address, BYTES as u64).then(|| unsafe { (address as *const [u8; BYTES]).read() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_cover_whole_pages_across_words_and_regions() {
+        let space = AddressSpace::default();
+        let start = (1 << REGION_BITS) - 70 * 4096;
+        // SAFETY: no wave runs in this address space.
+        unsafe { space.map(start + 5, 200 * 4096) };
+        assert!(space.contains(start, 201 * 4096));
+        assert!(!space.contains(start - 1, 2));
+        assert!(!space.contains(start + 201 * 4096 - 1, 2));
+        space.unmap(start + 4096, 4096);
+        assert!(space.contains(start, 4096) && !space.contains(start, 4097) && space.contains(start + 8192, 1));
+        assert!(!space.contains(u64::MAX - 1, 16));
+    }
+}

@@ -1,0 +1,151 @@
+//! Runs waves: keeps decoded code, and steps through it with the widest SIMD that the CPU has.
+
+use std::collections::hash_map::Entry;
+use std::sync::atomic::{Ordering, fence};
+
+use rustc_hash::FxHashMap;
+
+use crate::instruction::Operation;
+use crate::vector::Workspace;
+use crate::{AddressSpace, Instruction, Lds, Target, Wave, decode};
+
+/// Why [`Interpreter::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// The wave used up its instructions.
+    Preempted,
+    /// The wave is waiting for somebody else, in `s_sleep`.
+    Sleep,
+    Barrier,
+    /// The wave asks the driver to look at the signal mailboxes.
+    Interrupt,
+    End,
+}
+
+/// What stopped a wave for good.
+#[derive(Debug)]
+pub struct Fault {
+    /// The address of the instruction.
+    pub pc: u64,
+    /// Absent if there was no instruction to decode.
+    pub mnemonic: Option<&'static str>,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    #[error("the instruction that starts {0:08x} {1:08x} is invalid or not implemented")]
+    UnknownInstruction(u32, u32),
+    #[error("address {0:#x} is outside the memory that the GPU can reach")]
+    Unmapped(u64),
+    #[error("the atomic access at {0:#x} is not aligned")]
+    MisalignedAtomic(u64),
+    #[error("private address {0:#x} is beyond the largest stack")]
+    StackOverflow(u32),
+    #[error("the kernel trapped, as abort() and a failed assert() do")]
+    Trap,
+    #[error("{0} is not implemented")]
+    Unsupported(&'static str),
+}
+
+/// Instructions up to and including the next that can jump or pause.
+type Block = Box<[Instruction]>;
+
+/// One thread's interpreter.
+pub struct Interpreter<'a> {
+    target: Target,
+    memory: &'a AddressSpace,
+    blocks: FxHashMap<u64, Block>,
+    workspace: Box<Workspace>,
+    has_avx2: bool,
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(target: Target, memory: &'a AddressSpace) -> Self {
+        let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+        Self { target, memory, blocks: FxHashMap::default(), workspace: Box::default(), has_avx2 }
+    }
+
+    /// Forgets decoded code, since other code may now be at its addresses.
+    pub fn invalidate_code(&mut self) {
+        self.blocks.clear();
+    }
+
+    /// Runs `wave` until it pauses, or for a little over `instructions`.
+    pub fn run(&mut self, wave: &mut Wave, lds: &mut Lds, instructions: u64) -> Result<Pause, Fault> {
+        if self.has_avx2 {
+            // SAFETY: the CPU has the features.
+            unsafe { self.run_with_avx2(wave, lds, instructions) }
+        } else {
+            self.run_blocks::<false>(wave, lds, instructions)
+        }
+    }
+
+    #[target_feature(enable = "avx2,fma")]
+    fn run_with_avx2(&mut self, wave: &mut Wave, lds: &mut Lds, instructions: u64) -> Result<Pause, Fault> {
+        self.run_blocks::<true>(wave, lds, instructions)
+    }
+
+    #[inline(always)]
+    fn run_blocks<const AVX2: bool>(&mut self, wave: &mut Wave, lds: &mut Lds, limit: u64) -> Result<Pause, Fault> {
+        let deadline = wave.clock + limit;
+        while wave.clock < deadline {
+            let block = match self.blocks.entry(wave.pc) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(decode_block(self.target, self.memory, wave.pc)?),
+            };
+            for instruction in block {
+                let pc = wave.pc;
+                wave.pc += instruction.bytes();
+                wave.clock += 1;
+                let fault = |cause| Fault { pc, mnemonic: Some(instruction.mnemonic()), cause };
+                match &instruction.operation {
+                    Operation::Nothing => {}
+                    Operation::Fence => fence(Ordering::SeqCst),
+                    Operation::Scalar(alu) => alu.run(wave),
+                    Operation::Vector(alu) => alu.run::<AVX2>(wave, &mut self.workspace),
+                    Operation::Packed(halves) => crate::vector::run_packed::<AVX2>(halves, wave, &mut self.workspace),
+                    Operation::CrossLane(exchange) => exchange.run(wave),
+                    Operation::ScalarMemory(access) => access.run(wave, self.memory).map_err(fault)?,
+                    Operation::VectorMemory(access) => access.run(wave, lds, self.memory).map_err(fault)?,
+                    Operation::Control(control) => {
+                        if let Some(pause) = control.run(wave).map_err(fault)? {
+                            return Ok(pause);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(Pause::Preempted)
+    }
+}
+
+/// Reads and decodes the instruction at `pc`.
+pub(crate) fn fetch(target: Target, memory: &AddressSpace, pc: u64) -> Result<Instruction, Fault> {
+    let fault = |cause| Fault { pc, mnemonic: None, cause };
+    let first = memory.read::<4>(pc).ok_or(fault(Cause::Unmapped(pc)))?;
+    let second = memory.read::<4>(pc + 4);
+    let words = [first, second.unwrap_or_default()];
+    let code = &words.as_flattened()[..if second.is_some() { 8 } else { 4 }];
+    let [first, second] = words.map(u32::from_le_bytes);
+    decode(target, code).ok_or(fault(Cause::UnknownInstruction(first, second)))
+}
+
+/// A bad instruction ends the block before it, so that it faults only if a wave gets there.
+#[cold]
+fn decode_block(target: Target, memory: &AddressSpace, mut pc: u64) -> Result<Block, Fault> {
+    let mut block = Vec::new();
+    loop {
+        let instruction = match fetch(target, memory, pc) {
+            Ok(instruction) => instruction,
+            Err(fault) if block.is_empty() => return Err(fault),
+            Err(_) => return Ok(block.into()),
+        };
+        pc += instruction.bytes();
+        let last = matches!(&instruction.operation, Operation::Control(control) if control.ends_block());
+        block.push(instruction);
+        if last {
+            return Ok(block.into());
+        }
+    }
+}

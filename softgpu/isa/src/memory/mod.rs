@@ -1,0 +1,129 @@
+//! Memory instructions. Whatever the encoding, `address` finds each lane's address and space, this module checks them
+//! and turns them into host pointers, and `transfer` moves the data.
+
+mod address;
+mod atomic;
+mod decode;
+mod decode_lds;
+mod local;
+mod scalar;
+mod transfer;
+
+pub(crate) use decode::{decode_flat, decode_mubuf};
+pub(crate) use decode_lds::decode_ds;
+pub use local::Lds;
+pub(crate) use local::Scratch;
+pub(crate) use scalar::{ScalarMemory, decode_smem};
+
+use crate::address_space::PAGE_BITS;
+use crate::wave::{LANES, Row, Wave, lanes_of};
+use crate::{AddressSpace, Cause};
+use address::{Addresses, Addressing};
+use transfer::Transfer;
+
+/// The flat address of the workgroup's LDS.
+pub const LDS_APERTURE: u64 = 1 << 48;
+/// The flat address of a lane's private memory.
+pub const SCRATCH_APERTURE: u64 = 2 << 48;
+/// The buffer descriptor of private memory: swizzled, with the lane's number as the index.
+pub const SCRATCH_DESCRIPTOR: [u32; 4] = [0, 1 << 31, u32::MAX, 7 << 21];
+
+/// A load, store or atomic with an address for each lane.
+pub(crate) struct VectorMemory {
+    addressing: Addressing,
+    transfer: Transfer,
+    /// The other access of `ds_read2` and its like, and its distance from the first.
+    second: Option<(u32, Transfer)>,
+}
+
+impl VectorMemory {
+    #[inline(always)]
+    pub fn run(&self, wave: &mut Wave, lds: &mut Lds, memory: &AddressSpace) -> Result<(), Cause> {
+        if wave.exec() == 0 {
+            return Ok(());
+        }
+        if let Some(mut offsets) = self.addressing.lds_offsets(wave) {
+            for (distance, transfer) in std::iter::once((0, self.transfer)).chain(self.second) {
+                offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_add(distance));
+                access_lds(transfer, &offsets, wave, lds)?;
+            }
+            return Ok(());
+        }
+        let bytes = self.transfer.bytes();
+        let addresses = self.addressing.resolve(wave, bytes)?;
+        match addresses.room {
+            None => access(self.transfer, &addresses, wave, lds, memory),
+            Some(room) => access_by_dwords(self.transfer, addresses, &room, wave, lds, memory),
+        }
+    }
+}
+
+#[inline(always)]
+fn access_lds(transfer: Transfer, offsets: &Row, wave: &mut Wave, lds: &mut Lds) -> Result<(), Cause> {
+    let (inside, base) = (wave.exec() & lds.lanes_inside(offsets, transfer.bytes()), lds.base());
+    // SAFETY: those lanes' accesses lie within the LDS, which is borrowed.
+    unsafe { transfer.run(wave, lds, inside, |lane| base.wrapping_add(offsets[lane] as usize)) }
+}
+
+#[inline(always)]
+fn access(
+    transfer: Transfer,
+    addresses: &Addresses,
+    wave: &mut Wave,
+    lds: &mut Lds,
+    memory: &AddressSpace,
+) -> Result<(), Cause> {
+    let bytes = transfer.bytes();
+    check_mapped(addresses, bytes.into(), memory)?;
+    let mut pointers = addresses.lanes;
+    let mut reached = addresses.global | addresses.scratch;
+    if addresses.lds | addresses.scratch != 0 {
+        let offsets = Row(pointers.map(|address| address as u32));
+        let (scratch, stride) = wave.scratch.reach(&offsets, addresses.scratch, bytes)?;
+        for lane in lanes_of(addresses.scratch) {
+            pointers[lane] = scratch as u64 + lane as u64 * stride + u64::from(offsets[lane]);
+        }
+        lanes_of(addresses.lds).for_each(|lane| pointers[lane] = lds.base() as u64 + u64::from(offsets[lane]));
+        reached |= addresses.lds & lds.lanes_inside(&offsets, bytes);
+    }
+    // SAFETY: each lane that is reached points at mapped memory, or within the LDS or the wave's scratch.
+    unsafe { transfer.run(wave, lds, reached, |lane| pointers[lane] as *mut u8) }
+}
+
+/// A buffer's range is checked one dword at a time, so an access that straddles its end is done in part.
+#[cold]
+fn access_by_dwords(
+    transfer: Transfer,
+    mut addresses: Addresses,
+    room: &Row,
+    wave: &mut Wave,
+    lds: &mut Lds,
+    memory: &AddressSpace,
+) -> Result<(), Cause> {
+    let mut end = 0;
+    for part in transfer.dwords() {
+        end += part.bytes();
+        addresses.global &= Row(room.map(|room| if room >= end { u32::MAX } else { 0 })).to_mask();
+        access(part, &addresses, wave, lds, memory)?;
+        addresses.lanes.iter_mut().for_each(|address| *address = address.wrapping_add(4));
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn check_mapped(addresses: &Addresses, bytes: u64, memory: &AddressSpace) -> Result<(), Cause> {
+    let Some(first) = lanes_of(addresses.global).next().map(|lane| addresses.lanes[lane]) else { return Ok(()) };
+    let active = Row::from_mask(addresses.global);
+    let mut differences = 0;
+    for lane in 0..LANES {
+        let address = addresses.lanes[lane];
+        differences |= (address ^ first | address.wrapping_add(bytes - 1) ^ first) & active[lane] as i32 as u64;
+    }
+    let one_page = differences >> PAGE_BITS == 0;
+    for lane in lanes_of(addresses.global).take(if one_page { 1 } else { LANES }) {
+        if !memory.contains(addresses.lanes[lane], bytes) {
+            return Err(Cause::Unmapped(addresses.lanes[lane]));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! The SMEM encoding: one access for the whole wave.
+
+use super::address::Descriptor;
+use super::atomic::Atomic;
+use super::transfer::{read, write};
+use crate::instruction::{Decoded, Operation, mnemonic};
+use crate::operand::Encoding;
+use crate::scalar::Control;
+use crate::wave::Wave;
+use crate::{AddressSpace, Cause};
+
+pub(crate) struct ScalarMemory {
+    /// A pair that holds an address, or four registers that describe a buffer.
+    base: u8,
+    is_buffer: bool,
+    offset: i32,
+    offset_register: Option<u8>,
+    data: u8,
+    dwords: u8,
+    action: Action,
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Load,
+    Store,
+    Atomic { atomic: Atomic, returns: bool },
+}
+
+impl ScalarMemory {
+    /// The address, and how many dwords there are in range.
+    #[inline(always)]
+    fn resolve(&self, wave: &Wave) -> (u64, u8) {
+        let offset = i64::from(self.offset) + self.offset_register.map_or(0, |register| wave.sgpr(register).into());
+        let (base, dwords) = if self.is_buffer {
+            let Descriptor { base, stride, records, .. } = Descriptor::read(wave, self.base);
+            let room = (i64::from(records) * i64::from(stride.max(1)) - offset) / 4;
+            (base, room.clamp(0, self.dwords.into()) as u8)
+        } else {
+            (wave.pair(self.base), self.dwords)
+        };
+        (base.wrapping_add_signed(offset) & !3, dwords)
+    }
+
+    #[inline(always)]
+    pub fn run(&self, wave: &mut Wave, memory: &AddressSpace) -> Result<(), Cause> {
+        let (address, dwords) = self.resolve(wave);
+        if dwords != 0 && !memory.contains(address, 4 * u64::from(dwords)) {
+            return Err(Cause::Unmapped(address));
+        }
+        let pointer = |dword: u8| (address + 4 * u64::from(dword)) as *mut u8;
+        match self.action {
+            Action::Load => {
+                for dword in 0..self.dwords {
+                    // SAFETY: the dwords in range are mapped.
+                    wave.set_sgpr(self.data + dword, if dword < dwords { unsafe { read(pointer(dword)) } } else { 0 });
+                }
+            }
+            // SAFETY: as above.
+            Action::Store => {
+                (0..dwords).for_each(|dword| unsafe { write(pointer(dword), wave.sgpr(self.data + dword)) })
+            }
+            Action::Atomic { atomic, returns } => {
+                let (a, b) = (wave.pair(self.data), wave.pair(self.data + self.dwords));
+                // SAFETY: as above.
+                let old = if dwords == self.dwords { unsafe { atomic.apply(pointer(0), a, b) }? } else { 0 };
+                for dword in (0..self.dwords).filter(|_| returns) {
+                    wave.set_sgpr(self.data + dword, (old >> (32 * dword)) as u32);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn decode_smem(encoding: &Encoding) -> Decoded {
+    let (code, data) = (encoding.field(18, 8), encoding.field(6, 7) as u8);
+    let sized = |verb, action| {
+        let size = code as usize % 8;
+        ([verb, ["", "x2", "x4", "x8", "x16"][size], ""], 1 << size, code & 8 != 0, action)
+    };
+    let (name, dwords, is_buffer, action) = match code {
+        0x00..=0x04 | 0x08..=0x0c => sized("load_dword", Action::Load),
+        0x10..=0x12 | 0x18..=0x1a => sized("store_dword", Action::Store),
+        0x20..=0x23 => {
+            let name = ["s_dcache_inv", "s_dcache_wb", "s_dcache_inv_vol", "s_dcache_wb_vol"][code as usize - 0x20];
+            return Some((name, Operation::Fence));
+        }
+        0x24 => return Some(("s_memtime", Operation::Control(Control::ReadClock(data)))),
+        0x25 => return Some(("s_memrealtime", Operation::Control(Control::ReadClock(data)))),
+        0x40..0xc0 if code % 0x20 < 0x0d => {
+            let (name, suffix, atomic) = Atomic::find(code % 0x40)?;
+            let action = Action::Atomic { atomic, returns: encoding.flag(16) };
+            (["atomic_", name, suffix], atomic.bytes() as u8 / 4, code < 0x80, action)
+        }
+        _ => return None,
+    };
+    let (immediate, separate_register) = (encoding.flag(17), encoding.flag(14));
+    let offset_register =
+        (separate_register || !immediate).then(|| encoding.field(if separate_register { 57 } else { 32 }, 7) as u8);
+    let offset = if immediate { encoding.signed_field(32, 21) } else { 0 };
+    let base = encoding.field(0, 6) as u8 * 2;
+    let access = ScalarMemory { base, is_buffer, offset, offset_register, data, dwords, action };
+    let name = mnemonic(&[if is_buffer { "s_buffer_" } else { "s_" }, name[0], name[1], name[2]]);
+    Some((name, Operation::ScalarMemory(access)))
+}

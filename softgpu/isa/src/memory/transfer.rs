@@ -1,0 +1,214 @@
+//! Moves data between registers and host pointers.
+//!
+//! Other threads and processes watch this memory. Every access is volatile and as wide as the lane's (up to 8 bytes),
+//! so on x86 it is done once, whole, and seen in program order.
+
+use super::Lds;
+use super::address::lds_by_lane;
+use super::atomic::Atomic;
+use crate::Cause;
+use crate::wave::{LANES, Row, Wave, lanes_of};
+
+#[derive(Clone, Copy)]
+pub(super) enum Transfer {
+    /// With `half`, fills only the low or the high half of the register.
+    Load {
+        destination: u16,
+        bytes: u8,
+        signed: bool,
+        half: Option<bool>,
+    },
+    Store {
+        source: u16,
+        bytes: u8,
+        high_half: bool,
+    },
+    Atomic {
+        atomic: Atomic,
+        data: [u16; 2],
+        destination: Option<u16>,
+    },
+    LoadToLds {
+        bytes: u8,
+        signed: bool,
+        offset: u32,
+    },
+}
+
+#[repr(C, packed)]
+#[derive(Clone, Copy)]
+struct Unaligned<T>(T);
+
+/// # Safety
+/// `pointer` must be readable for a `T`.
+#[inline(always)]
+pub(super) unsafe fn read<T: Copy>(pointer: *mut u8) -> T {
+    // SAFETY: the caller's promise; the wrapper has no alignment.
+    unsafe { pointer.cast::<Unaligned<T>>().read_volatile().0 }
+}
+
+/// # Safety
+/// `pointer` must be writable for a `T`.
+#[inline(always)]
+pub(super) unsafe fn write<T: Copy>(pointer: *mut u8, value: T) {
+    // SAFETY: the caller's promise; the wrapper has no alignment.
+    unsafe { pointer.cast::<Unaligned<T>>().write_volatile(Unaligned(value)) }
+}
+
+#[inline(always)]
+fn each_lane(lanes: u64, mut visit: impl FnMut(usize)) {
+    if lanes == u64::MAX {
+        for eight in 0..LANES / 8 {
+            (0..8).for_each(|lane| visit(8 * eight + lane));
+        }
+    } else {
+        lanes_of(lanes).for_each(visit);
+    }
+}
+
+impl Transfer {
+    #[inline(always)]
+    pub fn bytes(self) -> u32 {
+        match self {
+            Self::Load { bytes, .. } | Self::Store { bytes, .. } | Self::LoadToLds { bytes, .. } => bytes.into(),
+            Self::Atomic { atomic, .. } => atomic.bytes(),
+        }
+    }
+
+    /// The same transfer in steps of a dword, where it can be split.
+    pub fn dwords(self) -> Vec<Self> {
+        let steps = 0..self.bytes() as u16 / 4;
+        match self {
+            Self::Load { destination, bytes: 5.., signed, half } => {
+                steps.map(|step| Self::Load { destination: destination + step, bytes: 4, signed, half }).collect()
+            }
+            Self::Store { source, bytes: 5.., high_half } => {
+                steps.map(|step| Self::Store { source: source + step, bytes: 4, high_half }).collect()
+            }
+            _ => vec![self],
+        }
+    }
+
+    /// Does the transfer for `lanes`. Other active lanes read zero and write nothing.
+    ///
+    /// # Safety
+    /// For each of `lanes`, `pointer` must give [`Self::bytes`] bytes that can be read and written, outside the wave's
+    /// registers.
+    #[inline(always)]
+    pub unsafe fn run(
+        self,
+        wave: &mut Wave,
+        lds: &mut Lds,
+        lanes: u64,
+        pointer: impl Fn(usize) -> *mut u8,
+    ) -> Result<(), Cause> {
+        let exec = wave.exec();
+        match self {
+            Self::Load { destination, bytes: bytes @ 4.., .. } => {
+                let rows = &mut wave.vgprs[destination.into()..][..usize::from(bytes / 4)];
+                if lanes != exec {
+                    rows.iter_mut().for_each(|row| row.assign(&Row::ZERO, exec));
+                }
+                // SAFETY: the caller's promise.
+                unsafe { load_dwords(rows, lanes, pointer) };
+            }
+            Self::Load { destination, bytes, signed, half } => {
+                // SAFETY: the caller's promise.
+                let mut loaded = unsafe { load_extended(bytes, signed, lanes, pointer) };
+                let row = wave.row_mut(destination);
+                if let Some(high) = half {
+                    let shift = 16 * u32::from(high);
+                    (0..LANES).for_each(|lane| {
+                        loaded[lane] = (loaded[lane] & 0xffff) << shift | row[lane] & !(0xffff << shift)
+                    });
+                }
+                row.assign(&loaded, exec);
+            }
+            Self::Store { source, bytes, high_half } => {
+                let rows = &wave.vgprs[source.into()..][..usize::from(bytes).div_ceil(4)];
+                // SAFETY: the caller's promise.
+                unsafe { store(rows, bytes, 16 * u32::from(high_half), lanes, pointer) };
+            }
+            Self::Atomic { atomic, data, destination } => {
+                for lane in lanes_of(exec) {
+                    let [a, b] = data.map(|register| wave.lane_pair(register, lane));
+                    // SAFETY: the caller's promise.
+                    let old = if lanes >> lane & 1 == 0 { 0 } else { unsafe { atomic.apply(pointer(lane), a, b) }? };
+                    for (register, dword) in
+                        destination.into_iter().flat_map(|first| first..).zip(0..atomic.bytes() / 4)
+                    {
+                        wave.row_mut(register)[lane] = (old >> (32 * dword)) as u32;
+                    }
+                }
+            }
+            Self::LoadToLds { bytes, signed, offset } => {
+                let (offsets, base) = (lds_by_lane(wave, offset), lds.base());
+                let inside = exec & lds.lanes_inside(&offsets, 4);
+                // SAFETY: the caller's promise for the load, and the store is within the LDS.
+                unsafe {
+                    let loaded = load_extended(bytes, signed, lanes, pointer);
+                    store(&[loaded], 4, 0, inside, |lane| base.wrapping_add(offsets[lane] as usize));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// # Safety
+/// As for [`Transfer::run`].
+#[inline(always)]
+unsafe fn load_dwords(rows: &mut [Row], lanes: u64, pointer: impl Fn(usize) -> *mut u8) {
+    for (index, pair) in rows.chunks_mut(2).enumerate() {
+        let at = |lane| pointer(lane).wrapping_add(8 * index);
+        match pair {
+            [low, high] => each_lane(lanes, |lane| {
+                // SAFETY: the caller's promise.
+                let value: u64 = unsafe { read(at(lane)) };
+                (low[lane], high[lane]) = (value as u32, (value >> 32) as u32);
+            }),
+            // SAFETY: the caller's promise.
+            _ => each_lane(lanes, |lane| pair[0][lane] = unsafe { read(at(lane)) }),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`Transfer::run`].
+#[inline(always)]
+unsafe fn load_extended(bytes: u8, signed: bool, lanes: u64, pointer: impl Fn(usize) -> *mut u8) -> Row {
+    let mut row = Row::ZERO;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match bytes {
+            1 => each_lane(lanes, |lane| row[lane] = read::<u8>(pointer(lane)).into()),
+            2 => each_lane(lanes, |lane| row[lane] = read::<u16>(pointer(lane)).into()),
+            _ => lanes_of(lanes).for_each(|lane| row[lane] = read(pointer(lane))),
+        }
+    }
+    if signed {
+        let unused = 32 - 8 * u32::from(bytes);
+        row.iter_mut().for_each(|value| *value = ((*value << unused) as i32 >> unused) as u32);
+    }
+    row
+}
+
+/// # Safety
+/// As for [`Transfer::run`].
+#[inline(always)]
+unsafe fn store(rows: &[Row], bytes: u8, shift: u32, lanes: u64, pointer: impl Fn(usize) -> *mut u8) {
+    for (index, pair) in rows.chunks(2).enumerate() {
+        let at = |lane| pointer(lane).wrapping_add(8 * index);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (pair, bytes) {
+                ([low, high], _) => {
+                    each_lane(lanes, |lane| write(at(lane), u64::from(low[lane]) | u64::from(high[lane]) << 32))
+                }
+                (_, 1) => each_lane(lanes, |lane| write(at(lane), (pair[0][lane] >> shift) as u8)),
+                (_, 2) => each_lane(lanes, |lane| write(at(lane), (pair[0][lane] >> shift) as u16)),
+                _ => each_lane(lanes, |lane| write(at(lane), pair[0][lane])),
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Scalar instructions that steer a wave or reach its special registers.
+
+use super::destination;
+use crate::instruction::{Decoded, Operation};
+use crate::memory::{LDS_APERTURE, SCRATCH_APERTURE};
+use crate::operand::{Encoding, Scalar, Type};
+use crate::wave::{M0, Wave};
+use crate::{Cause, Pause};
+
+const MODE: u32 = 1;
+const HW_ID: u32 = 4;
+const SH_MEM_BASES: u32 = 15;
+const DEBUG_TRAP: u32 = 3;
+const MESSAGE_INTERRUPT: u32 = 1;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Control {
+    /// Jumps by `offset` bytes from the next instruction if `condition` reads as `expected`.
+    Branch {
+        condition: Scalar,
+        expected: bool,
+        offset: i32,
+    },
+    Call {
+        offset: i32,
+        link: u8,
+    },
+    Jump {
+        target: Scalar,
+        link: Option<u8>,
+    },
+    GetPc(u8),
+    Pause(Pause),
+    Trap,
+    ReadClock(u8),
+    GetRegister {
+        field: RegisterField,
+        destination: u8,
+    },
+    SetRegister {
+        field: RegisterField,
+        value: Scalar,
+    },
+    /// Copies scalar registers, with `M0` added to the number of the source or else of the destination.
+    MoveRelative {
+        source: Scalar,
+        destination: u8,
+        relative_source: bool,
+        wide: bool,
+    },
+    /// Changes the parts of `M0` and `MODE` that index vector registers.
+    SetIndexing {
+        index: Option<Scalar>,
+        operands: Option<u32>,
+        enable: Option<bool>,
+    },
+}
+
+/// Some bits of a hardware register.
+#[derive(Clone, Copy)]
+pub(crate) struct RegisterField {
+    register: u32,
+    offset: u32,
+    mask: u32,
+}
+
+impl RegisterField {
+    fn decode(encoding: &Encoding) -> Self {
+        Self {
+            register: encoding.field(0, 6),
+            offset: encoding.field(6, 5),
+            mask: u32::MAX >> (31 - encoding.field(11, 5)),
+        }
+    }
+
+    fn read(self, wave: &Wave) -> u32 {
+        let whole = match self.register {
+            MODE => wave.mode,
+            HW_ID => wave.hardware_id,
+            SH_MEM_BASES => (SCRATCH_APERTURE >> 48 | LDS_APERTURE >> 32) as u32,
+            // No trap is pending, no access is outstanding, and there is one XCC.
+            _ => 0,
+        };
+        whole >> self.offset & self.mask
+    }
+}
+
+impl Control {
+    pub fn ends_block(&self) -> bool {
+        matches!(self, Self::Branch { .. } | Self::Call { .. } | Self::Jump { .. } | Self::Pause(_) | Self::Trap)
+    }
+
+    #[inline(always)]
+    pub fn run(&self, wave: &mut Wave) -> Result<Option<Pause>, Cause> {
+        match *self {
+            Self::Branch { condition, expected, offset } => {
+                if (condition.read(wave) != 0) == expected {
+                    wave.pc = wave.pc.wrapping_add_signed(offset.into());
+                }
+            }
+            Self::Call { offset, link } => {
+                wave.set_pair(link, wave.pc);
+                wave.pc = wave.pc.wrapping_add_signed(offset.into());
+            }
+            Self::Jump { target, link } => {
+                let target = target.read(wave);
+                if let Some(link) = link {
+                    wave.set_pair(link, wave.pc);
+                }
+                wave.pc = target;
+            }
+            Self::GetPc(register) => wave.set_pair(register, wave.pc),
+            Self::Pause(pause) => return Ok(Some(pause)),
+            Self::Trap => return Err(Cause::Trap),
+            Self::ReadClock(register) => wave.set_pair(register, wave.clock),
+            Self::GetRegister { field, destination } => wave.set_sgpr(destination, field.read(wave)),
+            Self::SetRegister { field: RegisterField { register: MODE, offset, mask }, value } => {
+                wave.mode = wave.mode & !(mask << offset) | (value.read(wave) as u32 & mask) << offset;
+            }
+            Self::SetRegister { .. } => {}
+            Self::MoveRelative { source, destination, relative_source, wide } => {
+                let index = wave.sgpr(M0) as u8;
+                let (value, destination) = match source {
+                    Scalar::Register(first) if relative_source => (wave.pair(first.wrapping_add(index)), destination),
+                    _ => (source.read(wave), destination.wrapping_add(index)),
+                };
+                if wide { wave.set_pair(destination, value) } else { wave.set_sgpr(destination, value as u32) }
+            }
+            Self::SetIndexing { index, operands, enable } => {
+                let m0 = wave.sgpr(M0);
+                let index = index.map_or(m0, |index| index.read(wave) as u32) & 0xff;
+                let operands = operands.unwrap_or(m0 >> 12) & 15;
+                wave.set_sgpr(M0, m0 & !0xf0ff | operands << 12 | index);
+                wave.indexing = enable.unwrap_or(wave.indexing);
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn branch_offset(encoding: &Encoding) -> i32 {
+    encoding.signed_field(0, 16) * 4
+}
+
+pub(crate) fn decode_sopp(encoding: &Encoding) -> Decoded {
+    let immediate = encoding.field(0, 16);
+    let nothing = |name| Some((name, Operation::Nothing));
+    let branch = |condition, expected| Control::Branch { condition, expected, offset: branch_offset(encoding) };
+    let (name, control) = match encoding.field(16, 7) {
+        0x00 => return nothing("s_nop"),
+        0x01 => ("s_endpgm", Control::Pause(Pause::End)),
+        0x02 => ("s_branch", branch(Scalar::Constant(1), true)),
+        0x03 => return nothing("s_wakeup"),
+        0x04 => ("s_cbranch_scc0", branch(Scalar::Scc, false)),
+        0x05 => ("s_cbranch_scc1", branch(Scalar::Scc, true)),
+        0x06 => ("s_cbranch_vccz", branch(Scalar::VccIsZero, true)),
+        0x07 => ("s_cbranch_vccnz", branch(Scalar::VccIsZero, false)),
+        0x08 => ("s_cbranch_execz", branch(Scalar::ExecIsZero, true)),
+        0x09 => ("s_cbranch_execnz", branch(Scalar::ExecIsZero, false)),
+        0x0a => ("s_barrier", Control::Pause(Pause::Barrier)),
+        0x0c => return nothing("s_waitcnt"),
+        0x0e => ("s_sleep", Control::Pause(Pause::Sleep)),
+        0x0f => return nothing("s_setprio"),
+        0x10 if immediate & 15 == MESSAGE_INTERRUPT => ("s_sendmsg", Control::Pause(Pause::Interrupt)),
+        // With no debugger attached, a breakpoint does nothing.
+        0x12 if immediate == DEBUG_TRAP => return nothing("s_trap"),
+        0x12 => ("s_trap", Control::Trap),
+        0x13 => return nothing("s_icache_inv"),
+        0x14 => return nothing("s_incperflevel"),
+        0x15 => return nothing("s_decperflevel"),
+        0x16 => return nothing("s_ttracedata"),
+        0x1c => ("s_set_gpr_idx_off", Control::SetIndexing { index: None, operands: None, enable: Some(false) }),
+        0x1d => ("s_set_gpr_idx_mode", Control::SetIndexing { index: None, operands: Some(immediate), enable: None }),
+        _ => return None,
+    };
+    Some((name, Operation::Control(control)))
+}
+
+pub(super) fn decode_sop1(encoding: &Encoding) -> Decoded {
+    let destination = destination(encoding);
+    let source = || Scalar::decode(encoding.field(0, 8), Type::I32, encoding);
+    let relative =
+        |relative_source, wide| Some(Control::MoveRelative { source: source()?, destination, relative_source, wide });
+    let (name, control) = match encoding.field(8, 8) {
+        0x1c => ("s_getpc_b64", Control::GetPc(destination)),
+        0x1d => ("s_setpc_b64", Control::Jump { target: source()?, link: None }),
+        0x1e => ("s_swappc_b64", Control::Jump { target: source()?, link: Some(destination) }),
+        0x2a => ("s_movrels_b32", relative(true, false)?),
+        0x2b => ("s_movrels_b64", relative(true, true)?),
+        0x2c => ("s_movreld_b32", relative(false, false)?),
+        0x2d => ("s_movreld_b64", relative(false, true)?),
+        0x32 => ("s_set_gpr_idx_idx", Control::SetIndexing { index: Some(source()?), operands: None, enable: None }),
+        _ => return None,
+    };
+    Some((name, Operation::Control(control)))
+}
+
+pub(super) fn decode_sopc(encoding: &Encoding) -> Decoded {
+    let index = Some(Scalar::decode(encoding.field(0, 8), Type::I32, encoding)?);
+    let control = Control::SetIndexing { index, operands: Some(encoding.field(8, 4)), enable: Some(true) };
+    (encoding.field(16, 7) == 0x11).then_some(("s_set_gpr_idx_on", Operation::Control(control)))
+}
+
+pub(super) fn decode_sopk(encoding: &Encoding) -> Decoded {
+    let (field, register) = (RegisterField::decode(encoding), destination(encoding));
+    let (name, control) = match encoding.field(23, 5) {
+        0x11 => ("s_getreg_b32", Control::GetRegister { field, destination: register }),
+        0x12 => ("s_setreg_b32", Control::SetRegister { field, value: Scalar::Register(register) }),
+        0x14 => {
+            let value = Scalar::Constant(encoding.field(32, 32).into());
+            ("s_setreg_imm32_b32", Control::SetRegister { field, value })
+        }
+        0x15 => ("s_call_b64", Control::Call { offset: branch_offset(encoding), link: register }),
+        _ => return None,
+    };
+    Some((name, Operation::Control(control)))
+}

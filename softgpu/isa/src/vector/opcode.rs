@@ -1,0 +1,159 @@
+//! A row of the vector opcode tables, and the macro that turns a function of one lane into SIMD code.
+
+use super::narrow::{self, Half};
+use super::{float_table, integer_table};
+use crate::operand::Type;
+use crate::wave::Row;
+
+/// The most sources that an opcode has.
+pub(super) const SOURCES: usize = 4;
+
+/// The low and the high dwords of each source.
+pub(super) type Sources<'a> = [[&'a Row; 2]; SOURCES];
+
+#[derive(Clone, Copy)]
+pub(super) struct Results {
+    pub value: [Row; 2],
+    pub mask: Row,
+}
+
+impl Results {
+    pub const ZERO: Self = Self { value: [Row::ZERO; 2], mask: Row::ZERO };
+}
+
+pub(super) struct Opcode {
+    /// The number in the VOP3 encoding, where VOP2 starts at 0x100, VOP1 at 0x140 and VOP3P at 0x380.
+    pub code: u32,
+    pub name: &'static str,
+    pub sources: &'static [Type],
+    pub result: Type,
+    pub gives_mask: bool,
+    /// Needs AVX2 and FMA.
+    pub all_lanes: unsafe fn(&Sources, &mut Results),
+    pub one_lane: fn(&Sources, &mut Results, usize),
+}
+
+impl Opcode {
+    pub fn find(code: u32) -> Option<&'static Self> {
+        integer_table::OPCODES.iter().chain(float_table::OPCODES).find(|opcode| opcode.code == code)
+    }
+
+    /// The form of an integer opcode that the clamp bit selects.
+    pub fn saturating(&self) -> Option<&'static Self> {
+        integer_table::SATURATING.iter().find(|opcode| opcode.code == self.code)
+    }
+}
+
+/// A type that one lane reads or writes.
+pub(super) trait Lane {
+    const TYPE: Type;
+    const GIVES_MASK: bool = false;
+    fn get(rows: [&Row; 2], lane: usize) -> Self;
+    fn put(self, results: &mut Results, lane: usize);
+}
+
+macro_rules! dword_lanes {
+    ($($rust:ty = $kind:ident, $from:expr, $into:expr;)*) => {$(
+        impl Lane for $rust {
+            const TYPE: Type = Type::$kind;
+            #[inline(always)]
+            fn get(rows: [&Row; 2], lane: usize) -> Self {
+                $from(rows[0][lane])
+            }
+            #[inline(always)]
+            fn put(self, results: &mut Results, lane: usize) {
+                results.value[0][lane] = $into(self);
+            }
+        }
+    )*};
+}
+dword_lanes! {
+    u32 = I32, u32::from, u32::from;
+    i32 = I32, u32::cast_signed, i32::cast_unsigned;
+    f32 = F32, f32::from_bits, f32::to_bits;
+    u16 = I16, |bits| bits as u16, u32::from;
+    i16 = I16, |bits| bits as i16, |value| u32::from(value as u16);
+    Half = F16, |bits| Half(narrow::half_to_float(bits)), |Half(value)| narrow::float_to_half(value);
+    [f32; 2] = F16Pair, narrow::halves_to_floats, narrow::floats_to_halves;
+}
+
+macro_rules! qword_lanes {
+    ($($rust:ty = $kind:ident, $from:expr, $into:expr;)*) => {$(
+        impl Lane for $rust {
+            const TYPE: Type = Type::$kind;
+            #[inline(always)]
+            fn get(rows: [&Row; 2], lane: usize) -> Self {
+                $from(u64::from(rows[0][lane]) | u64::from(rows[1][lane]) << 32)
+            }
+            #[inline(always)]
+            fn put(self, results: &mut Results, lane: usize) {
+                let bits: u64 = $into(self);
+                (results.value[0][lane], results.value[1][lane]) = (bits as u32, (bits >> 32) as u32);
+            }
+        }
+    )*};
+}
+qword_lanes! {
+    u64 = U64, u64::from, u64::from;
+    i64 = I64, u64::cast_signed, i64::cast_unsigned;
+    f64 = F64, f64::from_bits, f64::to_bits;
+}
+
+/// As a source, a lane's bit of a mask.
+impl Lane for bool {
+    const TYPE: Type = Type::Mask;
+    #[inline(always)]
+    fn get(rows: [&Row; 2], lane: usize) -> Self {
+        rows[0][lane] != 0
+    }
+    #[inline(always)]
+    fn put(self, results: &mut Results, lane: usize) {
+        results.mask[lane] = if self { u32::MAX } else { 0 };
+    }
+}
+
+impl Lane for () {
+    const TYPE: Type = Type::None;
+    fn get(_: [&Row; 2], _: usize) {}
+    fn put(self, _: &mut Results, _: usize) {}
+}
+
+/// A result with a bit of a mask, such as a carry.
+impl<T: Lane> Lane for (T, bool) {
+    const TYPE: Type = T::TYPE;
+    const GIVES_MASK: bool = true;
+    fn get(rows: [&Row; 2], lane: usize) -> Self {
+        (T::get(rows, lane), false)
+    }
+    #[inline(always)]
+    fn put(self, results: &mut Results, lane: usize) {
+        self.0.put(results, lane);
+        self.1.put(results, lane);
+    }
+}
+
+/// Rows are `code name (sources) -> result { body }`. A name in brackets after the sources is the lane's number.
+macro_rules! table {
+    ($($code:literal $name:literal ($($source:ident: $kind:ty),*) $([$lane:ident])? -> $result:ty $body:block)*) => {
+        &[$({
+            use $crate::vector::opcode::{Lane, Opcode, Results, Sources};
+            #[inline(always)]
+            fn one_lane(sources: &Sources, results: &mut Results, lane: usize) {
+                let [$($source),*, ..] = *sources;
+                $(let $source = <$kind as Lane>::get($source, lane);)*
+                $(let $lane = lane as u32;)?
+                <$result as Lane>::put($body, results, lane);
+            }
+            #[target_feature(enable = "avx2,fma")]
+            fn all_lanes(sources: &Sources, results: &mut Results) {
+                for lane in 0..$crate::LANES {
+                    one_lane(sources, results, lane);
+                }
+            }
+            let (result, gives_mask) = (<$result as Lane>::TYPE, <$result as Lane>::GIVES_MASK);
+            let sources = &[$(<$kind as Lane>::TYPE),*];
+            Opcode { code: $code, name: $name, sources, result, gives_mask, all_lanes, one_lane }
+        }),*]
+    };
+}
+pub(super) use table;

@@ -1,0 +1,181 @@
+//! The stand-in for the KFD kernel driver: one for each process that opens `/dev/kfd`.
+
+mod events;
+mod memory;
+pub mod sys;
+pub mod topology;
+
+use std::ffi::{c_int, c_ulong, c_void};
+use std::ptr::null_mut;
+use std::slice;
+use std::sync::Once;
+use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering::SeqCst};
+use std::time::Duration;
+
+use omniprobe_isa::{LDS_APERTURE, SCRATCH_APERTURE};
+
+use crate::gpu::{Clock, Queue, Scheduler};
+use crate::model::{self, Model};
+use events::Events;
+use memory::Memory;
+
+/// The version of the driver's interface that brought event ages.
+const VERSION: [u32; 2] = [1, 14];
+
+static CURRENT: AtomicPtr<Driver> = AtomicPtr::new(null_mut());
+
+pub struct Driver {
+    pub model: Model,
+    pub memory: Memory,
+    pub events: Events,
+    pub clock: Clock,
+    pub scheduler: Scheduler,
+    /// The latest descriptor of `/dev/kfd`.
+    descriptor: AtomicI32,
+}
+
+/// Opens `/dev/kfd` as whatever `open_device` gives, if emulation is asked for.
+pub fn open(open_device: fn() -> c_int) -> Option<c_int> {
+    /// A forked child has none of the GPU's threads, and their locks may be held, so it starts afresh.
+    extern "C" fn forget_driver() {
+        CURRENT.store(null_mut(), SeqCst);
+    }
+    static FORK_HANDLER: Once = Once::new();
+
+    if Driver::current().is_none() {
+        let (model, descriptor) = (Model::from_environment()?, AtomicI32::new(-1));
+        let (memory, events, clock, scheduler) = Default::default();
+        let driver = Box::leak(Box::new(Driver { model, memory, events, clock, scheduler, descriptor }));
+        let _ = CURRENT.compare_exchange(null_mut(), driver, SeqCst, SeqCst);
+        // SAFETY: the handler only stores to an atomic.
+        FORK_HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_driver)) });
+    }
+    let descriptor = open_device();
+    Driver::current()?.descriptor.store(descriptor, SeqCst);
+    Some(descriptor)
+}
+
+impl Driver {
+    /// Nothing until this process has opened `/dev/kfd`.
+    pub fn current() -> Option<&'static Self> {
+        // SAFETY: a driver is never freed.
+        unsafe { CURRENT.load(SeqCst).as_ref() }
+    }
+
+    pub fn for_request(descriptor: c_int, request: c_ulong) -> Option<&'static Self> {
+        Self::current()
+            .filter(|driver| (request >> 8) as u8 == sys::REQUEST_TYPE && driver.descriptor.load(SeqCst) == descriptor)
+    }
+
+    /// Answers a request, or gives an errno.
+    ///
+    /// # Safety
+    /// `arguments` must be what the kernel driver expects for `request`, and so must all that they point at.
+    pub unsafe fn ioctl(&'static self, request: c_ulong, arguments: *mut c_void) -> Result<(), c_int> {
+        // SAFETY: the caller's promise. Each arm takes the arguments as its own request's type, or the start of it.
+        unsafe {
+            match request as u8 {
+                sys::GET_VERSION => *arguments.cast() = VERSION,
+                sys::GET_CLOCK_COUNTERS => {
+                    let now = Clock::host_time();
+                    *arguments.cast() =
+                        sys::ClockCounters { gpu: now, cpu: now, system: now, system_frequency: 1_000_000_000 };
+                }
+                sys::GET_PROCESS_APERTURES_NEW => self.describe_apertures(&mut *arguments.cast()),
+                // Pages are never faulted in for a wave.
+                sys::SET_XNACK_MODE if *arguments.cast::<i32>() > 0 => return Err(libc::EPERM),
+                sys::SET_XNACK_MODE => *arguments.cast() = 0i32,
+
+                sys::ALLOC_MEMORY_OF_GPU => self.memory.allocate(&mut *arguments.cast())?,
+                sys::FREE_MEMORY_OF_GPU => self.memory.free(*arguments.cast())?,
+                code @ (sys::MAP_MEMORY_TO_GPU | sys::UNMAP_MEMORY_FROM_GPU) => {
+                    let request: &mut sys::MapMemory = &mut *arguments.cast();
+                    request.devices_done = request.device_count;
+                    // The GPUs share a page table, so memory stays mapped until it is freed.
+                    if code == sys::MAP_MEMORY_TO_GPU {
+                        self.memory.map(request.handle)?;
+                    }
+                }
+                sys::AVAILABLE_MEMORY => {
+                    let request: &mut sys::AvailableMemory = &mut *arguments.cast();
+                    request.bytes = self.memory.available(request.gpu_id);
+                }
+                sys::SVM => {
+                    let request = arguments.cast::<sys::Svm>();
+                    let attributes =
+                        slice::from_raw_parts_mut(request.add(1).cast(), (*request).attribute_count as usize);
+                    self.memory.shared_virtual_memory(&*request, attributes);
+                }
+
+                sys::CREATE_EVENT => {
+                    let request: &mut sys::CreateEvent = &mut *arguments.cast();
+                    if request.page != 0 {
+                        self.events.set_mailbox_page(request.page);
+                    }
+                    self.events.create(request)?;
+                }
+                sys::DESTROY_EVENT => self.events.destroy(*arguments.cast()),
+                sys::SET_EVENT => self.events.set(*arguments.cast()),
+                sys::RESET_EVENT => self.events.reset(*arguments.cast()),
+                sys::WAIT_EVENTS => self.wait_for_events(&mut *arguments.cast())?,
+
+                sys::CREATE_QUEUE => self.create_queue(&mut *arguments.cast())?,
+                sys::DESTROY_QUEUE => self.scheduler.remove_queue(*arguments.cast()),
+
+                sys::ACQUIRE_VM
+                | sys::ALLOC_QUEUE_GWS
+                | sys::GET_TILE_CONFIG
+                | sys::RUNTIME_ENABLE
+                | sys::SET_CU_MASK
+                | sys::SET_MEMORY_POLICY
+                | sys::SET_SCRATCH_BACKING_VA
+                | sys::SET_TRAP_HANDLER
+                | sys::UPDATE_QUEUE => {}
+                _ => return Err(libc::EINVAL),
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::ioctl`].
+    unsafe fn describe_apertures(&self, request: &mut sys::GetApertures) {
+        let aperture = |base| [base, base + u64::from(u32::MAX)];
+        for index in 0..request.count.min(self.model.gpus) {
+            let (lds, scratch, global) = (aperture(LDS_APERTURE), aperture(SCRATCH_APERTURE), [1 << 16, (1 << 47) - 1]);
+            let apertures = sys::Apertures { lds, scratch, global, gpu_id: model::gpu_id(index) };
+            // SAFETY: the caller has room for `count` of them.
+            unsafe { request.apertures.add(index as usize).write(apertures) };
+        }
+        request.count = self.model.gpus;
+    }
+
+    /// # Safety
+    /// As for [`Self::ioctl`].
+    unsafe fn wait_for_events(&self, request: &mut sys::WaitEvents) -> Result<(), c_int> {
+        if request.timeout_ms != 0 {
+            self.scheduler.look_at_queues();
+        }
+        // SAFETY: the caller passes `count` events.
+        let events = unsafe { slice::from_raw_parts_mut(request.events, request.count as usize) };
+        let done =
+            self.events.wait(events, request.wait_for_all != 0, Duration::from_millis(request.timeout_ms.into()))?;
+        request.result = if done { sys::WAIT_COMPLETE } else { sys::WAIT_TIMEOUT };
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::ioctl`].
+    unsafe fn create_queue(&'static self, request: &mut sys::CreateQueue) -> Result<(), c_int> {
+        // The runtime copies with kernels when it cannot have a DMA queue.
+        if request.kind != sys::QUEUE_TYPE_AQL {
+            return Err(libc::EINVAL);
+        }
+        // SAFETY: the runtime keeps a queue's memory until it has destroyed the queue.
+        let queue = unsafe { Queue::new(request.ring, request.ring_bytes, request.read_index, request.write_index) };
+        request.queue_id = self.scheduler.add_queue(self, queue)?;
+        // Nothing reads the doorbells, so the queues can share one.
+        request.doorbell_offset = 0;
+        Ok(())
+    }
+}

@@ -1,0 +1,235 @@
+//! The threads of the GPU, one for each core.
+//!
+//! Any of them reads the queues, so a small dispatch never changes threads. A workgroup whose turn is over is parked,
+//! and new ones start before it resumes, up to what the GPU could hold. Waves can therefore wait for each other
+//! across workgroups and queues. Doorbells are plain memory, so one idle thread polls, less often as time passes.
+
+use std::collections::VecDeque;
+use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use omniprobe_isa::{Interpreter, Wave};
+
+use super::dispatch::Dispatch;
+use super::queue::{Queue, Step};
+use super::workgroup::{Turn, Workgroup};
+use crate::driver::Driver;
+
+/// For this long after its last work, the polling thread only yields between looks.
+const EAGER_POLLING: Duration = Duration::from_micros(100);
+const LONGEST_POLL: Duration = Duration::from_millis(20);
+/// A workgroup that sleeps again within this many instructions is taken to have found nothing new.
+const SPIN_INSTRUCTIONS: u64 = 1_000;
+const LONGEST_NAP: Duration = Duration::from_micros(500);
+
+#[derive(Default)]
+pub struct Scheduler {
+    state: Mutex<State>,
+    /// Wakes the polling thread.
+    poll: Condvar,
+    /// Wakes one of the other idle threads.
+    work: Condvar,
+    /// Says that a cancelled dispatch has left the GPU.
+    drained: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// By id.
+    queues: Vec<Option<Queue>>,
+    /// The queue that last started a workgroup.
+    last_served: usize,
+    parked: VecDeque<Workgroup>,
+    /// Whether a parked workgroup goes before a new one next time.
+    resume_first: bool,
+    spare_waves: Vec<Vec<Wave>>,
+    /// Counts the times that code may have changed.
+    code_version: u64,
+    /// Turns in a row that did nothing but spin.
+    spins: usize,
+    threads: usize,
+    waiting_threads: usize,
+    is_polled: bool,
+}
+
+impl Scheduler {
+    /// Gives the queue's id.
+    pub fn add_queue(&self, driver: &'static Driver, queue: Queue) -> Result<u32, c_int> {
+        let mut state = self.state.lock().unwrap();
+        if state.threads == 0 {
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            state.threads = (0..cores).take_while(|_| spawn(driver)).count();
+        }
+        if state.threads == 0 {
+            return Err(libc::ENOMEM);
+        }
+        let id = state.queues.iter().position(Option::is_none).unwrap_or(state.queues.len());
+        if id == state.queues.len() {
+            state.queues.push(None);
+        }
+        state.queues[id] = Some(queue);
+        self.look_at_queues();
+        Ok(id as u32)
+    }
+
+    /// Returns once nothing of the queue's is running.
+    pub fn remove_queue(&self, id: u32) {
+        let mut state = self.state.lock().unwrap();
+        let queue = state.queues.get_mut(id as usize).and_then(Option::take);
+        if let Some(dispatch) = queue.and_then(|queue| queue.running) {
+            dispatch.cancelled.store(true, Relaxed);
+            drop(self.drained.wait_while(state, |_| dispatch.resident.load(Relaxed) > 0));
+        }
+    }
+
+    /// Cuts the polling thread's sleep short.
+    pub fn look_at_queues(&self) {
+        self.poll.notify_one();
+    }
+
+    fn serve(&self, driver: &Driver) -> ! {
+        let mut interpreter = Interpreter::new(driver.model.target, &driver.memory.space);
+        let mut code_version = 0;
+        let mut state = self.state.lock().unwrap();
+        loop {
+            let mut workgroup;
+            (state, workgroup) = self.wait_for_workgroup(driver, state);
+            if state.waiting_threads > 0 && state.has_work_for_another_thread(&workgroup.dispatch) {
+                self.work.notify_one();
+            }
+            if code_version != state.code_version {
+                code_version = state.code_version;
+                interpreter.invalidate_code();
+            }
+            drop(state);
+
+            let turn = workgroup.run(driver, &mut interpreter);
+
+            state = self.state.lock().unwrap();
+            let spun = matches!(turn, Turn::Slept { instructions } if instructions < SPIN_INSTRUCTIONS);
+            state.spins = if spun { state.spins + 1 } else { 0 };
+            if turn == Turn::Finished {
+                self.retire(driver, &mut state, workgroup);
+                continue;
+            }
+            state.parked.push_back(workgroup);
+            // Once every workgroup has spun, the core is better spent on whoever they wait for.
+            let rounds = state.spins / (state.parked.len() + 1);
+            if rounds > 0 && state.spins.is_multiple_of(state.parked.len() + 1) {
+                drop(state);
+                thread::sleep(Duration::from_micros(rounds as u64).min(LONGEST_NAP));
+                state = self.state.lock().unwrap();
+            }
+        }
+    }
+
+    fn wait_for_workgroup<'a>(
+        &'a self,
+        driver: &Driver,
+        mut state: MutexGuard<'a, State>,
+    ) -> (MutexGuard<'a, State>, Workgroup) {
+        let mut idle_since = None;
+        loop {
+            if state.advance_queues(driver) {
+                idle_since = None;
+            }
+            if let Some(workgroup) = state.next_workgroup() {
+                return (state, workgroup);
+            }
+            if state.is_polled {
+                state.waiting_threads += 1;
+                state = self.work.wait(state).unwrap();
+                state.waiting_threads -= 1;
+                continue;
+            }
+            state.is_polled = true;
+            let idle = idle_since.get_or_insert_with(Instant::now).elapsed();
+            if idle < EAGER_POLLING {
+                drop(state);
+                thread::yield_now();
+                state = self.state.lock().unwrap();
+            } else {
+                state = self.poll.wait_timeout(state, (idle / 8).min(LONGEST_POLL)).unwrap().0;
+            }
+            state.is_polled = false;
+        }
+    }
+
+    fn retire(&self, driver: &Driver, state: &mut State, workgroup: Workgroup) {
+        let dispatch = Arc::clone(&workgroup.dispatch);
+        if state.spare_waves.len() < state.threads {
+            state.spare_waves.push(workgroup.into_waves());
+        }
+        if dispatch.resident.fetch_sub(1, Relaxed) > 1 {
+            return;
+        }
+        let is_running = |queue: &&mut Queue| queue.running.as_ref().is_some_and(|own| Arc::ptr_eq(own, &dispatch));
+        let Some(queue) = state.queues.iter_mut().flatten().find(is_running) else { return self.drained.notify_all() };
+        driver.clock.catch_up(dispatch.last_tick.load(Relaxed));
+        let end = driver.clock.end_timestamp(dispatch.start_timestamp, dispatch.instructions.load(Relaxed));
+        queue.finish(driver, dispatch.packet.completion_signal, dispatch.start_timestamp, end);
+    }
+}
+
+impl State {
+    /// Says whether any queue moved.
+    fn advance_queues(&mut self, driver: &Driver) -> bool {
+        let mut moved = false;
+        for queue in self.queues.iter_mut().flatten() {
+            while let step @ (Step::Advanced | Step::FlushedCaches) = queue.advance(driver) {
+                moved = true;
+                self.code_version += u64::from(step == Step::FlushedCaches);
+            }
+        }
+        moved
+    }
+
+    fn dispatch_with_room(&self, queue: usize) -> Option<&Arc<Dispatch>> {
+        let dispatch = self.queues[queue].as_ref()?.running.as_ref()?;
+        // An empty grid gets one turn too, which ends it.
+        (dispatch.resident.load(Relaxed) == 0 || dispatch.unstarted_workgroups() > 0 && dispatch.has_room())
+            .then_some(dispatch)
+    }
+
+    /// New and parked workgroups take turns, and so do the queues.
+    fn next_workgroup(&mut self) -> Option<Workgroup> {
+        self.resume_first = !self.resume_first;
+        if self.resume_first && !self.parked.is_empty() {
+            return self.parked.pop_front();
+        }
+        let mut queues = (1..=self.queues.len()).map(|step| (self.last_served + step) % self.queues.len());
+        let Some((queue, dispatch)) =
+            queues.find_map(|queue| Some((queue, Arc::clone(self.dispatch_with_room(queue)?))))
+        else {
+            return self.parked.pop_front();
+        };
+        self.last_served = queue;
+        dispatch.resident.fetch_add(1, Relaxed);
+        Some(Workgroup::new(dispatch, self.spare_waves.pop().unwrap_or_default()))
+    }
+
+    /// `taken` is about to start one of its workgroups.
+    fn has_work_for_another_thread(&self, taken: &Arc<Dispatch>) -> bool {
+        let mut dispatches = (0..self.queues.len()).filter_map(|queue| self.dispatch_with_room(queue));
+        let more = dispatches.any(|dispatch| !Arc::ptr_eq(dispatch, taken) || dispatch.unstarted_workgroups() > 1);
+        more || !self.parked.is_empty() && self.spins == 0
+    }
+}
+
+/// Starts a thread that takes none of the program's signals.
+fn spawn(driver: &'static Driver) -> bool {
+    // SAFETY: both sets are places for the calls to fill, and the thread's own mask is put back.
+    unsafe {
+        let (mut all, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::sigdelset(&mut all, libc::SIGSEGV);
+        libc::sigdelset(&mut all, libc::SIGBUS);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let spawned = thread::Builder::new().name("software-gpu".into()).spawn(|| driver.scheduler.serve(driver));
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        spawned.is_ok()
+    }
+}

@@ -1,0 +1,148 @@
+//! A place for one resident workgroup of a dispatch. When a workgroup ends, the next one takes its waves and LDS.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use omniprobe_isa::{Interpreter, LANES, Lds, Pause, Wave};
+
+use super::dispatch::Dispatch;
+use super::fault;
+use crate::driver::Driver;
+use crate::model::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+
+/// Instructions that a wave runs before the others of its workgroup get a turn.
+const WAVE_TURN: u64 = 4_000;
+/// Instructions that a workgroup runs before other workgroups and queues get a turn.
+const WORKGROUP_TURN: u64 = 100_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Ready,
+    AtBarrier,
+    Ended,
+}
+
+/// How a workgroup's turn ended.
+#[derive(PartialEq, Eq)]
+pub enum Turn {
+    Preempted,
+    /// All its waves wait for somebody else.
+    Slept {
+        instructions: u64,
+    },
+    /// The dispatch has no more workgroups to start.
+    Finished,
+}
+
+pub struct Workgroup {
+    pub dispatch: Arc<Dispatch>,
+    id: [u32; 3],
+    start_tick: u64,
+    /// There may be more of these than the workgroup uses.
+    waves: Vec<Wave>,
+    states: Vec<State>,
+    lds: Lds,
+    /// The packed work-item ids of each wave, and the size of the workgroup that they are for.
+    work_items: (Vec<[u32; LANES]>, [u32; 3]),
+    sgprs: Vec<u32>,
+}
+
+impl Workgroup {
+    /// `waves` are spare ones, to save making them.
+    pub fn new(dispatch: Arc<Dispatch>, waves: Vec<Wave>) -> Self {
+        let lds = Lds::new(dispatch.packet.lds_bytes);
+        let (id, start_tick, states, work_items, sgprs) = Default::default();
+        Self { dispatch, id, start_tick, waves, states, lds, work_items, sgprs }
+    }
+
+    pub fn into_waves(self) -> Vec<Wave> {
+        self.waves
+    }
+
+    pub fn run(&mut self, driver: &Driver, interpreter: &mut Interpreter) -> Turn {
+        let mut instructions = 0;
+        let turn = loop {
+            if self.dispatch.cancelled.load(Relaxed) {
+                break Turn::Finished;
+            }
+            if self.states.iter().all(|&state| state == State::Ended) {
+                self.account_for_end(driver);
+                let Some(number) = self.dispatch.claim_workgroup() else { break Turn::Finished };
+                self.start(driver, number);
+            }
+            if instructions >= WORKGROUP_TURN {
+                break Turn::Preempted;
+            }
+            if !self.run_each_wave(driver, interpreter, &mut instructions) {
+                break Turn::Slept { instructions };
+            }
+        };
+        self.dispatch.instructions.fetch_add(instructions, Relaxed);
+        turn
+    }
+
+    /// Says whether any wave did something other than sleep.
+    fn run_each_wave(&mut self, driver: &Driver, interpreter: &mut Interpreter, instructions: &mut u64) -> bool {
+        let mut awake = false;
+        for (wave, state) in self.waves.iter_mut().zip(&mut self.states).filter(|(_, state)| **state == State::Ready) {
+            let before = wave.clock;
+            let pause = interpreter.run(wave, &mut self.lds, WAVE_TURN);
+            let pause = pause.unwrap_or_else(|cause| fault::in_kernel(driver, &self.dispatch, self.id, &cause));
+            *instructions += wave.clock - before;
+            awake |= pause != Pause::Sleep;
+            match pause {
+                Pause::Barrier => *state = State::AtBarrier,
+                Pause::End => *state = State::Ended,
+                Pause::Interrupt => driver.events.interrupt(),
+                Pause::Preempted | Pause::Sleep => {}
+            }
+        }
+        if !self.states.contains(&State::Ready) {
+            self.states.iter_mut().filter(|state| **state == State::AtBarrier).for_each(|state| *state = State::Ready);
+        }
+        awake
+    }
+
+    fn account_for_end(&self, driver: &Driver) {
+        if let Some(last_tick) = self.waves[..self.states.len()].iter().map(|wave| wave.clock).max() {
+            driver.clock.pass_workgroup(last_tick - self.start_tick);
+            self.dispatch.last_tick.fetch_max(last_tick, Relaxed);
+        }
+    }
+
+    fn start(&mut self, driver: &Driver, number: u64) {
+        let dispatch = &self.dispatch;
+        self.id = dispatch.workgroup_id(number);
+        self.start_tick = driver.clock.ticks();
+        let size = dispatch.workgroup_size(self.id);
+        if self.work_items.1 != size {
+            self.work_items = (work_item_ids(size, dispatch.work_item_mask()), size);
+        }
+        let (count, lanes) = (self.work_items.0.len(), size.iter().product::<u32>());
+        self.waves.resize_with(self.waves.len().max(count), Wave::default);
+        self.states.clear();
+        self.states.resize(count, State::Ready);
+        for ((index, wave), ids) in (0..).zip(&mut self.waves).zip(&self.work_items.0) {
+            let exec = u64::MAX >> (LANES as u32).saturating_sub(lanes - index * LANES as u32);
+            dispatch.initial_sgprs(&mut self.sgprs, self.id, index, count as u32);
+            wave.start(dispatch.entry, exec, &self.sgprs, ids);
+            (wave.clock, wave.mode) = (self.start_tick, dispatch.mode);
+            wave.hardware_id = hardware_id(number, index, count as u32);
+        }
+    }
+}
+
+fn work_item_ids([width, height, depth]: [u32; 3], mask: u32) -> Vec<[u32; LANES]> {
+    let mut waves = vec![[0; LANES]; ((width * height * depth) as usize).div_ceil(LANES)];
+    let rows = (0..depth).flat_map(|z| (0..height).map(move |y| z << 20 | y << 10));
+    let ids = rows.flat_map(|row| (0..width).map(move |x| (row | x) & mask));
+    waves.as_flattened_mut().iter_mut().zip(ids).for_each(|(lane, id)| *lane = id);
+    waves
+}
+
+/// Deals workgroups round the compute units, and their waves round each unit's SIMDs.
+fn hardware_id(workgroup: u64, wave: u32, waves: u32) -> u32 {
+    let (round, unit) = (workgroup / u64::from(COMPUTE_UNITS), (workgroup % u64::from(COMPUTE_UNITS)) as u32);
+    let place = (round as u32).wrapping_mul(waves).wrapping_add(wave) % (SIMDS_PER_UNIT * WAVES_PER_SIMD);
+    unit << 8 | (place % SIMDS_PER_UNIT) << 4 | (place / SIMDS_PER_UNIT)
+}
