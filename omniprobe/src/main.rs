@@ -3,7 +3,13 @@
 mod cache;
 mod cli;
 mod commands;
+mod daemon;
+mod launcher;
+mod libraries;
 mod message;
+mod progress;
+mod recording;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -16,7 +22,7 @@ pub mod status {
 }
 
 fn main() -> ExitCode {
-    cli::Cli::from_process().run().unwrap_or_else(|error| {
+    cli::run().unwrap_or_else(|error| {
         message::say(format_args!("{error:#}"));
         ExitCode::from(status::BAD_INPUT)
     })

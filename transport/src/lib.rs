@@ -15,12 +15,13 @@ mod sink;
 mod site;
 mod sources;
 pub mod text;
+pub mod trace;
 
 pub use coverage::{Coverage, Skipped};
 pub use descriptor::{DEVICE_ABI, Descriptor, Probes, WorkgroupFilter};
 pub use dispatch::{Allocation, Argument, Clock, Dispatch, Gpu, Kernel, Outcome, Process, Timing};
 pub use record::{Batch, Record, Space};
 pub use shared_memory::SharedMemory;
-pub use sink::{Needs, Sink};
+pub use sink::{Needs, Sink, Tee};
 pub use site::{AccessKind, AccessSite, BlockSite, IsaAccess, Location, SharedArray, Site, SiteKind, SiteTable};
 pub use sources::Sources;

@@ -49,3 +49,34 @@ pub trait Sink: Sync {
     /// Called for each dispatch that ran uninstrumented and was timed.
     fn timed(&self, dispatch: &Dispatch, timing: Timing);
 }
+
+/// Two sinks that are given the same.
+pub struct Tee<'a, A, B>(pub &'a A, pub &'a B);
+
+impl<A: Sink, B: Sink> Sink for Tee<'_, A, B> {
+    type Reader = (A::Reader, B::Reader);
+
+    fn needs(&self) -> Needs {
+        self.0.needs().with(self.1.needs())
+    }
+
+    fn reader(&self, dispatch: &Arc<Dispatch>) -> Self::Reader {
+        (self.0.reader(dispatch), self.1.reader(dispatch))
+    }
+
+    fn read(&self, (first, second): &mut Self::Reader, batch: Batch) {
+        self.0.read(first, batch);
+        self.1.read(second, batch);
+    }
+
+    fn end(&self, dispatch: &Arc<Dispatch>, readers: Vec<Self::Reader>, outcome: &Outcome) {
+        let (first, second) = readers.into_iter().unzip();
+        self.0.end(dispatch, first, outcome);
+        self.1.end(dispatch, second, outcome);
+    }
+
+    fn timed(&self, dispatch: &Dispatch, timing: Timing) {
+        self.0.timed(dispatch, timing);
+        self.1.timed(dispatch, timing);
+    }
+}

@@ -28,6 +28,20 @@ pub fn to_bytes(text: &str) -> Vec<u8> {
     bytes
 }
 
+/// A text file as editors save it: UTF-8, or UTF-16 with a byte order mark. `None` if it is not text.
+pub fn from_file(bytes: &[u8]) -> Option<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| match rest.as_chunks() {
+        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok(),
+        _ => None,
+    };
+    let content = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => from_bytes(rest),
+    };
+    (!content.contains('\0')).then_some(content)
+}
+
 /// Spells out the characters that a terminal would obey. Tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let obeyed =

@@ -54,7 +54,7 @@ impl Scope {
         if bytes.len() > MAX_FILE_BYTES {
             return Err(refuse("a scope file may have 16 MiB at most"));
         }
-        let content = decode(bytes).ok_or_else(|| refuse("this is not a text file; save it as UTF-8"))?;
+        let content = text::from_file(bytes).ok_or_else(|| refuse("this is not a text file; save it as UTF-8"))?;
         let mut scope = Self::default();
         for (number, line) in (1..).zip(content.replace("\r\n", "\n").split(['\n', '\r'])) {
             if !line.trim_start().starts_with('#') {
@@ -141,19 +141,6 @@ fn parse_lines(lines: &str) -> Result<RangeInclusive<u32>, String> {
         },
         _ => Err("there is one colon too many; separate ranges with commas".into()),
     }
-}
-
-fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| match rest.as_chunks() {
-        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok(),
-        _ => None,
-    };
-    let content = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => text::from_bytes(rest),
-    };
-    (!content.contains('\0')).then_some(content)
 }
 
 /// The variable's syntax.

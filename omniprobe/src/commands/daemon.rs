@@ -1,0 +1,84 @@
+//! `omniprobe daemon`.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use omniprobe_transport::control::{Address, SOCKET_VARIABLE};
+use omniprobe_transport::{Sink, Tee};
+
+use crate::cli::RunArgs;
+use crate::daemon::{self, Lifeline, Listener};
+use crate::launcher::environment;
+use crate::message::say;
+use crate::recording::Recording;
+use crate::{cache, signals, status};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  omniprobe daemon -i -a MemoryAnalysis -l memory.csv --socket /tmp/probe.sock > probe.env &
+  (. ./probe.env; ./app)       # as many programs as you like
+  kill -INT %1                 # writes the report")]
+pub struct Args {
+    /// The socket's path [default: an unnamed one]
+    #[arg(long, value_name = "PATH")]
+    socket: Option<std::path::PathBuf>,
+
+    /// Serve whoever holds the other end of stdin.
+    #[arg(long, hide = true)]
+    lifeline: bool,
+
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        // Past a limit on file sizes, a write should fail and be reported.
+        signals::ignore(libc::SIGXFSZ);
+        let instrument = self.run.instruments();
+        let mut settings = self.run.selection.settings(instrument)?;
+        let session = self.run.output.open(instrument)?;
+        let recording = self.run.record.as_deref().map(Recording::prepare).transpose()?;
+        let recorded = recording.as_ref().map(|recording| recording.sink().needs());
+        settings.needs = settings.needs.with(session.needs()).with(recorded.unwrap_or_default());
+        settings.verbose = self.run.verbose;
+        settings.cache = cache::directory().ok().and_then(|folder| folder.to_str().map(Into::into));
+        if !instrument && settings.kernels.is_some() {
+            say("-k is ignored without -i: every kernel is timed");
+        }
+
+        let listener = match &self.socket {
+            Some(path) => Listener::bind(Address(std::path::absolute(path)?.to_string_lossy().into()))?,
+            None => Listener::anonymous()?,
+        };
+        let lifeline = self.lifeline.then(Lifeline::from_stdin).transpose()?;
+        if lifeline.is_none() {
+            signals::restore_default(libc::SIGINT);
+            self.invite(&listener.address)?;
+        }
+        let threads = self.run.threads();
+        let coverage = match &recording {
+            Some(recording) => daemon::serve(listener, lifeline, settings, threads, &Tee(&session, recording.sink()))?,
+            None => daemon::serve(listener, lifeline, settings, threads, &session)?,
+        };
+        let recorded = recording.map_or(Ok(()), |recording| recording.finish(&coverage));
+        let status = session.finish(&coverage).exit_code();
+        Ok(recorded.inspect_err(|error| say(format_args!("{error:#}"))).map_or(status::TOOL_FAILED, |()| status).into())
+    }
+
+    /// Prints the variables that a program needs, as shell commands.
+    fn invite(&self, address: &Address) -> anyhow::Result<()> {
+        let mut variables = environment::for_program(&self.run)?;
+        variables.push((SOCKET_VARIABLE.into(), address.0.clone().into()));
+        let mut script = Vec::new();
+        for (name, value) in variables {
+            let parts: Vec<_> = value.as_encoded_bytes().split(|&byte| byte == b'\'').collect();
+            script.extend([b"export ", name.as_bytes(), b"='", &parts.join(&b"'\\''"[..]), b"'\n"].concat());
+        }
+        std::io::stdout().write_all(&script)?;
+        say(
+            "the daemon is ready; start programs with the variables that it printed, and stop it with Ctrl-C for the report",
+        );
+        Ok(())
+    }
+}

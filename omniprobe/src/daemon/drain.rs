@@ -1,0 +1,185 @@
+//! The drain threads.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::Scope;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, TryRecvError};
+use omniprobe_transport::ring::RingSet;
+use omniprobe_transport::{Dispatch, Sink, Timing};
+use rustc_hash::FxHashMap;
+
+use super::flight::Flight;
+use super::rings::RingShare;
+
+const SHORTEST_NAP: Duration = Duration::from_micros(20);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+/// Draining goes on between this many jobs, so that a flood of launches cannot stall a kernel.
+const JOBS_AT_ONCE: usize = 256;
+
+/// Names a channel among all the daemon's processes.
+pub type ChannelId = u64;
+
+pub enum Job<R> {
+    OpenRings {
+        channel: ChannelId,
+        rings: Arc<RingSet>,
+    },
+    Begin {
+        channel: ChannelId,
+        tag: u16,
+        flight: Arc<Flight<R>>,
+    },
+    /// The flight's landing has been set.
+    End {
+        channel: ChannelId,
+        tag: u16,
+    },
+    /// The process has gone; every flight has had its `End`.
+    Close {
+        channel: ChannelId,
+    },
+    Timed(Box<Dispatch>, Timing),
+}
+
+/// One thread's part of one channel.
+pub trait Share<S: Sink> {
+    fn begin(&mut self, tag: u16, flight: Arc<Flight<S::Reader>>);
+    fn end(&mut self, tag: u16);
+    /// Reads for a short while and reports the flights that are over. Gives the bytes read.
+    fn work(&mut self, sink: &S) -> u64;
+    /// Called now and then, with the time since the last call, to notice a channel that is stuck.
+    fn check(&mut self, _elapsed: Duration) {}
+    fn is_idle(&self) -> bool;
+}
+
+/// The way to the threads, which end when it is dropped and their work is done.
+pub struct Drains<R> {
+    senders: Vec<Sender<Job<R>>>,
+    last_channel: AtomicU64,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl<R: Send> Drains<R> {
+    pub fn start<'scope, S: Sink<Reader = R>>(
+        scope: &'scope Scope<'scope, '_>,
+        threads: usize,
+        patience: Duration,
+        sink: &'scope S,
+    ) -> io::Result<Self>
+    where
+        R: 'scope,
+    {
+        let bytes_read = Arc::new(AtomicU64::new(0));
+        let start_one = |index| {
+            let (sender, jobs) = crossbeam_channel::unbounded();
+            let bytes_read = bytes_read.clone();
+            std::thread::Builder::new().name(format!("drain-{index}")).spawn_scoped(scope, move || {
+                let shares = FxHashMap::default();
+                let drain = Drain { index, threads, patience, sink, shares, closed: Vec::new(), bytes_read };
+                // Waves would wait for ever on a thread that has died, but they notice a daemon that has.
+                if catch_unwind(AssertUnwindSafe(|| drain.run(&jobs))).is_err() {
+                    std::process::exit(crate::status::TOOL_FAILED.into());
+                }
+            })?;
+            Ok(sender)
+        };
+        let senders = (0..threads).map(start_one).collect::<io::Result<_>>()?;
+        Ok(Self { senders, last_channel: AtomicU64::new(0), bytes_read })
+    }
+
+    pub fn threads(&self) -> usize {
+        self.senders.len()
+    }
+
+    pub fn new_channel(&self) -> ChannelId {
+        self.last_channel.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Gives a job to each of the first `threads` threads.
+    pub fn send(&self, threads: usize, mut job: impl FnMut() -> Job<R>) {
+        for sender in &self.senders[..threads] {
+            let _ = sender.send(job());
+        }
+    }
+
+    /// One thread takes all timings, which keeps them in order.
+    pub fn send_timing(&self, dispatch: Dispatch, timing: Timing) {
+        let _ = self.senders[0].send(Job::Timed(Box::new(dispatch), timing));
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+}
+
+struct Drain<'a, S: Sink> {
+    index: usize,
+    threads: usize,
+    patience: Duration,
+    sink: &'a S,
+    shares: FxHashMap<ChannelId, Box<dyn Share<S> + 'a>>,
+    closed: Vec<ChannelId>,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl<'a, S: Sink> Drain<'a, S>
+where
+    S::Reader: 'a,
+{
+    fn run(mut self, jobs: &Receiver<Job<S::Reader>>) {
+        let (mut nap, mut last_check) = (Duration::ZERO, Instant::now());
+        loop {
+            let mut took_jobs = false;
+            for _ in 0..JOBS_AT_ONCE {
+                let idle = self.closed.is_empty() && self.shares.values().all(|share| share.is_idle());
+                match if idle { jobs.recv().map_err(|_| TryRecvError::Disconnected) } else { jobs.try_recv() } {
+                    Ok(job) => self.take(job),
+                    Err(TryRecvError::Disconnected) if idle => return,
+                    Err(_) => break,
+                }
+                took_jobs = true;
+            }
+
+            let bytes: u64 = self.shares.values_mut().map(|share| share.work(self.sink)).sum();
+            self.shares.retain(|channel, share| !(share.is_idle() && self.closed.contains(channel)));
+            self.closed.retain(|channel| self.shares.contains_key(channel));
+            if bytes > 0 || took_jobs {
+                self.bytes_read.fetch_add(bytes, Ordering::Relaxed);
+                nap = Duration::ZERO;
+            } else {
+                nap = (nap + nap / 4).clamp(SHORTEST_NAP, LONGEST_NAP);
+                std::thread::sleep(nap);
+            }
+            if last_check.elapsed() > CHECK_INTERVAL {
+                // The interval, not the time that passed: the whole job may have been suspended.
+                self.shares.values_mut().for_each(|share| share.check(CHECK_INTERVAL));
+                last_check = Instant::now();
+            }
+        }
+    }
+
+    fn take(&mut self, job: Job<S::Reader>) {
+        match job {
+            Job::OpenRings { channel, rings } => {
+                self.shares.insert(channel, Box::new(RingShare::new(rings, self.index, self.threads, self.patience)));
+            }
+            Job::Begin { channel, tag, flight } => {
+                if let Some(share) = self.shares.get_mut(&channel) {
+                    share.begin(tag, flight);
+                }
+            }
+            Job::End { channel, tag } => {
+                if let Some(share) = self.shares.get_mut(&channel) {
+                    share.end(tag);
+                }
+            }
+            Job::Close { channel } => self.closed.push(channel),
+            Job::Timed(dispatch, timing) => self.sink.timed(&dispatch, timing),
+        }
+    }
+}

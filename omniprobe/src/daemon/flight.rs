@@ -1,0 +1,62 @@
+//! An instrumented dispatch between its `Begin` and its report.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use omniprobe_transport::{Batch, Dispatch, Outcome, Sink};
+
+/// How the dispatch ended, as far as the program's side knows.
+#[derive(Default)]
+pub struct Landing {
+    /// Empty if they are not known.
+    pub heads: Vec<u64>,
+    pub records: Vec<u64>,
+    pub incomplete: Option<String>,
+    pub cancelled: bool,
+}
+
+/// Shared by the drain threads that may meet its records. The last to finish reports it.
+pub struct Flight<R> {
+    pub dispatch: Arc<Dispatch>,
+    pub landing: OnceLock<Landing>,
+    gathered: Mutex<Gathered<R>>,
+}
+
+struct Gathered<R> {
+    threads_left: usize,
+    readers: Vec<R>,
+    gap: Option<String>,
+}
+
+impl<R> Flight<R> {
+    pub fn new(dispatch: Dispatch, threads: usize) -> Self {
+        let gathered = Mutex::new(Gathered { threads_left: threads, readers: Vec::new(), gap: None });
+        Self { dispatch: Arc::new(dispatch), landing: OnceLock::new(), gathered }
+    }
+
+    /// Takes one thread's share, with what it found missing, and says whether that was the last.
+    pub fn hand_in(&self, reader: Option<R>, gap: Option<String>, sink: &impl Sink<Reader = R>) -> bool {
+        let mut gathered = self.gathered.lock().unwrap_or_else(PoisonError::into_inner);
+        gathered.readers.extend(reader);
+        gathered.gap = gathered.gap.take().or(gap);
+        gathered.threads_left -= 1;
+        if gathered.threads_left > 0 {
+            return false;
+        }
+        let landing = self.landing.get_or_init(Landing::default);
+        if landing.cancelled {
+            return true;
+        }
+        let (kernel, mut readers) = (self.dispatch.kernel.clone(), std::mem::take(&mut gathered.readers));
+        if !landing.records.is_empty() {
+            let mut reader = readers.pop().unwrap_or_else(|| sink.reader(&self.dispatch));
+            sink.read(&mut reader, Batch { words: &landing.records, sites: &kernel.sites });
+            readers.push(reader);
+        }
+        sink.end(
+            &self.dispatch,
+            readers,
+            &Outcome { kernel, incomplete: landing.incomplete.clone().or(gathered.gap.take()) },
+        );
+        true
+    }
+}

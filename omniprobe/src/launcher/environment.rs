@@ -1,0 +1,27 @@
+//! The variables that get the preload into a program.
+
+use std::ffi::OsString;
+
+use crate::cli::RunArgs;
+use crate::libraries::Libraries;
+
+pub type Variables = Vec<(String, OsString)>;
+
+/// Everything but the daemon's address.
+pub fn for_program(args: &RunArgs) -> anyhow::Result<Variables> {
+    let libraries = Libraries::unpack()?;
+    let mut preloads = vec![libraries.preload().into_os_string()];
+    preloads.extend(args.emulate.is_some().then(|| libraries.softgpu().into()));
+    preloads.extend(std::env::var_os("LD_PRELOAD").filter(|earlier| !earlier.is_empty()));
+
+    let mut variables = vec![("LD_PRELOAD".into(), preloads.join(":".as_ref()))];
+    // Otherwise ROCr skips `OnLoad`, without a word, whenever a tool for rocprofiler-sdk is present.
+    variables.push(("HSA_TOOLS_ROCPROFILER_V1_TOOLS".into(), "1".into()));
+    // FlyDSL leaves line tables off by default.
+    const FLYDSL_LINES: &str = "FLYDSL_DEBUG_ENABLE_DEBUG_INFO";
+    if args.instruments() && std::env::var_os(FLYDSL_LINES).is_none() {
+        variables.push((FLYDSL_LINES.into(), "true".into()));
+    }
+    variables.extend(args.variables.iter().cloned());
+    Ok(variables)
+}
