@@ -1,4 +1,7 @@
 //! LLVM IR and PTX in, instrumented clones and site tables out.
 
 pub mod amd;
+mod ir;
 pub mod scope;
+
+pub use ir::syntax::ir_text;

@@ -72,7 +72,7 @@ impl Clones {
                 Role::Manifest => clones.manifests.entry(name.into()).or_default().push((probes, place)),
                 Role::Library => _ = clones.libraries.insert((probes, name.into()), place),
                 Role::Ruler => clones.rulers.push((probes, name.into(), place)),
-                Role::Kernel => {}
+                Role::Kernel | Role::Export => {}
             }
         }
         clones.rulers.sort_by_key(|(_, _, place)| place.start);

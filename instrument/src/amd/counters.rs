@@ -1,8 +1,8 @@
 //! The device memory in which the probe counts accesses, which `Descriptor::counters` points at.
 //!
-//! First come 16 bytes for each site, in which the probe counts the examples that it has sent. From the next multiple
-//! of 128 bytes follow the copies. Each has eight words for each site: global executions, lines needed, lines used, LDS
-//! executions, conflicts, and three unused.
+//! First comes a word for each site, in which the probe counts the examples that it has sent. From the next multiple of
+//! 128 bytes follow the copies. Each has eight words for each site: global executions, excess lines, lines needed, one
+//! unused, LDS executions, conflicts, and two unused.
 
 use omniprobe_transport::record::{RecordBuffer, Totals};
 use omniprobe_transport::{Record, Space};
@@ -10,7 +10,7 @@ use omniprobe_transport::{Record, Space};
 const SITE_WORDS: usize = 8;
 
 fn example_words(site_count: u32) -> usize {
-    (site_count as usize * 2).next_multiple_of(16)
+    (site_count as usize).next_multiple_of(16)
 }
 
 /// The size of the counters, which must start zeroed. `copies` is `Descriptor::counter_copy_mask` plus one.
@@ -26,7 +26,8 @@ pub fn to_records(counters: &[u64], site_count: u32) -> RecordBuffer {
         sums[site].iter_mut().zip(counts).for_each(|(sum, count)| *sum = sum.wrapping_add(*count));
     }
     let mut records = RecordBuffer::default();
-    for (site, [executions, lines_needed, lines_used, lds_executions, bank_conflicts, ..]) in (0..).zip(sums) {
+    for (site, [executions, excess, lines_needed, _, lds_executions, bank_conflicts, ..]) in (0..).zip(sums) {
+        let lines_used = lines_needed.wrapping_add(excess);
         let global = Totals { site, space: Space::Global, executions, lines_needed, lines_used, bank_conflicts: 0 };
         let lds = Totals { site, space: Space::Lds, executions: lds_executions, bank_conflicts, ..Totals::default() };
         for totals in [global, lds].into_iter().filter(|totals| totals.executions > 0) {
@@ -45,9 +46,9 @@ mod tests {
     #[test]
     fn copies_are_summed_and_idle_sites_left_out() {
         let mut counters = vec![0; bytes(3, 2) / 8];
-        counters[..6].fill(99);
-        counters[16 + 8..][..5].copy_from_slice(&[1, 2, 3, 0, 0]);
-        counters[16 + 32..][..5].copy_from_slice(&[10, 20, 30, 4, 5]);
+        counters[..3].fill(99);
+        counters[16 + 8..][..3].copy_from_slice(&[1, 1, 2]);
+        counters[16 + 32..][..6].copy_from_slice(&[10, 10, 20, 0, 4, 5]);
         let sites = SiteTable { sites: vec![Site::default(); 3], ..SiteTable::default() };
         let records = to_records(&counters, 3);
         let global = Totals { site: 1, executions: 11, lines_needed: 22, lines_used: 33, ..Totals::default() };

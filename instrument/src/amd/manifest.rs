@@ -21,10 +21,12 @@ pub(super) enum Role {
     Library,
     /// One byte for each site of a library. The linker lines these up, which numbers the sites.
     Ruler,
+    /// A library's copy of a function. After its own arguments it takes the orders and the first library site's id.
+    Export,
 }
 
 impl Role {
-    const ALL: [Self; 4] = [Self::Kernel, Self::Manifest, Self::Library, Self::Ruler];
+    const ALL: [Self; 5] = [Self::Kernel, Self::Manifest, Self::Library, Self::Ruler, Self::Export];
 
     fn letter(self) -> char {
         match self {
@@ -32,6 +34,7 @@ impl Role {
             Self::Manifest => 'm',
             Self::Library => 'l',
             Self::Ruler => 'r',
+            Self::Export => 'x',
         }
     }
 
@@ -66,6 +69,11 @@ pub(super) enum Unreadable {
 }
 
 impl Manifest {
+    pub fn encode(&self) -> Vec<u8> {
+        let plain = rmp_serde::to_vec_named(self).expect("a manifest holds only strings, numbers and lists");
+        [&DEVICE_ABI.to_le_bytes()[..], &lz4_flex::block::compress_prepend_size(&plain)].concat()
+    }
+
     pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
         let (&version, rest) = bytes.split_first_chunk().ok_or(Unreadable::Damaged)?;
         let (&size, packed) = rest.split_first_chunk().ok_or(Unreadable::Damaged)?;

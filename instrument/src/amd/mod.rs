@@ -1,7 +1,25 @@
 //! Clones of AMD kernels: making them from LLVM IR, and finding them again in a code object.
+//!
+//! [`rewrite`] surveys each function once (`survey`, with `access` for what an instruction touches and `pieces` for how
+//! the back end cuts it up). For each kernel and set of probes it then writes a `unit`: copies of the kernel and of its
+//! callees, which call the `probe`. A `manifest` beside each clone lists its sites, and [`Clones`] reads it back.
 
+mod access;
+mod attributes;
+mod buffer;
 mod clones;
+mod code;
 pub mod counters;
 mod manifest;
+mod origin;
+mod pieces;
+mod probe;
+mod rewrite;
+mod survey;
+mod target;
+mod unit;
 
 pub use clones::{Clones, KernelClone, NoClone, is_clone};
+pub use rewrite::{EVERY_CLONE, Options, Rewritten, merging_passes, rewrite};
+
+pub use crate::ir::ParseError;

@@ -1,7 +1,10 @@
 //! The subcommands, one module each.
 
+mod cc;
 mod completions;
 pub mod daemon;
+mod plugin;
+mod rewrite;
 
 use std::process::ExitCode;
 
@@ -9,6 +12,13 @@ use std::process::ExitCode;
 pub enum Command {
     /// Serve programs that something else starts
     Daemon(Box<daemon::Args>),
+    /// Run a compiler command with instrumentation
+    Cc(cc::Args),
+    /// Print the path of a compiler plugin, for -fpass-plugin
+    Plugin(plugin::Args),
+    /// Add clones to LLVM IR
+    #[command(hide = true)]
+    Rewrite(rewrite::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -17,6 +27,9 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Daemon(args) => args.run(),
+            Self::Cc(args) => args.run(),
+            Self::Plugin(args) => args.run(),
+            Self::Rewrite(args) => args.run(),
             Self::Completions(args) => args.run(),
         }
     }

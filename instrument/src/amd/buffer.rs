@@ -1,0 +1,54 @@
+//! The addresses of buffer instructions, which reach memory through a 128-bit resource.
+
+use super::code::{Code, ORDERS, value};
+use crate::ir::Operand;
+
+/// The operands that say where a buffer instruction goes. All but the resource are 32-bit values.
+pub(super) struct BufferAddress<'a> {
+    pub resource: Operand<'a>,
+    /// Only structured buffers have one.
+    pub index: Option<&'a str>,
+    pub lane_offset: &'a str,
+    /// The range check leaves this out.
+    pub scalar_offset: &'a str,
+    pub constant_offset: i64,
+}
+
+impl BufferAddress<'_> {
+    /// Gives the address, and orders that are 0 in the lanes that are out of range: compilers mask lanes that way.
+    pub fn compute(&self, code: &mut Code) -> (String, String) {
+        let Self { resource, index, lane_offset, scalar_offset, constant_offset } = self;
+        let cast = if resource.of_type.starts_with("ptr") { "ptrtoint" } else { "bitcast" };
+        let bits = value!(code, "{cast} {resource} to i128");
+        let halves = value!(code, "bitcast i128 {bits} to <2 x i64>");
+        let low = value!(code, "extractelement <2 x i64> {halves}, i32 0");
+        let high = value!(code, "extractelement <2 x i64> {halves}, i32 1");
+        let records = value!(code, "trunc i64 {high} to i32");
+        let base = value!(code, "and i64 {low}, {}", (1u64 << 48) - 1);
+
+        let mut offset = value!(code, "add i32 {lane_offset}, {constant_offset}");
+        let mut in_range = value!(code, "icmp ult i32 {offset}, {records}");
+        if let Some(index) = index {
+            let top = value!(code, "lshr i64 {low}, 48");
+            let narrow = value!(code, "trunc i64 {top} to i32");
+            let stride = value!(code, "and i32 {narrow}, 16383");
+            let structured = value!(code, "icmp ne i32 {stride}, 0");
+            let listed = value!(code, "icmp ult i32 {index}, {records}");
+            in_range = value!(code, "select i1 {structured}, i1 {listed}, i1 {in_range}");
+            let record = value!(code, "mul i32 {index}, {stride}");
+            offset = value!(code, "add i32 {offset}, {record}");
+        }
+        let [offset, scalar_offset] = [&offset, *scalar_offset].map(|part| value!(code, "zext i32 {part} to i64"));
+        let start = value!(code, "add i64 {base}, {scalar_offset}");
+        (value!(code, "add i64 {start}, {offset}"), code.only_if(&in_range, ORDERS))
+    }
+}
+
+/// The same for a pointer that holds a resource above a 32-bit offset.
+pub(super) fn fat_pointer(pointer: Operand, code: &mut Code) -> (String, String) {
+    let bits = value!(code, "ptrtoint {pointer} to i160");
+    let lane_offset = &value!(code, "trunc i160 {bits} to i32");
+    let upper = value!(code, "lshr i160 {bits}, 32");
+    let resource = Operand { of_type: "i128", value: &value!(code, "trunc i160 {upper} to i128"), attributes: "" };
+    BufferAddress { resource, index: None, lane_offset, scalar_offset: "0", constant_offset: 0 }.compute(code)
+}

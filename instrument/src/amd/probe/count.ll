@@ -1,0 +1,285 @@
+; Counting on the device, into the memory that counters.rs describes. Every branch is the same for the whole wave.
+
+define internal i32 @__omniprobe_lanes(i64 %mask) {{inline}} {
+  %wide = call i64 @llvm.ctpop.i64(i64 %mask)
+  %count = trunc i64 %wide to i32
+  ret i32 %count
+}
+
+define internal i32 @__omniprobe_bits(i32 %word, i32 %shift, i32 %mask) {{inline}} {
+  %shifted = lshr i32 %word, %shift
+  %bits = and i32 %shifted, %mask
+  ret i32 %bits
+}
+
+; The number of distinct lines. `at` counts bytes from the start of some line; a lane reaches two lines at most.
+define internal i32 @__omniprobe_lines(i32 %at, i32 %bytes, i32 %shift, i64 %mask, i32 %lane, i32 %rank) {{inline}} {
+entry:
+  %span = sub i32 %bytes, 1
+  %end = add i32 %at, %span
+  %first = ashr i32 %at, %shift
+  %last = ashr i32 %end, %shift
+  %straddles = icmp ne i32 %first, %last
+  %lane.wide = zext i32 %lane to i64
+  %upward = shl i64 -1, %lane.wide
+  %downward = xor i64 %upward, -1
+  %below = and i64 %mask, %downward
+  %zeros.wide = call i64 @llvm.ctlz.i64(i64 %below, i1 false)
+  %zeros = trunc i64 %zeros.wide to i32
+  %previous = sub i32 63, %zeros
+  %previous.byte = shl i32 %previous, 2
+  %fetched = call i32 @llvm.amdgcn.ds.bpermute(i32 %previous.byte, i32 %end)
+  %leads = icmp eq i32 %rank, 0
+  %previous.end = select i1 %leads, i32 -2147483648, i32 %fetched
+  %descends = icmp slt i32 %end, %previous.end
+  %descents = call i64 @llvm.amdgcn.ballot.i64(i1 %descends)
+  %straddling = call i64 @llvm.amdgcn.ballot.i64(i1 %straddles)
+  %ascending = icmp eq i64 %descents, 0
+  br i1 %ascending, label %sorted, label %scattered
+sorted:
+  ; A line is new unless the lane before has reached it.
+  %reached = ashr i32 %previous.end, %shift
+  %first.new = icmp sgt i32 %first, %reached
+  %last.new = icmp sgt i32 %last, %reached
+  %firsts.new = call i64 @llvm.amdgcn.ballot.i64(i1 %first.new)
+  %lasts.new = call i64 @llvm.amdgcn.ballot.i64(i1 %last.new)
+  %seconds.new = and i64 %lasts.new, %straddling
+  %firsts.count = call i32 @__omniprobe_lanes(i64 %firsts.new)
+  %seconds.count = call i32 @__omniprobe_lanes(i64 %seconds.new)
+  %sum = add i32 %firsts.count, %seconds.count
+  br label %done
+scattered:
+  ; Each round takes one line that is not yet counted, and strikes it out in all lanes.
+  %firsts = phi i64 [ %mask, %entry ], [ %firsts.left, %scattered ]
+  %lasts = phi i64 [ %straddling, %entry ], [ %lasts.left, %scattered ]
+  %rounds = phi i32 [ 0, %entry ], [ %rounds.next, %scattered ]
+  %from.firsts = icmp ne i64 %firsts, 0
+  %owners = select i1 %from.firsts, i64 %firsts, i64 %lasts
+  %lines = select i1 %from.firsts, i32 %first, i32 %last
+  %owner.wide = call i64 @llvm.cttz.i64(i64 %owners, i1 true)
+  %owner = trunc i64 %owner.wide to i32
+  %line = call i32 @llvm.amdgcn.readlane(i32 %lines, i32 %owner)
+  %first.differs = icmp ne i32 %first, %line
+  %last.differs = icmp ne i32 %last, %line
+  %firsts.other = call i64 @llvm.amdgcn.ballot.i64(i1 %first.differs)
+  %lasts.other = call i64 @llvm.amdgcn.ballot.i64(i1 %last.differs)
+  %firsts.left = and i64 %firsts, %firsts.other
+  %lasts.left = and i64 %lasts, %lasts.other
+  %rounds.next = add i32 %rounds, 1
+  %left = or i64 %firsts.left, %lasts.left
+  %more = icmp ne i64 %left, 0
+  br i1 %more, label %scattered, label %done
+done:
+  %used = phi i32 [ %sum, %sorted ], [ %rounds.next, %scattered ]
+  ret i32 %used
+}
+
+; This lane's half of a mask. No lane group crosses the middle of the wave.
+define internal i32 @__omniprobe_half(i64 %mask, i32 %start) {{inline}} {
+  %start.wide = zext i32 %start to i64
+  %shifted = lshr i64 %mask, %start.wide
+  %half = trunc i64 %shifted to i32
+  ret i32 %half
+}
+
+; Keeps the lanes of `peers` whose key has the same `bit` as this lane's.
+define internal i32 @__omniprobe_agree(i32 %peers, i32 %key, i32 %bit, i32 %start) {{inline}} {
+  %value = and i32 %key, %bit
+  %set = icmp ne i32 %value, 0
+  %ballot = call i64 @llvm.amdgcn.ballot.i64(i1 %set)
+  %ones = call i32 @__omniprobe_half(i64 %ballot, i32 %start)
+  %flip = select i1 %set, i32 0, i32 -1
+  %alike = xor i32 %ones, %flip
+  %kept = and i32 %peers, %alike
+  ret i32 %kept
+}
+
+; If `lane` has the bit `width`, swaps neighbouring runs of that many lanes. `even` marks every other run.
+define internal i32 @__omniprobe_mirror(i32 %lanes, i32 %lane, i32 %width, i32 %even) {{inline}} {
+  %shift = and i32 %lane, %width
+  %odd = xor i32 %even, -1
+  %lower = and i32 %lanes, %even
+  %upper = and i32 %lanes, %odd
+  %raised = shl i32 %lower, %shift
+  %lowered = lshr i32 %upper, %shift
+  %mirrored = or i32 %raised, %lowered
+  ret i32 %mirrored
+}
+
+; Plays the passes of the LDS. In each, every bank of every group serves its first waiting lane, and with it the lanes
+; of the same `identity`. A group that still waits after a pass has one more conflict.
+define internal i32 @__omniprobe_conflicts(i32 %bank, i32 %identity, i32 %group.zero, i64 %mask, i32 %lane) {{inline}} {
+entry:
+  %start = and i32 %lane, 32
+  %group.4 = call i32 @__omniprobe_mirror(i32 %group.zero, i32 %lane, i32 4, i32 252645135)
+  %group.8 = call i32 @__omniprobe_mirror(i32 %group.4, i32 %lane, i32 8, i32 16711935)
+  %group.all = call i32 @__omniprobe_mirror(i32 %group.8, i32 %lane, i32 16, i32 65535)
+  %active = call i32 @__omniprobe_half(i64 %mask, i32 %start)
+  %group = and i32 %group.all, %active
+  %head.in.half = call i32 @llvm.cttz.i32(i32 %group, i1 true)
+  %head = or i32 %head.in.half, %start
+  %heads = icmp eq i32 %head, %lane
+  %watched = select i1 %heads, i32 %group, i32 0
+  %peers.1 = call i32 @__omniprobe_agree(i32 %group, i32 %bank, i32 1, i32 %start)
+  %peers.2 = call i32 @__omniprobe_agree(i32 %peers.1, i32 %bank, i32 2, i32 %start)
+  %peers.4 = call i32 @__omniprobe_agree(i32 %peers.2, i32 %bank, i32 4, i32 %start)
+  %peers.8 = call i32 @__omniprobe_agree(i32 %peers.4, i32 %bank, i32 8, i32 %start)
+  %peers = call i32 @__omniprobe_agree(i32 %peers.8, i32 %bank, i32 16, i32 %start)
+  br label %pass
+pass:
+  %waiting = phi i64 [ %mask, %entry ], [ %left, %pass ]
+  %waiting.half = phi i32 [ %active, %entry ], [ %left.half, %pass ]
+  %conflicts = phi i32 [ 0, %entry ], [ %conflicts.next, %pass ]
+  %queue = and i32 %peers, %waiting.half
+  %served.in.half = call i32 @llvm.cttz.i32(i32 %queue, i1 false)
+  %served = or i32 %served.in.half, %start
+  %served.byte = shl i32 %served, 2
+  %served.identity = call i32 @llvm.amdgcn.ds.bpermute(i32 %served.byte, i32 %identity)
+  %differs = icmp ne i32 %served.identity, %identity
+  %different = call i64 @llvm.amdgcn.ballot.i64(i1 %differs)
+  %left = and i64 %waiting, %different
+  %left.half = call i32 @__omniprobe_half(i64 %left, i32 %start)
+  %group.left = and i32 %watched, %left.half
+  %group.waits = icmp ne i32 %group.left, 0
+  %groups = call i64 @llvm.amdgcn.ballot.i64(i1 %group.waits)
+  %groups.count = call i32 @__omniprobe_lanes(i64 %groups)
+  %conflicts.next = add i32 %conflicts, %groups.count
+  %more = icmp ne i64 %left, 0
+  br i1 %more, label %pass, label %done
+done:
+  ret i32 %conflicts.next
+}
+
+; Whether this execution is to be sent as an example. A site's word has three allowances of 21 bits: for clean
+; executions, for wasteful ones, and for LDS accesses of the first workgroup. Waves that race overdraw one by a little.
+define internal i1 @__omniprobe_is_example(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i1 %wasteful, i32 %rank) {{inline}} {
+entry:
+  %word = call ptr addrspace(1) @__omniprobe_element(i64 %counters, i32 %site, i32 8)
+  %sent.each = load atomic i64, ptr addrspace(1) %word syncscope("agent") monotonic, align 8
+  %sent = call i64 @__omniprobe_first64(i64 %sent.each)
+  %x = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start}})
+  %y = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start_y}})
+  %z = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start_z}})
+  %first = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{grid}}, i32 %x, i32 %y, i32 %z)
+  %workgroup = call i32 @__omniprobe_workgroup(i64 %descriptor)
+  %in.first = icmp eq i32 %workgroup, %first
+  %sent.first = lshr i64 %sent, 42
+  %first.open = icmp ult i64 %sent.first, {{workgroup_examples}}
+  %eligible = and i1 %lds, %in.first
+  %as.first = and i1 %eligible, %first.open
+  %plain.shift = select i1 %wasteful, i64 21, i64 0
+  %shift = select i1 %as.first, i64 42, i64 %plain.shift
+  %limit = select i1 %as.first, i64 {{workgroup_examples}}, i64 {{examples}}
+  %sent.shifted = lshr i64 %sent, %shift
+  %sent.own = and i64 %sent.shifted, 2097151
+  %open = icmp ult i64 %sent.own, %limit
+  br i1 %open, label %claim, label %done
+claim:
+  %one = shl i64 1, %shift
+  %before = call i64 @__omniprobe_add_once(ptr addrspace(1) %word, i64 %one, i32 %rank)
+  %before.shifted = lshr i64 %before, %shift
+  %before.own = and i64 %before.shifted, 2097151
+  %granted = icmp ult i64 %before.own, %limit
+  br label %done
+done:
+  %example = phi i1 [ false, %entry ], [ %granted, %claim ]
+  ret i1 %example
+}
+
+; Says whether the access was counted. If not, it must be sent.
+define internal i1 @__omniprobe_count(i64 %descriptor, i64 %counters, i32 %site, i32 %shape, i32 %group, i64 %base, i32 %offset, i64 %mask, i32 %lane, i32 %rank) {{inline}} {
+entry:
+  %bytes = and i32 %shape, 255
+  %shift = call i32 @__omniprobe_bits(i32 %shape, i32 8, i32 15)
+  %space = and i32 %shape, {{lds_bit}}
+  %lds = icmp ne i32 %space, 0
+  %base.low = trunc i64 %base to i32
+  %modelled = icmp ne i32 %shift, 0
+  br i1 %modelled, label %choose, label %done
+choose:
+  br i1 %lds, label %check, label %global
+global:
+  %line = shl i32 1, %shift
+  %line.last = sub i32 %line, 1
+  %in.line = and i32 %base.low, %line.last
+  %at = add i32 %in.line, %offset
+  %used = call i32 @__omniprobe_lines(i32 %at, i32 %bytes, i32 %shift, i64 %mask, i32 %lane, i32 %rank)
+  %lanes = call i32 @__omniprobe_lanes(i64 %mask)
+  %moved = mul i32 %lanes, %bytes
+  %rounded = add i32 %moved, %line.last
+  %ideal = lshr i32 %rounded, %shift
+  %needed = call i32 @llvm.umin.i32(i32 %ideal, i32 %used)
+  %excess = sub i32 %used, %needed
+  br label %judge
+check:
+  %address = add i32 %base.low, %offset
+  %alignment = call i32 @__omniprobe_bits(i32 %shape, i32 24, i32 15)
+  %stray.bits = and i32 %address, %alignment
+  %strays = icmp ne i32 %stray.bits, 0
+  %misaligned = call i64 @llvm.amdgcn.ballot.i64(i1 %strays)
+  %aligned = icmp eq i64 %misaligned, 0
+  br i1 %aligned, label %banks, label %done
+banks:
+  %unit = lshr i32 %address, %shift
+  %bank.mask = call i32 @__omniprobe_bits(i32 %shape, i32 16, i32 31)
+  %bank = and i32 %unit, %bank.mask
+  %atomic.bit = and i32 %shape, {{atomic_bit}}
+  %atomic = icmp ne i32 %atomic.bit, 0
+  %identity = select i1 %atomic, i32 %lane, i32 %unit
+  %conflicts = call i32 @__omniprobe_conflicts(i32 %bank, i32 %identity, i32 %group, i64 %mask, i32 %lane)
+  br label %judge
+judge:
+  %waste = phi i32 [ %excess, %global ], [ %conflicts, %banks ]
+  %lines = phi i32 [ %needed, %global ], [ 0, %banks ]
+  %wasteful = icmp ne i32 %waste, 0
+  %example = call i1 @__omniprobe_is_example(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i1 %wasteful, i32 %rank)
+  br i1 %example, label %done, label %add
+add:
+  call void @__omniprobe_add_totals(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i32 %waste, i32 %lines, i32 %rank)
+  br label %done
+done:
+  %counted = phi i1 [ false, %entry ], [ false, %check ], [ false, %judge ], [ true, %add ]
+  ret i1 %counted
+}
+
+; Adds to three neighbouring words: executions, waste and lines needed. Three lanes do it in one instruction; a wave
+; with fewer active lanes goes round again.
+define internal void @__omniprobe_add_totals(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i32 %waste, i32 %lines, i32 %rank) {{inline}} {
+entry:
+  %sites = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{site_count}})
+  %sites.more = add i32 %sites, 15
+  %example.words = and i32 %sites.more, -16
+  %copies = call ptr addrspace(1) @__omniprobe_element(i64 %counters, i32 %example.words, i32 8)
+  %spread = call i32 @__omniprobe_spread(i64 %descriptor)
+  %copy.mask = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{counter_copy_mask}})
+  %copy = and i32 %spread, %copy.mask
+  %row = mul i32 %copy, %sites
+  %slot = add i32 %row, %site
+  %half = select i1 %lds, i32 4, i32 0
+  %totals = getelementptr [8 x i64], ptr addrspace(1) %copies, i32 %slot, i32 %half
+  %mask = call i64 @llvm.amdgcn.ballot.i64(i1 true)
+  %lanes = call i32 @__omniprobe_lanes(i64 %mask)
+  br label %round
+round:
+  %taken = phi i32 [ 0, %entry ], [ %taken.next, %next ]
+  %index = add i32 %taken, %rank
+  %is.0 = icmp eq i32 %index, 0
+  %is.1 = icmp eq i32 %index, 1
+  %is.2 = icmp eq i32 %index, 2
+  %from.2 = select i1 %is.2, i32 %lines, i32 0
+  %from.1 = select i1 %is.1, i32 %waste, i32 %from.2
+  %amount = select i1 %is.0, i32 1, i32 %from.1
+  %adds = icmp ne i32 %amount, 0
+  br i1 %adds, label %add, label %next
+add:
+  %word = getelementptr i64, ptr addrspace(1) %totals, i32 %index
+  %amount.wide = zext i32 %amount to i64
+  %old = atomicrmw add ptr addrspace(1) %word, i64 %amount.wide syncscope("agent") monotonic, align 8
+  br label %next
+next:
+  %taken.next = add i32 %taken, %lanes
+  %more = icmp ult i32 %taken.next, 3
+  br i1 %more, label %round, label %done
+done:
+  ret void
+}
