@@ -22,6 +22,7 @@ pub fn for_program(args: &RunArgs) -> anyhow::Result<Variables> {
     if args.instruments() && std::env::var_os(FLYDSL_LINES).is_none() {
         variables.push((FLYDSL_LINES.into(), "true".into()));
     }
+    variables.extend(super::triton::variables(args)?);
     variables.extend(args.variables.iter().cloned());
     Ok(variables)
 }

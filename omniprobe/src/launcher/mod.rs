@@ -3,6 +3,7 @@
 pub mod environment;
 pub mod preflight;
 mod supervise;
+mod triton;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -33,8 +34,10 @@ pub fn launch(args: &RunArgs, flags: &[OsString], command: &[OsString]) -> anyho
             Err(missing)
         })?;
     }
+    let variables = environment::for_program(args)?;
+    let _notes = triton::Notes::named_in(&variables);
     let mut program = Command::new(name);
-    program.args(arguments).envs(environment::for_program(args)?);
+    program.args(arguments).envs(variables);
 
     let mut daemon = Command::new(std::env::current_exe()?);
     daemon.args(["daemon", "--lifeline"]).args(flags);

@@ -1,0 +1,5 @@
+"""Prepares the kernels that stock Triton compiles for omniprobe's preload.
+
+`hook` wraps Triton's `compile`. For each kernel that it returns, `notes` tells the preload what the
+binary does not say. While instrumenting, `cache` keeps Triton out of the user's own cache.
+"""
