@@ -8,7 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import cache, notes
+from . import cache, clones, notes
 from .message import say
 
 INSTRUMENTING = cache.DEFAULT is not None
@@ -41,6 +41,8 @@ def wrap_compile(compiler: Any) -> None:
             kernel = original(src, *args, **kwargs)
         finally:
             cache.source_file.reset(outer)
+        if INSTRUMENTING and "hsaco" in kernel.asm:
+            instrument(kernel)
         describe(kernel)
         return kernel
 
@@ -71,6 +73,13 @@ def source_file(source: Any) -> str:
     while hasattr(source, "fn"):
         source = source.fn
     return getattr(getattr(source, "__code__", None), "co_filename", "")
+
+
+def instrument(kernel: Any) -> None:
+    try:
+        clones.add(kernel)
+    except Exception as error:
+        say(f"the Triton kernel {kernel.name} gets no probes, and runs as it is: {error}")
 
 
 def describe(kernel: Any) -> None:

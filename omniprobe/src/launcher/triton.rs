@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
+use omniprobe_report::Builtin;
 
 use super::environment::Variables;
 use crate::cache;
@@ -19,6 +20,8 @@ macro_rules! embedded {
 const HOOK: &[(&str, &str)] = &embedded![
     "omniprobe_triton/__init__.py",
     "omniprobe_triton/cache.py",
+    "omniprobe_triton/clones.py",
+    "omniprobe_triton/codegen.py",
     "omniprobe_triton/files.py",
     "omniprobe_triton/hook.py",
     "omniprobe_triton/message.py",
@@ -42,6 +45,8 @@ pub fn variables(args: &RunArgs) -> anyhow::Result<Variables> {
     if args.instruments() {
         variables.extend([
             ("OMNIPROBE_TRITON_CACHE".into(), cache.join("triton").into()),
+            ("OMNIPROBE_TRITON_REWRITER".into(), std::env::current_exe()?.into()),
+            ("OMNIPROBE_TRITON_CLONES".into(), clone_kind(args).into()),
             // torch.compile stores the winners of its autotuning, which here would be timed on clones.
             ("TORCHINDUCTOR_CACHE_DIR".into(), cache.join("inductor").into()),
             // Its own launcher loads binaries from files, behind Triton's back.
@@ -49,6 +54,18 @@ pub fn variables(args: &RunArgs) -> anyhow::Result<Variables> {
         ]);
     }
     Ok(variables)
+}
+
+/// Each kind of clone takes as long to compile as the kernel, so only the one that this run uses is made.
+fn clone_kind(args: &RunArgs) -> &'static str {
+    let analyzers = args.output.analyzers.iter().map(|name| Builtin::find(name.trim()));
+    let needs_blocks: Option<Vec<bool>> =
+        analyzers.map(|found| Some(found?.name().starts_with("BasicBlock"))).collect();
+    match needs_blocks.filter(|_| args.record.is_none()) {
+        Some(needs) if !needs.contains(&true) => "accesses",
+        Some(needs) if !needs.contains(&false) => "blocks",
+        _ => "both",
+    }
 }
 
 fn unpack(cache: &Path) -> anyhow::Result<PathBuf> {
