@@ -2,8 +2,10 @@
 
 mod hip;
 mod run;
+mod table;
 mod toolchain;
 
 pub use hip::{Clang, HipBuild};
 pub use run::{Finished, Run, omniprobe, omniprobe_path};
+pub use table::{Row, read_csv, sum};
 pub use toolchain::{python, repository, scratch, tool};
