@@ -4,7 +4,11 @@
 //! analyzers' tables per kernel.
 
 mod analyzer;
+pub mod blocks;
 pub mod buffers;
+pub mod findings;
+pub mod heatmap;
+mod logger;
 pub mod memory;
 pub mod model;
 mod sites;
@@ -13,5 +17,15 @@ pub mod summary;
 mod testing;
 
 pub use analyzer::{Analyzer, Column, ColumnKind, Rows, Table, Value};
+pub use blocks::BasicBlockAnalysis;
+pub use heatmap::Heatmap;
+pub use logger::{AddressLogger, BasicBlockLogger};
 pub use memory::MemoryAnalysis;
 pub use sites::{SiteRef, kind_name, space_name};
+
+/// Whether the CPU has what the hot loops' second copies are compiled for.
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    use std::arch::is_x86_feature_detected as has;
+    has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+}

@@ -3,7 +3,7 @@
 use omniprobe_transport::record::{Access, Lanes};
 
 use super::repeats::repeats;
-use super::{is_one_run, strided_bounds};
+use super::{active_addresses, is_one_run, strided_bounds};
 
 /// Distinct lines of `1 << shift` bytes under the active lanes, of which there is at least one.
 pub(super) fn used(access: &Access, bytes: u32, shift: u32) -> u64 {
@@ -41,21 +41,4 @@ pub(super) fn used(access: &Access, bytes: u32, shift: u32) -> u64 {
         next_new = end;
     }
     count
-}
-
-#[inline(always)]
-fn active_addresses<'a>(access: &Access, space: &'a mut [u64; 64]) -> &'a mut [u64] {
-    let count = access.wave.mask.count_ones() as usize;
-    let from_lane_0 = access.wave.mask.trailing_ones() as usize == count;
-    let addresses = &mut space[..count];
-    match access.lanes {
-        Lanes::Offsets { base, offsets } if from_lane_0 => {
-            addresses
-                .iter_mut()
-                .zip(offsets)
-                .for_each(|(slot, &offset)| *slot = base.wrapping_add_signed(offset.into()));
-        }
-        _ => addresses.iter_mut().zip(access.active()).for_each(|(slot, (_, address))| *slot = address),
-    }
-    addresses
 }

@@ -14,7 +14,7 @@ mod tests;
 
 use std::ops::AddAssign;
 
-use omniprobe_transport::record::{Access, Totals};
+use omniprobe_transport::record::{Access, Lanes, Totals};
 use omniprobe_transport::{AccessKind, AccessSite, Space};
 
 pub use targets::Model;
@@ -126,4 +126,28 @@ pub(crate) fn strided_bounds(base: u64, stride: i64, mask: u64) -> Option<(u64, 
     let first = base.wrapping_add(u64::from(first_lane).wrapping_mul(stride as u64));
     let last = first.checked_add_signed(stride.checked_mul((last_lane - first_lane).into())?)?;
     Some((first.min(last), first.max(last)))
+}
+
+/// The addresses of the active lanes, in lane order.
+#[inline(always)]
+pub(crate) fn active_addresses<'a>(access: &Access, space: &'a mut [u64; 64]) -> &'a mut [u64] {
+    let count = access.wave.mask.count_ones() as usize;
+    let from_lane_0 = access.wave.mask.trailing_ones() as usize == count;
+    let addresses = &mut space[..count];
+    match access.lanes {
+        Lanes::Offsets { base, offsets } if from_lane_0 => {
+            addresses
+                .iter_mut()
+                .zip(offsets)
+                .for_each(|(slot, &offset)| *slot = base.wrapping_add_signed(offset.into()));
+        }
+        Lanes::Strided { base, stride } if from_lane_0 => {
+            (0u64..)
+                .zip(addresses.iter_mut())
+                .for_each(|(lane, slot)| *slot = base.wrapping_add(lane.wrapping_mul(stride as u64)));
+        }
+        Lanes::Addresses(all) if from_lane_0 => addresses.copy_from_slice(&all[..count]),
+        _ => addresses.iter_mut().zip(access.active()).for_each(|(slot, (_, address))| *slot = address),
+    }
+    addresses
 }

@@ -1,11 +1,16 @@
 //! A whole run, summed per kernel. Its size grows with kernels and sites, not with dispatches.
 
+mod variants;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use omniprobe_transport::{Dispatch, Kernel, Outcome, Process, WorkgroupFilter};
 use rustc_hash::FxHashMap;
 
+pub use self::variants::{Problem, Variant, Variants};
+use crate::blocks::BlockTable;
+use crate::heatmap::{HeatTable, Timeline};
 use crate::memory::MemoryTable;
 
 /// Distinct gaps that are kept for each kernel.
@@ -15,6 +20,9 @@ const MAX_GAPS: usize = 8;
 pub struct Summary {
     /// In the order in which they first ended.
     pub kernels: Vec<KernelSummary>,
+    pub variants: Variants,
+    /// One for each process, if the heatmap is to be drawn.
+    pub timelines: Vec<Timeline>,
     /// Indices into `kernels`, by process id and code hash.
     index: FxHashMap<(u32, u64), Vec<usize>>,
 }
@@ -35,7 +43,10 @@ pub struct KernelSummary {
     pub counted: bool,
     /// What dispatches lack, and how many lack it.
     pub gaps: BTreeMap<Gap, u64>,
+    /// Each analyzer's sums, if it ran on this kernel.
     pub memory: Option<MemoryTable>,
+    pub heat: Option<HeatTable>,
+    pub blocks: Option<BlockTable>,
 }
 
 /// Why a dispatch's figures are not those of the whole dispatch.
@@ -103,6 +114,14 @@ impl Summary {
         summary.counted |= dispatch.counted;
         gaps.iter().for_each(|gap| summary.add_gap(gap.clone()));
         index
+    }
+
+    pub fn timeline(&mut self, process: &Arc<Process>) -> &mut Timeline {
+        let index = self.timelines.iter().position(|timeline| timeline.process == *process).unwrap_or_else(|| {
+            self.timelines.push(Timeline { process: process.clone(), ..Timeline::default() });
+            self.timelines.len() - 1
+        });
+        &mut self.timelines[index]
     }
 
     /// Instrumented dispatches.

@@ -1,0 +1,160 @@
+//! BasicBlockAnalysis's result, for one dispatch or summed over many.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeMap;
+
+use omniprobe_transport::BlockSite;
+
+use super::Sketch;
+use crate::{Rows, SiteRef, Table};
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockTable {
+    /// The blocks that ran, by file and line.
+    pub rows: Vec<BlockRow>,
+    pub wave_size: u32,
+    pub units: BTreeMap<UnitId, Unit>,
+    /// Whether there were too many workgroups to list them all.
+    pub omits_workgroups: bool,
+    /// Whether durations run from one block's entry to the next, and so include the probe's own time.
+    pub includes_probe_time: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockRow {
+    pub site: SiteRef,
+    pub executions: Executions,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Executions {
+    /// Waves' entries into the block.
+    pub count: u64,
+    /// Active lanes, summed over them.
+    pub lanes: u64,
+    /// Those that are known. A wave that reports only its entries leaves its last block unmeasured.
+    pub durations: Sketch,
+}
+
+/// A compute unit, or an SM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct UnitId {
+    pub xcc: u8,
+    pub shader_engine: u8,
+    pub compute_unit: u16,
+}
+
+/// What ran on one compute unit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Unit {
+    pub waves: u64,
+    /// The durations of its waves' blocks, summed.
+    pub ticks: u64,
+    /// Sorted. Empty in a sum over dispatches.
+    pub workgroups: Vec<[u32; 3]>,
+    /// The waves of those workgroups.
+    pub listed_waves: u64,
+}
+
+impl Executions {
+    pub(super) fn absorb(&mut self, other: &Self) {
+        self.count += other.count;
+        self.lanes += other.lanes;
+        self.durations.absorb(&other.durations);
+    }
+}
+
+impl BlockRow {
+    pub fn block(&self) -> &BlockSite {
+        self.site.block().expect("rows are made for block sites only")
+    }
+
+    pub fn duration(&self) -> u64 {
+        self.executions.durations.total()
+    }
+
+    /// How often each operation ran, most first. Vector instructions count once for each active lane.
+    pub fn instructions(&self) -> Vec<(&str, u64)> {
+        let runs = |name: &str| if name.starts_with("v_") { self.executions.lanes } else { self.executions.count };
+        let instructions = self.block().instructions.iter();
+        let mut counts: Vec<_> =
+            instructions.map(|(name, &times)| (name.as_str(), u64::from(times) * runs(name))).collect();
+        counts.sort_by_key(|&(_, count)| Reverse(count));
+        counts
+    }
+
+    pub(super) fn order(&self, other: &Self) -> Ordering {
+        fn key(row: &BlockRow) -> impl Ord {
+            (
+                &row.site.location.file,
+                row.site.location.line,
+                row.block().index,
+                &row.site.location,
+                &row.site.inlined_at,
+            )
+        }
+        key(self).cmp(&key(other))
+    }
+}
+
+impl BlockTable {
+    pub fn duration(&self) -> u64 {
+        self.rows.iter().fold(0, |total, row| total.saturating_add(row.duration()))
+    }
+
+    /// The share of lanes that were idle in these blocks.
+    pub fn branchiness<'a>(&self, rows: impl IntoIterator<Item = &'a BlockRow>) -> f64 {
+        let sums = |(count, lanes), row: &BlockRow| (count + row.executions.count, lanes + row.executions.lanes);
+        match rows.into_iter().fold((0, 0), sums) {
+            (0, _) => 0.0,
+            (count, lanes) => 1.0 - lanes as f64 / (count as f64 * f64::from(self.wave_size)),
+        }
+    }
+
+    /// Each row, with its share of the total duration.
+    pub fn shares(&self) -> impl Iterator<Item = (&BlockRow, f64)> {
+        let total = self.duration().max(1) as f64;
+        self.rows.iter().map(move |row| (row, row.duration() as f64 / total))
+    }
+
+    /// Adds another dispatch of the same kernel.
+    pub fn absorb(&mut self, other: &Self) {
+        self.wave_size = other.wave_size;
+        self.includes_probe_time |= other.includes_probe_time;
+        for row in &other.rows {
+            match self.rows.binary_search_by(|known| known.order(row)) {
+                Ok(index) => self.rows[index].executions.absorb(&row.executions),
+                Err(index) => self.rows.insert(index, row.clone()),
+            }
+        }
+        for (&id, more) in &other.units {
+            let unit = self.units.entry(id).or_default();
+            (unit.waves, unit.ticks) = (unit.waves + more.waves, unit.ticks.saturating_add(more.ticks));
+        }
+    }
+}
+
+impl Table for BlockTable {
+    fn rows(&self, rows: &mut Rows) {
+        for (row, share) in self.shares() {
+            let location = &row.site.location;
+            let [min, p50, p90, p99, max] = row.executions.durations.five_figures();
+            rows(&[
+                location.file.as_str().into(),
+                location.line.into(),
+                row.block().end_line.into(),
+                location.function.as_str().into(),
+                row.block().index.into(),
+                row.executions.count.into(),
+                row.duration().into(),
+                share.into(),
+                self.branchiness([row]).into(),
+                min.into(),
+                p50.into(),
+                p90.into(),
+                p99.into(),
+                max.into(),
+            ]);
+        }
+    }
+}

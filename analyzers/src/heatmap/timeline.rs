@@ -1,0 +1,44 @@
+//! The heat of all of one process's dispatches, one after another.
+
+use std::sync::Arc;
+
+use omniprobe_transport::{Dispatch, Kernel, Process};
+
+use super::table::HeatTable;
+
+/// Dispatches whose kernels are remembered, to label the time axis.
+const NAMED_DISPATCHES: usize = 32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Timeline {
+    pub process: Arc<Process>,
+    pub dispatches: u64,
+    /// The ids and kernels of the first dispatches.
+    pub first_dispatches: Vec<(u64, Arc<Kernel>)>,
+    /// Only its buffers and rasters are filled. Each dispatch takes [`Timeline::DISPATCH_TIME`], however long it ran.
+    pub heat: HeatTable,
+}
+
+impl Timeline {
+    pub const DISPATCH_TIME: u64 = 1 << 16;
+
+    pub fn push(&mut self, dispatch: &Dispatch, table: &HeatTable) {
+        let Some((first, last)) = table.times() else { return };
+        let start = self.dispatches * Self::DISPATCH_TIME;
+        let span = u128::from(last - first) + 1;
+        self.heat.absorb_buffers(
+            table,
+            |known, buffer| known.allocation == buffer.allocation,
+            |buffer| match (&buffer.allocation.label, format!("allocation {}", buffer.allocation.number)) {
+                (Some(label), _) => label.clone(),
+                (None, plain) if plain == buffer.name => plain,
+                (None, plain) => format!("{plain}, first used as {}", buffer.name),
+            },
+            |time| start + (u128::from(time - first) * u128::from(Self::DISPATCH_TIME) / span) as u64,
+        );
+        self.dispatches += 1;
+        if self.first_dispatches.len() < NAMED_DISPATCHES {
+            self.first_dispatches.push((dispatch.id, dispatch.kernel.clone()));
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The variants of each kernel, such as an autotuner's configurations, side by side for each problem.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use omniprobe_transport::{Argument, Dispatch, Kernel, Process, Timing};
+
+use super::variant_name;
+use crate::model::Figures;
+
+/// For one kernel. An argument that counts iterations would otherwise make a problem of every dispatch.
+const MAX_PROBLEMS: usize = 256;
+const MAX_VARIANTS: usize = 1024;
+/// An 8-byte argument from here on is taken for a pointer.
+const LOWEST_POINTER: u64 = 1 << 40;
+
+#[derive(Debug, Default)]
+pub struct Variants {
+    /// By the kernel's name without its template arguments and parameters.
+    pub problems: BTreeMap<String, Vec<Problem>>,
+    /// Dispatches that came after a kernel's places were all taken.
+    pub omitted: u64,
+}
+
+/// The dispatches of one process that had the same scalar arguments.
+#[derive(Debug)]
+pub struct Problem {
+    pub process: Arc<Process>,
+    pub scalars: Vec<Argument>,
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Debug, Default)]
+pub struct Variant {
+    pub kernel: Arc<Kernel>,
+    pub grid: [u32; 3],
+    pub workgroup_size: [u32; 3],
+    /// Dispatches that ran uninstrumented, and their shortest and total time in nanoseconds.
+    pub timed: u64,
+    pub fastest: Option<u64>,
+    pub total_time: u64,
+    /// Dispatches that MemoryAnalysis saw, and their sums.
+    pub analysed: u64,
+    pub figures: Figures,
+    /// Whether any of those was filtered, sampled or incomplete.
+    pub partial: bool,
+}
+
+impl Variants {
+    pub fn add_timing(&mut self, dispatch: &Dispatch, timing: Timing) {
+        let Some(variant) = self.variant(dispatch) else { return };
+        let time = timing.end.saturating_sub(timing.start);
+        variant.timed += 1;
+        variant.fastest = Some(variant.fastest.map_or(time, |fastest| fastest.min(time)));
+        variant.total_time = variant.total_time.saturating_add(time);
+    }
+
+    pub fn add_figures(&mut self, dispatch: &Dispatch, figures: Figures, partial: bool) {
+        let Some(variant) = self.variant(dispatch) else { return };
+        variant.analysed += 1;
+        variant.figures += figures;
+        variant.partial |= partial;
+    }
+
+    fn variant(&mut self, dispatch: &Dispatch) -> Option<&mut Variant> {
+        let Dispatch { kernel, process, grid, workgroup_size, .. } = dispatch;
+        let is_scalar =
+            |argument: &&Argument| argument.bytes < 8 || argument.bytes == 8 && !is_pointer(dispatch, argument);
+        let scalars = || dispatch.arguments.iter().filter(is_scalar);
+        let problem = find_or_add(
+            self.problems.entry(family(&kernel.name)).or_default(),
+            MAX_PROBLEMS,
+            |it| it.process == *process && it.scalars.iter().map(|it| it.value).eq(scalars().map(|it| it.value)),
+            || Problem { process: process.clone(), scalars: scalars().cloned().collect(), variants: Vec::new() },
+        );
+        let is_it = |it: &Variant| {
+            (it.kernel.code_hash, it.grid, it.workgroup_size) == (kernel.code_hash, *grid, *workgroup_size)
+                && (&it.kernel.variant, &it.kernel.name) == (&kernel.variant, &kernel.name)
+        };
+        let new =
+            || Variant { kernel: kernel.clone(), grid: *grid, workgroup_size: *workgroup_size, ..Variant::default() };
+        let variant = problem.and_then(|problem| find_or_add(&mut problem.variants, MAX_VARIANTS, is_it, new));
+        self.omitted += u64::from(variant.is_none());
+        variant
+    }
+}
+
+fn is_pointer(dispatch: &Dispatch, argument: &Argument) -> bool {
+    (LOWEST_POINTER..1 << 57).contains(&argument.value)
+        || crate::buffers::find(&dispatch.allocations, argument.value).is_some()
+}
+
+fn find_or_add<T>(
+    items: &mut Vec<T>,
+    most: usize,
+    is_it: impl Fn(&T) -> bool,
+    new: impl FnOnce() -> T,
+) -> Option<&mut T> {
+    let index = items.iter().rposition(is_it).unwrap_or(items.len());
+    if index == items.len() && index < most {
+        items.push(new());
+    }
+    items.get_mut(index)
+}
+
+/// `ck::gemm` for `void ck::gemm<64, float>(float*)`.
+fn family(name: &str) -> String {
+    let name = name.strip_prefix("void ").unwrap_or(name).replace("(anonymous namespace)::", "");
+    name.split(['<', '(']).next().unwrap_or_default().into()
+}
+
+impl Problem {
+    /// Such as `M=512, N=512`.
+    pub fn shape(&self) -> String {
+        let name = |argument: &Argument| argument.name.clone().unwrap_or_else(|| format!("arg{}", argument.index));
+        self.scalars
+            .iter()
+            .map(|argument| format!("{}={}", name(argument), argument.value))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// The fastest first; then those that were not timed, the least wasteful first.
+    pub fn ranked(&self) -> Vec<&Variant> {
+        let mut variants: Vec<_> = self.variants.iter().collect();
+        variants.sort_by_key(|it| (it.fastest.is_none(), it.fastest, it.per_dispatch(it.figures.waste())));
+        variants
+    }
+}
+
+impl Variant {
+    pub fn name(&self) -> String {
+        variant_name(&self.kernel, self.grid, self.workgroup_size)
+    }
+
+    /// The mean of a sum of [`Variant::figures`], unless no dispatch was analysed.
+    pub fn per_dispatch(&self, sum: u64) -> Option<u64> {
+        (self.analysed > 0).then(|| sum.div_ceil(self.analysed))
+    }
+}
