@@ -49,6 +49,12 @@ impl<'a> CodeObject<'a> {
         self.elf.section_by_name(name)?.data().ok()
     }
 
+    pub fn section_addresses(&self, name: &str) -> Option<std::ops::Range<u64>> {
+        self.elf
+            .section_by_name(name)
+            .map(|section| section.address()..section.address().saturating_add(section.size()))
+    }
+
     /// The bytes that [`crate::Metadata::parse`] reads.
     pub fn metadata_note(&self) -> Result<&'a [u8], Error> {
         for header in self.elf.elf_program_headers() {

@@ -8,6 +8,7 @@ pub mod control;
 mod coverage;
 mod descriptor;
 mod dispatch;
+pub mod observation;
 pub mod record;
 pub mod ring;
 mod shared_memory;

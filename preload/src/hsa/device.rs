@@ -8,6 +8,7 @@ use omniprobe_transport::{Clock, Descriptor, Gpu};
 use super::Runtime;
 use super::api::Result;
 use super::memory::{self, ArgumentPool, DeviceBuffer};
+use super::observe::SoftwareGpu;
 use super::sys::{self, Handle};
 use crate::channel::Channel;
 use crate::guard::lock;
@@ -38,7 +39,7 @@ impl Devices {
     pub fn get(&self, runtime: &Runtime, agent: Handle) -> Option<Arc<Device>> {
         let mut devices = lock(&self.0);
         if devices.is_empty() {
-            let clock = if is_emulated() { Clock::Instructions } else { Clock::Cycles };
+            let clock = if SoftwareGpu::find().is_some() { Clock::Instructions } else { Clock::Cycles };
             devices.extend((0..).zip(runtime.api.agents(sys::DEVICE_TYPE_GPU)).map(|(index, agent)| {
                 let gpu = Gpu {
                     architecture: runtime.api.agent_name(agent),
@@ -83,10 +84,4 @@ impl Rings {
         self.tickets
             .read(bytes, |words| bytemuck::cast_slice::<_, Tickets>(words).iter().map(|ring| ring.head).collect())
     }
-}
-
-fn is_emulated() -> bool {
-    // SAFETY: the name is a C string, and the symbol is only looked up.
-    std::env::var_os("OMNIPROBE_EMULATE").is_some()
-        && !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"omniprobe_softgpu_version".as_ptr()) }.is_null()
 }

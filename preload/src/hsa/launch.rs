@@ -94,7 +94,11 @@ impl Launch<'_> {
 
         let descriptor_address = block.address() + descriptor_at as u64;
         let (clone_arguments, after) = block.bytes_mut().split_at_mut(descriptor_at);
-        arguments::translate(&self.paired.metadata, &values, &clone.metadata, self.packet, clone_arguments);
+        if clone.stand_in.is_some() {
+            clone_arguments[..values.len()].copy_from_slice(&values);
+        } else {
+            arguments::translate(&self.paired.metadata, &values, &clone.metadata, self.packet, clone_arguments);
+        }
         clone_arguments[clone.descriptor_offset..][..8].copy_from_slice(&descriptor_address.to_le_bytes());
         after[..size_of::<Descriptor>()].copy_from_slice(bytemuck::bytes_of(&descriptor));
         (packet.kernel_object, packet.kernarg_address) = (clone.kernel_object, block.address());
@@ -126,6 +130,9 @@ impl Launch<'_> {
     /// The packet with the clone's fixed LDS and scratch, and what the program asked for beyond the original's.
     fn resized_for(&self, clone: &Substitute) -> Result<Packet> {
         let (original, theirs, mut packet) = (&self.paired.metadata, &clone.metadata, *self.packet);
+        if clone.stand_in.is_some() {
+            return Ok(packet);
+        }
         if self.queue.cooperative {
             return Err(
                 "it was launched cooperatively, and a clone's workgroups might not all be resident at once".into()
@@ -160,7 +167,7 @@ impl Launch<'_> {
         let affordable = (COUNTER_BYTES / counters::bytes(site_count, 1).max(1)).clamp(1, MOST_COUNTER_COPIES as usize);
         let copies = if device.gpu.clock == Clock::Instructions { 1 } else { 1 << affordable.ilog2() };
         let counts = clone.probes.contains(Probes::ACCESSES) && !settings.needs.every_access && site_count > 0;
-        let counters = counts.then(|| self.counters(site_count, copies)).transpose()?;
+        let counters = (counts && clone.stand_in.is_none()).then(|| self.counters(site_count, copies)).transpose()?;
         let route = rings.channel.claim()?;
         let descriptor = Descriptor {
             counters: counters.as_ref().map_or(0, |counters| counters.buffer.address()),

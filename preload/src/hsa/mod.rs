@@ -13,6 +13,7 @@ mod entry;
 mod executables;
 mod launch;
 mod memory;
+mod observe;
 mod pairing;
 mod queues;
 mod sys;

@@ -7,6 +7,7 @@ use omniprobe_instrument::scope::Scope;
 use omniprobe_transport::{Gpu, Kernel, Probes, SiteTable, text};
 
 use super::executables::LoadedKernel;
+use super::observe::{self, StandIn};
 use super::{Runtime, arguments};
 use crate::kernel::KnownKernel;
 
@@ -21,6 +22,8 @@ pub struct Paired {
 /// What runs in the kernel's place.
 pub struct Substitute {
     pub kernel_object: u64,
+    /// Present if it is no clone, but the kernel itself under the software GPU's observation.
+    pub stand_in: Option<StandIn>,
     pub metadata: KernelMetadata,
     /// Where in its arguments the descriptor's address goes.
     pub descriptor_offset: usize,
@@ -46,7 +49,7 @@ impl Paired {
         };
         let known = runtime.client.know(&kernel, object.library.as_deref());
         let clone = match known.wanted {
-            Ok(()) => find_substitute(runtime, loaded, &metadata, &mut kernel),
+            Ok(()) => observe::unless_cloned(runtime, loaded, &metadata, &mut kernel, find_substitute),
             Err(_) => Err("it was not asked for".into()),
         };
         if let Ok(clone) = &clone {
@@ -88,7 +91,14 @@ fn load(
         found.ok_or("the linker dropped its clone; link without hiding or removing kernels")?;
     let descriptor_offset = arguments::descriptor_offset(original, metadata)
         .ok_or("its clone takes other arguments than it does; rebuild it with `omniprobe cc`")?;
-    Ok(Substitute { kernel_object, metadata: metadata.clone(), descriptor_offset, probes, sites: Arc::new(sites) })
+    Ok(Substitute {
+        kernel_object,
+        stand_in: None,
+        metadata: metadata.clone(),
+        descriptor_offset,
+        probes,
+        sites: Arc::new(sites),
+    })
 }
 
 /// A compiled clone has the probes that it was compiled with, whatever scope the run is given.

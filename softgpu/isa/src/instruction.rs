@@ -2,6 +2,7 @@
 
 use crate::Target;
 use crate::cross_lane::CrossLane;
+use crate::matrix::MatrixProduct;
 use crate::memory::{self, ScalarMemory, VectorMemory};
 use crate::operand::Encoding;
 use crate::scalar::{self, Control, ScalarAlu};
@@ -23,15 +24,23 @@ pub(crate) enum Operation {
     Vector(VectorAlu),
     /// The low and the high half of a packed instruction.
     Packed(Box<[VectorAlu; 2]>),
+    Matrix(Box<MatrixProduct>),
     CrossLane(CrossLane),
     ScalarMemory(ScalarMemory),
     VectorMemory(VectorMemory),
+    /// Not machine code: shows the instruction that follows to an observer, with a tag.
+    Show(u32, Box<Instruction>),
 }
 
 /// What each decoder gives: the mnemonic and the operation, or nothing for an instruction that it does not know.
 pub(crate) type Decoded = Option<(&'static str, Operation)>;
 
 impl Instruction {
+    /// A step of no length that shows this instruction to an observer.
+    pub(crate) fn shown(self, tag: u32) -> Self {
+        Self { mnemonic: self.mnemonic, bytes: 0, operation: Operation::Show(tag, Box::new(self)) }
+    }
+
     /// LLVM's name for it, without an encoding suffix such as `_e32`.
     pub fn mnemonic(&self) -> &'static str {
         self.mnemonic

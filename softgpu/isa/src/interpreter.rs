@@ -6,8 +6,9 @@ use std::sync::atomic::{Ordering, fence};
 use rustc_hash::FxHashMap;
 
 use crate::instruction::Operation;
+use crate::matrix::MatrixProduct;
 use crate::vector::Workspace;
-use crate::{AddressSpace, Instruction, Lds, Target, Wave, decode};
+use crate::{AddressSpace, Instruction, Lds, Observer, Target, Wave, decode};
 
 /// Why [`Interpreter::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +56,8 @@ type Block = Box<[Instruction]>;
 pub struct Interpreter<'a> {
     target: Target,
     memory: &'a AddressSpace,
-    blocks: FxHashMap<u64, Block>,
+    /// By observer and address. Each observer has copies with its own steps in them, so the others pay nothing.
+    blocks: FxHashMap<(u64, u64), Block>,
     workspace: Box<Workspace>,
     has_avx2: bool,
 }
@@ -72,27 +74,46 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs `wave` until it pauses, or for a little over `instructions`.
-    pub fn run(&mut self, wave: &mut Wave, lds: &mut Lds, instructions: u64) -> Result<Pause, Fault> {
+    pub fn run(
+        &mut self,
+        wave: &mut Wave,
+        lds: &mut Lds,
+        instructions: u64,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<Pause, Fault> {
         if self.has_avx2 {
             // SAFETY: the CPU has the features.
-            unsafe { self.run_with_avx2(wave, lds, instructions) }
+            unsafe { self.run_with_avx2(wave, lds, instructions, observer) }
         } else {
-            self.run_blocks::<false>(wave, lds, instructions)
+            self.run_blocks::<false>(wave, lds, instructions, observer)
         }
     }
 
     #[target_feature(enable = "avx2,fma")]
-    fn run_with_avx2(&mut self, wave: &mut Wave, lds: &mut Lds, instructions: u64) -> Result<Pause, Fault> {
-        self.run_blocks::<true>(wave, lds, instructions)
+    fn run_with_avx2(
+        &mut self,
+        wave: &mut Wave,
+        lds: &mut Lds,
+        instructions: u64,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<Pause, Fault> {
+        self.run_blocks::<true>(wave, lds, instructions, observer)
     }
 
     #[inline(always)]
-    fn run_blocks<const AVX2: bool>(&mut self, wave: &mut Wave, lds: &mut Lds, limit: u64) -> Result<Pause, Fault> {
-        let deadline = wave.clock + limit;
+    fn run_blocks<const AVX2: bool>(
+        &mut self,
+        wave: &mut Wave,
+        lds: &mut Lds,
+        instructions: u64,
+        mut observer: Option<&mut dyn Observer>,
+    ) -> Result<Pause, Fault> {
+        let deadline = wave.clock + instructions;
+        let observer_id = observer.as_ref().map_or(0, |observer| observer.id());
         while wave.clock < deadline {
-            let block = match self.blocks.entry(wave.pc) {
+            let block = match self.blocks.entry((observer_id, wave.pc)) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(decode_block(self.target, self.memory, wave.pc)?),
+                Entry::Vacant(new) => new.insert(decode_block(self.target, self.memory, wave.pc, observer.as_deref())?),
             };
             for instruction in block {
                 let pc = wave.pc;
@@ -105,6 +126,15 @@ impl<'a> Interpreter<'a> {
                     Operation::Scalar(alu) => alu.run(wave),
                     Operation::Vector(alu) => alu.run::<AVX2>(wave, &mut self.workspace),
                     Operation::Packed(halves) => crate::vector::run_packed::<AVX2>(halves, wave, &mut self.workspace),
+                    Operation::Matrix(product) if AVX2 => {
+                        // SAFETY: only `run_with_avx2` sets `AVX2`.
+                        unsafe { multiply_with_avx2(product, wave) }
+                    }
+                    Operation::Matrix(product) => multiply(product, wave),
+                    Operation::Show(tag, shown) => {
+                        wave.clock -= 1;
+                        observer.iter_mut().for_each(|observer| observer.observe(*tag, shown, wave));
+                    }
                     Operation::CrossLane(exchange) => exchange.run(wave),
                     Operation::ScalarMemory(access) => access.run(wave, self.memory).map_err(fault)?,
                     Operation::VectorMemory(access) => access.run(wave, lds, self.memory).map_err(fault)?,
@@ -120,8 +150,20 @@ impl<'a> Interpreter<'a> {
     }
 }
 
+/// These two keep the large frames of matrix products out of the main loop.
+#[inline(never)]
+fn multiply(product: &MatrixProduct, wave: &mut Wave) {
+    product.run(wave);
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx2,fma")]
+fn multiply_with_avx2(product: &MatrixProduct, wave: &mut Wave) {
+    product.run(wave);
+}
+
 /// Reads and decodes the instruction at `pc`.
-pub(crate) fn fetch(target: Target, memory: &AddressSpace, pc: u64) -> Result<Instruction, Fault> {
+fn fetch(target: Target, memory: &AddressSpace, pc: u64) -> Result<Instruction, Fault> {
     let fault = |cause| Fault { pc, mnemonic: None, cause };
     let first = memory.read::<4>(pc).ok_or(fault(Cause::Unmapped(pc)))?;
     let second = memory.read::<4>(pc + 4);
@@ -133,7 +175,12 @@ pub(crate) fn fetch(target: Target, memory: &AddressSpace, pc: u64) -> Result<In
 
 /// A bad instruction ends the block before it, so that it faults only if a wave gets there.
 #[cold]
-fn decode_block(target: Target, memory: &AddressSpace, mut pc: u64) -> Result<Block, Fault> {
+fn decode_block(
+    target: Target,
+    memory: &AddressSpace,
+    mut pc: u64,
+    observer: Option<&dyn Observer>,
+) -> Result<Block, Fault> {
     let mut block = Vec::new();
     loop {
         let instruction = match fetch(target, memory, pc) {
@@ -141,6 +188,9 @@ fn decode_block(target: Target, memory: &AddressSpace, mut pc: u64) -> Result<Bl
             Err(fault) if block.is_empty() => return Err(fault),
             Err(_) => return Ok(block.into()),
         };
+        for tag in observer.map_or(0..0, |observer| observer.tags(pc)) {
+            block.push(fetch(target, memory, pc)?.shown(tag));
+        }
         pc += instruction.bytes();
         let last = matches!(&instruction.operation, Operation::Control(control) if control.ends_block());
         block.push(instruction);

@@ -6,8 +6,10 @@
 
 mod address_space;
 mod cross_lane;
+mod inspect;
 mod instruction;
 mod interpreter;
+mod matrix;
 mod memory;
 mod operand;
 mod scalar;
@@ -15,6 +17,7 @@ mod vector;
 mod wave;
 
 pub use address_space::AddressSpace;
+pub use inspect::{Access, AccessKind, Flow, Footprint, Observer, Space};
 pub use instruction::{Instruction, decode};
 pub use interpreter::{Cause, Fault, Interpreter, Pause};
 pub use memory::{LDS_APERTURE, Lds, SCRATCH_APERTURE, SCRATCH_DESCRIPTOR};

@@ -38,7 +38,7 @@ impl Row {
 
     /// The inverse of [`Row::from_mask`].
     #[inline(always)]
-    pub fn to_mask(&self) -> u64 {
+    pub fn as_mask(&self) -> u64 {
         let mut halves = [0u32; 2];
         for half in 0..2 {
             for lane in 0..32 {

@@ -96,13 +96,6 @@ impl Memory {
         Ok(())
     }
 
-    /// The start and size of the allocation that holds `address`.
-    pub fn allocation_at(&self, address: u64) -> Option<(u64, u64)> {
-        let allocations = self.allocations.lock().unwrap();
-        let (&start, allocation) = allocations.by_address.range(..=address).next_back()?;
-        (address - start < allocation.bytes).then_some((start, allocation.bytes))
-    }
-
     /// Sets or reads the attributes of ordinary host memory, as pinning and managed memory do.
     pub fn shared_virtual_memory(&self, request: &Svm, attributes: &mut [SvmAttribute]) {
         let range = (request.address, request.address.saturating_add(request.bytes));

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use omniprobe_isa::{LDS_APERTURE, SCRATCH_APERTURE};
 
-use crate::gpu::{Clock, Queue, Scheduler};
+use crate::gpu::{Clock, Queue, Scheduler, StandIns};
 use crate::model::{self, Model};
 use events::Events;
 use memory::Memory;
@@ -30,6 +30,7 @@ pub struct Driver {
     pub events: Events,
     pub clock: Clock,
     pub scheduler: Scheduler,
+    pub stand_ins: StandIns,
     /// The latest descriptor of `/dev/kfd`.
     descriptor: AtomicI32,
 }
@@ -44,8 +45,8 @@ pub fn open(open_device: fn() -> c_int) -> Option<c_int> {
 
     if Driver::current().is_none() {
         let (model, descriptor) = (Model::from_environment()?, AtomicI32::new(-1));
-        let (memory, events, clock, scheduler) = Default::default();
-        let driver = Box::leak(Box::new(Driver { model, memory, events, clock, scheduler, descriptor }));
+        let (memory, events, clock, scheduler, stand_ins) = Default::default();
+        let driver = Box::leak(Box::new(Driver { model, memory, events, clock, scheduler, stand_ins, descriptor }));
         let _ = CURRENT.compare_exchange(null_mut(), driver, SeqCst, SeqCst);
         // SAFETY: the handler only stores to an atomic.
         FORK_HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_driver)) });

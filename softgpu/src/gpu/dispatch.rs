@@ -1,11 +1,13 @@
 //! One launch of a kernel: its packet, its descriptor, and the workgroups that have yet to start.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 use omniprobe_isa::{LANES, SCRATCH_DESCRIPTOR};
 
 use super::fault;
+use super::observation::Observation;
 use crate::driver::Driver;
 use crate::model::{COMPUTE_UNITS, LDS_BYTES, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
@@ -21,7 +23,7 @@ pub struct DispatchPacket {
     grid: [u32; 3],
     scratch_bytes: u32,
     pub lds_bytes: u32,
-    pub kernel_object: u64,
+    kernel_object: u64,
     pub arguments: u64,
     _also_reserved: u64,
     pub completion_signal: u64,
@@ -44,6 +46,10 @@ struct KernelDescriptor {
 
 pub struct Dispatch {
     pub packet: DispatchPacket,
+    /// The real one, if the packet names a stand-in.
+    pub kernel_object: u64,
+    pub observation: Option<Arc<Observation>>,
+    pub code_start: u64,
     pub entry: u64,
     /// The first value of the `MODE` register.
     pub mode: u32,
@@ -62,8 +68,10 @@ pub struct Dispatch {
 
 impl Dispatch {
     pub fn new(driver: &Driver, packet: DispatchPacket, packet_address: u64, queue: u64, id: u64) -> Self {
-        let Some(descriptor) = driver.memory.space.read::<64>(packet.kernel_object) else {
-            fault::bad_packet(format_args!("{:#x} is not a kernel", packet.kernel_object));
+        let stand_in = driver.stand_ins.find(packet.kernel_object);
+        let kernel_object = stand_in.as_ref().map_or(packet.kernel_object, |stand_in| stand_in.kernel_object);
+        let Some(descriptor) = driver.memory.space.read::<64>(kernel_object) else {
+            fault::bad_packet(format_args!("{kernel_object:#x} is not a kernel"));
         };
         let descriptor: KernelDescriptor = bytemuck::cast(descriptor);
         let [x, y, z] = packet.workgroup.map(u64::from);
@@ -71,11 +79,16 @@ impl Dispatch {
             let lds = packet.lds_bytes;
             fault::bad_packet(format_args!("a workgroup of {x} x {y} x {z} with {lds} bytes of LDS does not fit"));
         }
+        let code_start = kernel_object.wrapping_add_signed(descriptor.entry_offset);
         // The code before this offset only loads the arguments that older firmware does not.
         let skipped = if descriptor.preload & 0x7f != 0 { 256 } else { 0 };
         Self {
             packet,
-            entry: packet.kernel_object.wrapping_add_signed(descriptor.entry_offset + skipped),
+            kernel_object,
+            observation: stand_in
+                .map(|stand_in| Arc::new(Observation::new(driver, stand_in, &packet, packet_address, queue))),
+            code_start,
+            entry: code_start.wrapping_add(skipped),
             mode: descriptor.resources1 >> 12 & 0xff
                 | (descriptor.resources1 >> 21 & 1) << 8
                 | (descriptor.resources1 >> 23 & 1) << 9,

@@ -3,11 +3,13 @@
 mod clock;
 mod dispatch;
 mod fault;
+mod observation;
 mod queue;
 mod scheduler;
 mod signal;
 mod workgroup;
 
 pub use clock::Clock;
+pub use observation::StandIns;
 pub use queue::Queue;
 pub use scheduler::Scheduler;

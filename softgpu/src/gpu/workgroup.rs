@@ -7,11 +7,14 @@ use omniprobe_isa::{Interpreter, LANES, Lds, Pause, Wave};
 
 use super::dispatch::Dispatch;
 use super::fault;
+use super::observation::Recorder;
 use crate::driver::Driver;
 use crate::model::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
 /// Instructions that a wave runs before the others of its workgroup get a turn.
 const WAVE_TURN: u64 = 4_000;
+/// The same under observation, where a turn's records may have to wait in memory.
+const OBSERVED_WAVE_TURN: u64 = 500;
 /// Instructions that a workgroup runs before other workgroups and queues get a turn.
 const WORKGROUP_TURN: u64 = 100_000;
 
@@ -45,14 +48,16 @@ pub struct Workgroup {
     /// The packed work-item ids of each wave, and the size of the workgroup that they are for.
     work_items: (Vec<[u32; LANES]>, [u32; 3]),
     sgprs: Vec<u32>,
+    recorder: Option<Recorder>,
 }
 
 impl Workgroup {
     /// `waves` are spare ones, to save making them.
     pub fn new(dispatch: Arc<Dispatch>, waves: Vec<Wave>) -> Self {
         let lds = Lds::new(dispatch.packet.lds_bytes);
+        let recorder = dispatch.observation.clone().map(Recorder::new);
         let (id, start_tick, states, work_items, sgprs) = Default::default();
-        Self { dispatch, id, start_tick, waves, states, lds, work_items, sgprs }
+        Self { dispatch, id, start_tick, waves, states, lds, work_items, sgprs, recorder }
     }
 
     pub fn into_waves(self) -> Vec<Wave> {
@@ -64,6 +69,9 @@ impl Workgroup {
         let turn = loop {
             if self.dispatch.cancelled.load(Relaxed) {
                 break Turn::Finished;
+            }
+            if !self.recorder.as_mut().is_none_or(Recorder::publish) {
+                break Turn::Slept { instructions };
             }
             if self.states.iter().all(|&state| state == State::Ended) {
                 self.account_for_end(driver);
@@ -84,9 +92,14 @@ impl Workgroup {
     /// Says whether any wave did something other than sleep.
     fn run_each_wave(&mut self, driver: &Driver, interpreter: &mut Interpreter, instructions: &mut u64) -> bool {
         let mut awake = false;
-        for (wave, state) in self.waves.iter_mut().zip(&mut self.states).filter(|(_, state)| **state == State::Ready) {
+        let waves = self.waves.iter_mut().zip(&mut self.states).enumerate();
+        for (index, (wave, state)) in waves.filter(|(_, (_, state))| **state == State::Ready) {
             let before = wave.clock;
-            let pause = interpreter.run(wave, &mut self.lds, WAVE_TURN);
+            let observer = self.recorder.as_mut().and_then(|recorder| recorder.for_wave(index));
+            let turn = if observer.is_some() { OBSERVED_WAVE_TURN } else { WAVE_TURN };
+            let pause = interpreter.run(wave, &mut self.lds, turn, observer);
+            // Now, so that the access that faults is reported too.
+            self.recorder.as_mut().map(Recorder::publish);
             let pause = pause.unwrap_or_else(|cause| fault::in_kernel(driver, &self.dispatch, self.id, &cause));
             *instructions += wave.clock - before;
             awake |= pause != Pause::Sleep;
@@ -114,6 +127,7 @@ impl Workgroup {
         let dispatch = &self.dispatch;
         self.id = dispatch.workgroup_id(number);
         self.start_tick = driver.clock.ticks();
+        self.recorder.iter_mut().for_each(|recorder| recorder.start_workgroup(number, self.id));
         let size = dispatch.workgroup_size(self.id);
         if self.work_items.1 != size {
             self.work_items = (work_item_ids(size, dispatch.work_item_mask()), size);
@@ -140,9 +154,13 @@ fn work_item_ids([width, height, depth]: [u32; 3], mask: u32) -> Vec<[u32; LANES
     waves
 }
 
-/// Deals workgroups round the compute units, and their waves round each unit's SIMDs.
+pub fn compute_unit(workgroup: u64) -> u32 {
+    (workgroup % u64::from(COMPUTE_UNITS)) as u32
+}
+
+/// Deals each compute unit's waves round its SIMDs.
 fn hardware_id(workgroup: u64, wave: u32, waves: u32) -> u32 {
-    let (round, unit) = (workgroup / u64::from(COMPUTE_UNITS), (workgroup % u64::from(COMPUTE_UNITS)) as u32);
+    let (round, unit) = (workgroup / u64::from(COMPUTE_UNITS), compute_unit(workgroup));
     let place = (round as u32).wrapping_mul(waves).wrapping_add(wave) % (SIMDS_PER_UNIT * WAVES_PER_SIMD);
     unit << 8 | (place % SIMDS_PER_UNIT) << 4 | (place / SIMDS_PER_UNIT)
 }

@@ -72,7 +72,7 @@ fn lanes_where(test: impl Fn(usize) -> bool) -> u64 {
     for lane in 0..LANES {
         row[lane] = if test(lane) { u32::MAX } else { 0 };
     }
-    row.to_mask()
+    row.as_mask()
 }
 
 /// Consecutive dwords from `M0`.

@@ -33,7 +33,7 @@ impl Lds {
         }
         let mut inside = *offsets;
         inside.iter_mut().for_each(|offset| *offset = if *offset <= last { u32::MAX } else { 0 });
-        inside.to_mask()
+        inside.as_mask()
     }
 }
 

@@ -17,8 +17,8 @@ pub(crate) use scalar::{ScalarMemory, decode_smem};
 
 use crate::address_space::PAGE_BITS;
 use crate::wave::{LANES, Row, Wave, lanes_of};
-use crate::{AddressSpace, Cause};
-use address::{Addresses, Addressing};
+use crate::{Access, AccessKind, AddressSpace, Cause, Footprint, Space};
+use address::{Addresses, Addressing, lds_by_lane};
 use transfer::Transfer;
 
 /// The flat address of the workgroup's LDS.
@@ -37,6 +37,39 @@ pub(crate) struct VectorMemory {
 }
 
 impl VectorMemory {
+    pub fn describe(&self) -> Access {
+        let space = match self.addressing {
+            Addressing::Lds { .. } => Space::Lds,
+            Addressing::Flat { .. } => Space::Flat,
+            Addressing::Global { .. } | Addressing::Buffer(_) => Space::Global,
+            Addressing::Scratch { .. } => Space::Scratch,
+        };
+        let kind = match self.transfer {
+            Transfer::Load { .. } | Transfer::LoadToLds { .. } => AccessKind::Read,
+            Transfer::Store { .. } => AccessKind::Write,
+            Transfer::Atomic { .. } => AccessKind::Atomic,
+        };
+        let fills_lds = matches!(self.transfer, Transfer::LoadToLds { .. });
+        Access { space, kind, bytes: self.transfer.bytes(), paired: self.second.is_some(), fills_lds }
+    }
+
+    pub fn footprints(&self, wave: &Wave, visit: &mut dyn FnMut(Footprint)) {
+        let Ok(Addresses { lanes: addresses, global, lds, .. }) = self.addressing.resolve(wave, self.transfer.bytes())
+        else {
+            return;
+        };
+        if global != 0 {
+            visit(Footprint { is_lds: false, lanes: global, addresses: &addresses });
+        }
+        if let Transfer::LoadToLds { offset, .. } = self.transfer {
+            visit(Footprint { is_lds: true, lanes: wave.exec(), addresses: &lds_by_lane(wave, offset).map(u64::from) });
+        }
+        for distance in std::iter::once(0).chain(self.second.map(|second| second.0)).filter(|_| lds != 0) {
+            let addresses = &addresses.map(|address| (address as u32).wrapping_add(distance).into());
+            visit(Footprint { is_lds: true, lanes: lds, addresses });
+        }
+    }
+
     #[inline(always)]
     pub fn run(&self, wave: &mut Wave, lds: &mut Lds, memory: &AddressSpace) -> Result<(), Cause> {
         if wave.exec() == 0 {
@@ -103,7 +136,7 @@ fn access_by_dwords(
     let mut end = 0;
     for part in transfer.dwords() {
         end += part.bytes();
-        addresses.global &= Row(room.map(|room| if room >= end { u32::MAX } else { 0 })).to_mask();
+        addresses.global &= Row(room.map(|room| if room >= end { u32::MAX } else { 0 })).as_mask();
         access(part, &addresses, wave, lds, memory)?;
         addresses.lanes.iter_mut().for_each(|address| *address = address.wrapping_add(4));
     }

@@ -7,7 +7,7 @@ use crate::instruction::{Decoded, Operation, mnemonic};
 use crate::operand::Encoding;
 use crate::scalar::Control;
 use crate::wave::Wave;
-use crate::{AddressSpace, Cause};
+use crate::{Access, AccessKind, AddressSpace, Cause, Footprint, LANES, Space};
 
 pub(crate) struct ScalarMemory {
     /// A pair that holds an address, or four registers that describe a buffer.
@@ -28,6 +28,21 @@ enum Action {
 }
 
 impl ScalarMemory {
+    pub fn describe(&self) -> Access {
+        let kind = match self.action {
+            Action::Load => AccessKind::Read,
+            Action::Store => AccessKind::Write,
+            Action::Atomic { .. } => AccessKind::Atomic,
+        };
+        Access { space: Space::Global, kind, bytes: 4 * u32::from(self.dwords), paired: false, fills_lds: false }
+    }
+
+    pub fn footprint(&self, wave: &Wave, visit: &mut dyn FnMut(Footprint)) {
+        if let (address, 1..) = self.resolve(wave) {
+            visit(Footprint { is_lds: false, lanes: wave.exec(), addresses: &[address; LANES] });
+        }
+    }
+
     /// The address, and how many dwords there are in range.
     #[inline(always)]
     fn resolve(&self, wave: &Wave) -> (u64, u8) {
@@ -56,8 +71,8 @@ impl ScalarMemory {
                     wave.set_sgpr(self.data + dword, if dword < dwords { unsafe { read(pointer(dword)) } } else { 0 });
                 }
             }
-            // SAFETY: as above.
             Action::Store => {
+                // SAFETY: as above.
                 (0..dwords).for_each(|dword| unsafe { write(pointer(dword), wave.sgpr(self.data + dword)) })
             }
             Action::Atomic { atomic, returns } => {

@@ -10,6 +10,7 @@ use crate::{Cause, Pause};
 const MODE: u32 = 1;
 const HW_ID: u32 = 4;
 const SH_MEM_BASES: u32 = 15;
+const ROUNDING_MODES: u32 = 15;
 const DEBUG_TRAP: u32 = 3;
 const MESSAGE_INTERRUPT: u32 = 1;
 
@@ -116,6 +117,9 @@ impl Control {
             Self::GetRegister { field, destination } => wave.set_sgpr(destination, field.read(wave)),
             Self::SetRegister { field: RegisterField { register: MODE, offset, mask }, value } => {
                 wave.mode = wave.mode & !(mask << offset) | (value.read(wave) as u32 & mask) << offset;
+                if wave.mode & ROUNDING_MODES != 0 {
+                    return Err(Cause::Unsupported("rounding other than to nearest"));
+                }
             }
             Self::SetRegister { .. } => {}
             Self::MoveRelative { source, destination, relative_source, wide } => {

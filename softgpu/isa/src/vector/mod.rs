@@ -205,7 +205,7 @@ impl VectorAlu {
             }
         }
         if self.opcode.gives_mask {
-            let mask = results.mask.to_mask() & active;
+            let mask = results.mask.as_mask() & active;
             wave.set_pair(self.mask_destination, mask);
             if self.writes_exec {
                 wave.set_pair(EXEC, mask);

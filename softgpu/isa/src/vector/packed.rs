@@ -60,6 +60,7 @@ pub(crate) fn decode_vop3p(encoding: &Encoding) -> Decoded {
             moved("v_accvgpr_read_b32", agprs + fields[0].code, destination, encoding)
         }
         0x59 => moved("v_accvgpr_write_b32", fields[0].code, agprs + destination, encoding),
+        0x3e.. => crate::matrix::decode(encoding),
         _ => {
             let &(_, name, opcode) = PACKED.iter().find(|packed| packed.0 == code)?;
             let half = |high| decode_half(Opcode::find(opcode)?, high, fields, destination, encoding);

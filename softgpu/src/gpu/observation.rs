@@ -1,0 +1,189 @@
+//! Direct observation: a kernel runs as it is, and its accesses and blocks are recorded as a clone's probes would.
+
+use std::ops::Range;
+use std::slice;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use omniprobe_isa::{Footprint, Instruction, Observer, Wave};
+use omniprobe_transport::observation::{Watch, WatchKind};
+use omniprobe_transport::record::{self, RecordBuffer, Span};
+use omniprobe_transport::ring::{CURSOR_STRIDE, Tickets, try_publish};
+use omniprobe_transport::{Descriptor, Record, Space};
+use rustc_hash::FxHashMap;
+
+use super::dispatch::DispatchPacket;
+use super::fault;
+use crate::driver::Driver;
+
+const PACKET_BYTES: u64 = 64;
+const QUEUE_BYTES: u64 = 256;
+
+/// A kernel object that stands for a kernel and what to watch in it. Its address is its handle.
+pub struct StandIn {
+    id: u64,
+    pub kernel_object: u64,
+    descriptor_offset: u64,
+    /// In address order.
+    watches: Vec<Watch>,
+    /// The code object's table of addresses, which is no part of the program's data.
+    linkage: Range<u64>,
+}
+
+#[derive(Default)]
+pub struct StandIns {
+    by_handle: Mutex<FxHashMap<u64, Arc<StandIn>>>,
+    made: AtomicU64,
+}
+
+impl StandIns {
+    pub fn add(&self, kernel_object: u64, descriptor_offset: u64, mut watches: Vec<Watch>, linkage: Range<u64>) -> u64 {
+        watches.sort_by_key(|watch| watch.address);
+        let id = self.made.fetch_add(1, Ordering::Relaxed) + 1;
+        let stand_in = Arc::new(StandIn { id, kernel_object, descriptor_offset, watches, linkage });
+        let handle = Arc::as_ptr(&stand_in) as u64;
+        self.by_handle.lock().unwrap().insert(handle, stand_in);
+        handle
+    }
+
+    pub fn remove(&self, handle: u64) {
+        self.by_handle.lock().unwrap().remove(&handle);
+    }
+
+    pub fn find(&self, handle: u64) -> Option<Arc<StandIn>> {
+        self.by_handle.lock().unwrap().get(&handle).cloned()
+    }
+}
+
+/// The observation of one dispatch.
+pub struct Observation {
+    stand_in: Arc<StandIn>,
+    descriptor: Descriptor,
+    /// What a kernel reads to learn about its launch.
+    bookkeeping: [Range<u64>; 4],
+}
+
+impl Observation {
+    pub fn new(driver: &Driver, stand_in: Arc<StandIn>, packet: &DispatchPacket, address: u64, queue: u64) -> Self {
+        let space = &driver.memory.space;
+        let arguments = packet.arguments..packet.arguments + stand_in.descriptor_offset;
+        let bytes = space.read(arguments.end).and_then(|pointer| space.read(u64::from_le_bytes(pointer)));
+        let Some(descriptor) = bytes.map(|bytes: [u8; size_of::<Descriptor>()]| bytemuck::pod_read_unaligned(&bytes))
+        else {
+            fault::bad_packet(format_args!("an observed kernel has no descriptor among its arguments"));
+        };
+        let bookkeeping =
+            [arguments, address..address + PACKET_BYTES, queue..queue + QUEUE_BYTES, stand_in.linkage.clone()];
+        Self { stand_in, descriptor, bookkeeping }
+    }
+
+    /// One ring's words, its cursor and its count of bytes handed out, and the abort word.
+    fn ring(&self, workgroup: u64) -> (&[AtomicU64], &AtomicU64, &AtomicU64, &AtomicU32) {
+        let Descriptor { rings, cursors, abort, tickets, ring_stride, ring_mask, .. } = self.descriptor;
+        let ring = workgroup & u64::from(ring_mask);
+        // SAFETY: the preload wrote the descriptor, and keeps this memory until the dispatch has ended.
+        unsafe {
+            (
+                slice::from_raw_parts((rings + ring * u64::from(ring_stride)) as _, ring_stride as usize / 8),
+                AtomicU64::from_ptr((cursors + ring * CURSOR_STRIDE as u64) as _),
+                AtomicU64::from_ptr((tickets + ring * size_of::<Tickets>() as u64) as _),
+                AtomicU32::from_ptr(abort as _),
+            )
+        }
+    }
+}
+
+/// Records one workgroup's waves, and holds the records until there is room for them.
+pub struct Recorder {
+    observation: Arc<Observation>,
+    records: RecordBuffer,
+    published_words: usize,
+    workgroup: u64,
+    /// The fields of the running wave's records that do not change as it runs.
+    wave: record::Wave,
+    is_on: bool,
+}
+
+impl Recorder {
+    pub fn new(observation: Arc<Observation>) -> Self {
+        let records = RecordBuffer::with_tag(observation.descriptor.tag as u16);
+        Self { observation, records, published_words: 0, workgroup: 0, wave: record::Wave::default(), is_on: false }
+    }
+
+    /// Everything recorded so far must have been published.
+    pub fn start_workgroup(&mut self, number: u64, id: [u32; 3]) {
+        let Descriptor { filter, grid, .. } = self.observation.descriptor;
+        (self.workgroup, self.wave.workgroup, self.is_on) = (number, id, filter.keeps(id, grid));
+        self.wave.compute_unit = super::workgroup::compute_unit(number) as u16;
+    }
+
+    /// Nothing if the filter leaves the workgroup out.
+    pub fn for_wave(&mut self, index: usize) -> Option<&mut dyn Observer> {
+        self.wave.index = index as u8;
+        self.is_on.then_some(self)
+    }
+
+    /// Says whether nothing is left to publish. A ticket is taken only when there is room, so no other wave is held up.
+    pub fn publish(&mut self) -> bool {
+        let (ring, cursor, head, abort) = self.observation.ring(self.workgroup);
+        let capacity = u64::from(self.observation.descriptor.ring_bytes);
+        while let rest @ [header, ..] = &self.records.words()[self.published_words..] {
+            let record = &rest[..usize::from(*header as u8)];
+            let limit = cursor.load(Ordering::Acquire) + capacity;
+            let advanced = |ticket| Some(ticket + size_of_val(record) as u64).filter(|&end| end <= limit);
+            match head.try_update(Ordering::Relaxed, Ordering::Relaxed, advanced) {
+                Ok(ticket) => _ = try_publish(ring, cursor, ticket, record),
+                Err(_) if abort.load(Ordering::Acquire) == 0 => return false,
+                Err(_) => {
+                    // Tickets that are never written tell the reader of the loss.
+                    head.fetch_add(size_of_val(rest) as u64, Ordering::Relaxed);
+                    self.is_on = false;
+                    break;
+                }
+            }
+            self.published_words += record.len();
+        }
+        self.records.clear();
+        self.published_words = 0;
+        true
+    }
+
+    fn record_access(&mut self, watch: Watch, Footprint { is_lds, mut lanes, addresses }: Footprint, time: u64) {
+        if watch.kind == if is_lds { WatchKind::GlobalAccess } else { WatchKind::LdsAccess } {
+            return;
+        }
+        if !is_lds {
+            let is_bookkeeping =
+                |lane: usize| self.observation.bookkeeping.iter().any(|range| range.contains(&addresses[lane]));
+            // Lanes mix the two only through a flat pointer that is chosen lane by lane, which is rare.
+            if lanes != 0 && is_bookkeeping(lanes.trailing_zeros() as usize) {
+                lanes &= (0..addresses.len()).map(|lane| u64::from(!is_bookkeeping(lane)) << lane).sum::<u64>();
+            }
+        }
+        let space = if is_lds { Space::Lds } else { Space::Global };
+        self.records.push_lanes(watch.site, space, record::Wave { mask: lanes, time, ..self.wave }, addresses);
+    }
+}
+
+impl Observer for Recorder {
+    fn id(&self) -> u64 {
+        self.observation.stand_in.id
+    }
+
+    fn tags(&self, pc: u64) -> Range<u32> {
+        let before = |end: u64| self.observation.stand_in.watches.partition_point(|watch| watch.address < end) as u32;
+        before(pc)..before(pc + 1)
+    }
+
+    fn observe(&mut self, tag: u32, instruction: &Instruction, wave: &Wave) {
+        let watch = self.observation.stand_in.watches[tag as usize];
+        match watch.kind {
+            _ if wave.exec() == 0 => {}
+            WatchKind::Block => {
+                let wave = record::Wave { mask: wave.exec(), time: wave.clock - u64::from(watch.place), ..self.wave };
+                self.records.push(&Record::Block(Span { site: watch.site, wave, ticks: watch.length.into() }));
+            }
+            _ => instruction.footprints(wave, &mut |footprint| self.record_access(watch, footprint, wave.clock)),
+        }
+    }
+}
