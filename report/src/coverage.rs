@@ -124,6 +124,16 @@ impl CoverageReport {
             let cure = "compile with `omniprobe cc` or -gline-tables-only, or with -lineinfo for nvcc";
             self.note(format!("no source lines for {}; to get them, {cure}", names(&lineless)));
         }
+        let strays = having(&|it| it.heat.as_ref().is_some_and(|heat| !heat.strays.is_empty()));
+        if !strays.is_empty() {
+            self.warn(format!(
+                "accesses outside every known allocation in {}; Heatmap's text and JSON give the lines",
+                names(&strays)
+            ));
+        }
+        if summary.kernels.iter().any(|kernel| kernel.blocks.as_ref().is_some_and(|table| table.includes_probe_time)) {
+            self.note("block durations run from entry to entry: they include the probe's time, and a wave's last block has none");
+        }
         if summary.kernels.iter().any(|kernel| kernel.kernel.gpu.clock == Clock::Instructions) {
             self.note(INSTRUCTION_CLOCK);
         }

@@ -43,7 +43,7 @@ pub(crate) trait Job: Send + Sync {
 }
 
 /// Adds a dispatch's table to the summary, in which its kernel has the index given.
-pub(crate) type Summarize<T> = fn(&mut Summary, usize, &Dispatch, T);
+pub(crate) type Summarize<T> = fn(&mut Summary, usize, &Label, T);
 
 /// Writes a run's summary, and gives the fate of any further files that it made.
 pub(crate) type Render = Box<dyn Fn(&Run, &Destination) -> Vec<Closed> + Send + Sync>;
@@ -81,13 +81,9 @@ pub(crate) fn new<A: Analyzer>(
     Box::new(Analysis { columns: analyzer.columns(), analyzer, output, summarize, failure: OnceLock::new() })
 }
 
-pub(crate) fn with_plain_rows<A: Analyzer>(
-    analyzer: A,
-    place: &Place,
-    summarize: Option<Summarize<A::Table>>,
-) -> Result<Box<dyn Job>, OpenError> {
+pub(crate) fn with_plain_rows<A: Analyzer>(analyzer: A, place: &Place) -> Result<Box<dyn Job>, OpenError> {
     let output = Output::Rows(rows::plain(place, &analyzer)?);
-    Ok(new(analyzer, output, summarize))
+    Ok(new(analyzer, output, None))
 }
 
 impl<A: Analyzer> Analysis<A> {
@@ -191,7 +187,7 @@ impl<A: Analyzer> Job for Analysis<A> {
             let table = self.analyzer.end(label.dispatch, label.kernel, states);
             let shown = self.write(&label, &table);
             if let Some(summarize) = self.summarize.filter(|_| is_probed) {
-                summarize(&mut lock(summary), kernel, label.dispatch, table);
+                summarize(&mut lock(summary), kernel, &label, table);
             }
             shown
         });

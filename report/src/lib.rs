@@ -13,6 +13,7 @@ mod job;
 mod json;
 mod label;
 mod options;
+mod picture;
 mod rows;
 mod session;
 mod text;

@@ -21,13 +21,25 @@ pub struct Options {
     pub append: bool,
     /// Text for each dispatch, instead of sums for each kernel.
     pub per_dispatch: bool,
+    /// How many entries each ranked list shows; without it, ten on the console and all in a file.
+    pub top: Option<usize>,
+    /// Where to write the ranking of variants: JSON if the name ends so, and otherwise text.
+    pub variants: Option<PathBuf>,
     /// The heatmap's page, a power of two.
     pub page_bytes: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { format: None, location: None, append: false, per_dispatch: false, page_bytes: 1 << 20 }
+        Self {
+            format: None,
+            location: None,
+            append: false,
+            per_dispatch: false,
+            top: None,
+            variants: None,
+            page_bytes: 1 << 20,
+        }
     }
 }
 
@@ -69,7 +81,7 @@ impl Selected {
     /// Any analyzer. Its table can be written as text, CSV, JSON lines and Parquet.
     pub fn custom(analyzer: impl Analyzer) -> Self {
         let name = analyzer.name().into();
-        Self { name, draws: false, open: Box::new(|place| job::with_plain_rows(analyzer, place, None)) }
+        Self { name, draws: false, open: Box::new(|place| job::with_plain_rows(analyzer, place)) }
     }
 }
 

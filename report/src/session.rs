@@ -7,11 +7,13 @@ use omniprobe_analyzers::summary::{Gap, Summary};
 use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Sink, Timing};
 
 use crate::coverage::CoverageReport;
+use crate::destination::{Destination, Framing};
 use crate::durations::DurationLog;
 use crate::job::{Job, JobReader, Run};
 use crate::label::Label;
 use crate::options::Place;
-use crate::{OpenError, Options, Selected};
+use crate::text::{self, Page};
+use crate::{Format, OpenError, Options, Selected, json};
 
 /// Takes a lock even if an analyzer panicked while holding it: the rest of the run must still be written.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -44,6 +46,7 @@ impl Ending {
 pub struct Session {
     jobs: Vec<Box<dyn Job>>,
     durations: Option<DurationLog>,
+    variants: Option<(Destination, Format)>,
     summary: Mutex<Summary>,
     first_process: OnceLock<Arc<Process>>,
 }
@@ -69,7 +72,20 @@ impl Session {
         let places = Place::plan(options, &names)?;
         let jobs = analyzers.into_iter().zip(&places).map(|(analyzer, place)| (analyzer.open)(place));
         let jobs = jobs.collect::<Result<_, _>>()?;
-        Ok(Self { jobs, durations, summary: Mutex::default(), first_process: OnceLock::new() })
+        let variants = options.variants.as_ref().map(|path| {
+            let destination = Destination::open(Some(path), Framing::default(), false, false);
+            Ok((
+                destination.map_err(|cause| OpenError::Unwritable { path: path.clone(), cause })?,
+                Format::of_path(path),
+            ))
+        });
+        Ok(Self {
+            jobs,
+            durations,
+            variants: variants.transpose()?,
+            summary: Mutex::default(),
+            first_process: OnceLock::new(),
+        })
     }
 
     fn is_later(&self, process: &Arc<Process>) -> bool {
@@ -88,6 +104,15 @@ impl Session {
         for (index, job) in self.jobs.iter().enumerate() {
             let run = Run { summary: &summary, coverage: &report, console_coverage: last_on_console == Some(index) };
             closed.extend(job.close(&run));
+        }
+
+        if let Some((destination, format)) = &self.variants {
+            let ranking = match format {
+                Format::Json => json::variants::document(&summary.variants, &report.text()),
+                _ => text::variants::all(&Page::new(&summary, destination, None)),
+            };
+            destination.write(ranking.as_bytes());
+            closed.push(destination.close());
         }
 
         let failed = report.failed || closed.iter().any(Result::is_err);
@@ -131,6 +156,9 @@ impl Sink for Session {
     fn timed(&self, dispatch: &Dispatch, timing: Timing) {
         if let Some(log) = &self.durations {
             log.add(dispatch, timing);
+        }
+        if self.durations.is_none() || self.variants.is_some() {
+            lock(&self.summary).variants.add_timing(dispatch, timing);
         }
     }
 }

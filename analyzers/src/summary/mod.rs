@@ -74,6 +74,10 @@ impl Gap {
         [incomplete, filtered, sampled].into_iter().flatten().collect()
     }
 
+    pub fn is_loss(&self) -> bool {
+        matches!(self, Self::Incomplete(_))
+    }
+
     /// Whether the user asked for it.
     pub fn is_chosen(&self) -> bool {
         matches!(self, Self::Filtered(_) | Self::Sampled(_))

@@ -29,6 +29,14 @@ pub struct OutputArgs {
     #[arg(long)]
     pub per_dispatch: bool,
 
+    /// How many findings, blocks and variants each list shows [default: 10 on the console, all in a file]
+    #[arg(long, value_name = "N")]
+    pub top: Option<usize>,
+
+    /// Also rank each kernel's variants in this file, as JSON if its name ends so
+    #[arg(long, value_name = "FILE")]
+    pub variants: Option<PathBuf>,
+
     /// The size of Heatmap's pages: a power of two, such as 4096, 64K or 2M
     #[arg(long, value_name = "BYTES", default_value = "1M", value_parser = byte_size)]
     pub page_size: u64,
@@ -43,6 +51,8 @@ impl OutputArgs {
             location: self.log_location.clone().filter(|path| !matches!(path.to_str(), Some("console" | "-" | ""))),
             append: self.append,
             per_dispatch: self.per_dispatch,
+            top: self.top,
+            variants: self.variants.clone(),
             page_bytes: self.page_size,
         };
         Ok(Session::open(&options, if instrumented { analyzers } else { Vec::new() })?)

@@ -6,7 +6,7 @@ use omniprobe_analyzers::model::Model;
 use omniprobe_transport::{AccessKind, Location, Space};
 use serde_json::{Value, json};
 
-use super::{Process, to_string};
+use super::process;
 use crate::label::Label;
 use crate::text::file_name;
 
@@ -15,25 +15,26 @@ pub(crate) fn dispatch(label: &Label, table: &MemoryTable) -> String {
         table.rows.iter().filter(|row| row.space == space).map(|row| access(label, row)).collect()
     };
     let architecture = &label.kernel.gpu.architecture;
-    to_string(&json!({
-        "kernel_analysis": {
-            "kernel_info": { "name": label.kernel.display_name(), "dispatch_id": label.dispatch.id },
-            "cache_analysis": { "accesses": accesses(Space::Global) },
-            "bank_conflicts": { "accesses": accesses(Space::Lds) },
-        },
-        "metadata": {
-            "version": env!("CARGO_PKG_VERSION"),
-            "timestamp": chrono::Local::now().format("%Y-%m-%d %H:%M:%S").to_string(),
-            "gpu_info": {
-                "architecture": if architecture.is_empty() { "unknown" } else { architecture },
-                "cache_line_size": Model::of(architecture).line_bytes(AccessKind::Read),
+    json!({
+            "kernel_analysis": {
+                "kernel_info": { "name": label.kernel.display_name(), "dispatch_id": label.dispatch.id },
+                "cache_analysis": { "accesses": accesses(Space::Global) },
+                "bank_conflicts": { "accesses": accesses(Space::Lds) },
             },
-            "kernel": label.kernel.name,
-            "variant": label.variant(),
-            "coverage": label.coverage(),
-            "process": Process::of(label),
-        },
-    }))
+            "metadata": {
+                "version": env!("CARGO_PKG_VERSION"),
+                "timestamp": chrono::Local::now().format("%Y-%m-%d %H:%M:%S").to_string(),
+                "gpu_info": {
+                    "architecture": if architecture.is_empty() { "unknown" } else { architecture },
+                    "cache_line_size": Model::of(architecture).line_bytes(AccessKind::Read),
+                },
+                "kernel": label.kernel.name,
+                "variant": label.variant(),
+                "coverage": label.coverage(),
+                "process": process(&label.dispatch.process),
+    },
+    })
+    .to_string()
 }
 
 fn access(label: &Label, row: &MemoryRow) -> Value {

@@ -1,25 +1,29 @@
-//! AMD's JSON layouts that are more than flat rows.
+//! The JSON layouts that are more than flat rows.
 
+pub(crate) mod blocks;
+pub(crate) mod heatmap;
 pub(crate) mod memory;
+pub(crate) mod variants;
 
-use serde::Serialize;
+use omniprobe_transport::Process;
+use serde_json::{Value, json};
 
 use crate::label::Label;
 
-#[derive(Serialize)]
-struct Process<'a> {
-    host: &'a str,
-    rank: Option<u32>,
-    pid: u32,
+fn process(process: &Process) -> Value {
+    json!({ "host": process.host, "rank": process.rank, "pid": process.pid })
 }
 
-impl<'a> Process<'a> {
-    fn of(label: &Label<'a>) -> Self {
-        let process = &label.dispatch.process;
-        Self { host: &process.host, rank: process.rank, pid: process.pid }
+/// One of AMD's lines, with further keys only where they say something.
+fn line(label: &Label, mut object: Value) -> String {
+    if let Some(variant) = &label.kernel.variant {
+        object["variant"] = variant.as_str().into();
     }
-}
-
-fn to_string(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("all keys are strings")
+    if !label.gaps.is_empty() {
+        object["coverage"] = label.coverage().into();
+    }
+    if label.later_process || label.dispatch.process.rank.is_some() {
+        object["process"] = process(&label.dispatch.process);
+    }
+    format!("{object}\n")
 }

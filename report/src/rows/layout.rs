@@ -59,6 +59,12 @@ impl Layout {
         let fields: Vec<_> = before.into_iter().chain(own).chain([variant]).chain(trailer()).collect();
         Self { optional_from: fields.len(), fields, columns: count }
     }
+
+    /// One of AMD's layouts, for CSV or JSON. The coverage and the process are optional.
+    pub fn fixed(fields: &[(&str, Source)], columns: &[Column]) -> Self {
+        let all = fields.iter().copied().map(Field::of_label).chain(trailer()).collect();
+        Self { fields: all, optional_from: fields.len(), columns: columns.len() }
+    }
 }
 
 fn trailer() -> [Field; 4] {

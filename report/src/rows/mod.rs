@@ -1,6 +1,7 @@
 //! The formats that any analyzer's rows can be written in.
 
 mod aligned;
+pub(crate) mod amd;
 mod layout;
 mod lines;
 mod parquet;

@@ -32,6 +32,9 @@ pub(super) const SECTIONS: [Section; 2] = [
     },
 ];
 
+/// Stands for a section's `clean` when data is missing.
+pub(super) const PARTLY_CLEAN: &str = "Nothing found in the part that was recorded";
+
 /// AMD's report of one dispatch, in the order of the source.
 pub(crate) fn dispatch(label: &Label, table: &MemoryTable) -> String {
     let mut out = format!("\nMemory analysis of {}\n", dispatch_title(label));
@@ -43,7 +46,7 @@ pub(crate) fn dispatch(label: &Label, table: &MemoryTable) -> String {
         let mut rows = table.rows.iter().filter(|row| row.space == section.space && row.figures.waste() > 0).peekable();
         if rows.peek().is_none() {
             let whole = label.gaps.iter().all(Gap::is_chosen);
-            say!(out, "{}", if whole { section.clean } else { "Nothing found in the part that was recorded" });
+            say!(out, "{}", if whole { section.clean } else { PARTLY_CLEAN });
         }
         for row in rows {
             say!(out, "{}", place(&row.site.location));

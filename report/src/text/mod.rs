@@ -1,14 +1,20 @@
 //! Reports for the eye. They keep AMD's headings and sentences, which scripts look for.
 
+pub(crate) mod blocks;
+pub(crate) mod findings;
 mod grid;
+pub(crate) mod heatmap;
 pub(crate) mod memory;
 mod names;
+mod page;
+pub(crate) mod variants;
 
 use omniprobe_transport::text::printable;
 use omniprobe_transport::{Kernel, Location, Process};
 
 pub(crate) use self::grid::Grid;
 pub(crate) use self::names::short_name;
+pub(crate) use self::page::Page;
 use crate::label::Label;
 
 /// Adds a formatted line to a `String`.
@@ -28,6 +34,15 @@ pub(crate) fn count(number: u64, noun: &str) -> String {
         _ => "s",
     };
     format!("{number} {noun}{ending}")
+}
+
+/// A share from 0 to 1. Only none and all read as 0% and 100%.
+pub(crate) fn percent(share: f64) -> String {
+    match share * 100.0 {
+        part if part > 0.0 && part < 1.0 => "<1%".into(),
+        part if part > 99.0 && part < 100.0 => ">99%".into(),
+        part => format!("{part:.0}%"),
+    }
 }
 
 pub(crate) fn process_name(process: &Process) -> String {

@@ -1,0 +1,30 @@
+//! Ticks and their labels.
+
+/// Round values from 0 to `end`, about `wanted` of them.
+pub(super) fn ticks(end: u64, wanted: u64) -> impl Iterator<Item = u64> {
+    let rough = end.div_ceil(wanted).max(1);
+    let power = 10u64.pow(rough.ilog10());
+    let step = [1, 2, 5, 10].into_iter().map(|times| power.saturating_mul(times)).find(|&step| step >= rough);
+    (0..=end).step_by(step.unwrap_or(power) as usize)
+}
+
+/// `1500` is `1.5k`.
+pub(super) fn number(value: u64) -> String {
+    scaled(value, 1000, &["", "k", "M", "G", "T", "P", "E"])
+}
+
+/// `1536` is `1.5 KiB`.
+pub(super) fn bytes(value: u64) -> String {
+    scaled(value, 1024, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])
+}
+
+fn scaled(value: u64, base: u64, units: &[&str]) -> String {
+    let power = value.max(1).ilog(base);
+    let digits = format!("{:.2}", value as f64 / base.pow(power) as f64);
+    format!("{}{}", digits.trim_end_matches('0').trim_end_matches('.'), units[power as usize])
+}
+
+/// Where `value` falls among `pixels` that span from 0 to `end`.
+pub(super) fn place(value: u64, end: u64, pixels: usize) -> usize {
+    (u128::from(value.min(end)) * pixels as u128 / u128::from(end.max(1))) as usize
+}
