@@ -11,6 +11,7 @@ pub mod heatmap;
 mod logger;
 pub mod memory;
 pub mod model;
+pub mod plugin;
 mod sites;
 pub mod summary;
 #[cfg(test)]

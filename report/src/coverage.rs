@@ -7,6 +7,7 @@ use omniprobe_analyzers::summary::{Gap, KernelSummary, Summary};
 use omniprobe_transport::text::printable;
 use omniprobe_transport::{Clock, Coverage};
 
+use crate::job::Status;
 use crate::text::{count, short_name};
 
 /// Kernels that are named for each cause.
@@ -24,7 +25,7 @@ pub(crate) struct CoverageReport {
 }
 
 impl CoverageReport {
-    pub fn new<'a>(coverage: &Coverage, summary: &Summary, failures: impl Iterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(coverage: &Coverage, summary: &Summary, jobs: impl Iterator<Item = Status<'a>>) -> Self {
         let mut report = Self::default();
         let instrumented = summary.dispatches();
         let seen = coverage.seen.max(instrumented);
@@ -41,8 +42,14 @@ impl CoverageReport {
         }
         report.add_losses(coverage);
         report.add_gaps(summary);
-        for failure in failures {
-            report.fail(failure);
+        for status in jobs {
+            match status {
+                Status::Failed(reason) => report.fail(reason),
+                Status::Empty(analyzer) if instrumented > 0 => {
+                    report.warn(format!("{analyzer}'s table is empty: nothing that it counts was recorded"));
+                }
+                _ => {}
+            }
         }
         report.add_limits(summary);
         report

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use omniprobe_analyzers::summary::{Gap, Summary};
@@ -31,13 +32,20 @@ pub(crate) struct Run<'a> {
     pub console_coverage: bool,
 }
 
+/// What became of an analyzer.
+pub(crate) enum Status<'a> {
+    HasRows,
+    /// The analyzer of this name has made no row in the whole run.
+    Empty(&'a str),
+    Failed(&'a str),
+}
+
 pub(crate) trait Job: Send + Sync {
     fn needs(&self) -> Needs;
     fn read(&self, reader: &mut JobReader, dispatch: &Dispatch, later_process: bool, batch: Batch);
     /// `kernel` is the dispatch's index in the summary.
     fn end(&self, label: &Label, readers: Vec<JobReader>, summary: &Mutex<Summary>, kernel: usize);
-    /// Why the analyzer stopped, if it did.
-    fn failure(&self) -> Option<&str>;
+    fn status(&self) -> Status<'_>;
     fn is_text_on_console(&self) -> bool;
     fn close(&self, run: &Run) -> Vec<Closed>;
 }
@@ -71,6 +79,7 @@ struct Analysis<A: Analyzer> {
     summarize: Option<Summarize<A::Table>>,
     /// After a panic the analyzer is not called again.
     failure: OnceLock<String>,
+    has_rows: AtomicBool,
 }
 
 pub(crate) fn new<A: Analyzer>(
@@ -78,7 +87,14 @@ pub(crate) fn new<A: Analyzer>(
     output: Output<A::Table>,
     summarize: Option<Summarize<A::Table>>,
 ) -> Box<dyn Job> {
-    Box::new(Analysis { columns: analyzer.columns(), analyzer, output, summarize, failure: OnceLock::new() })
+    Box::new(Analysis {
+        columns: analyzer.columns(),
+        analyzer,
+        output,
+        summarize,
+        failure: OnceLock::new(),
+        has_rows: AtomicBool::new(false),
+    })
 }
 
 pub(crate) fn with_plain_rows<A: Analyzer>(analyzer: A, place: &Place) -> Result<Box<dyn Job>, OpenError> {
@@ -185,6 +201,9 @@ impl<A: Analyzer> Job for Analysis<A> {
         }
         let shown = self.guarded(|| {
             let table = self.analyzer.end(label.dispatch, label.kernel, states);
+            if !self.has_rows.fetch_or(streamed, Relaxed) {
+                table.rows(&mut |_| self.has_rows.store(true, Relaxed));
+            }
             let shown = self.write(&label, &table);
             if let Some(summarize) = self.summarize.filter(|_| is_probed) {
                 summarize(&mut lock(summary), kernel, &label, table);
@@ -206,8 +225,12 @@ impl<A: Analyzer> Job for Analysis<A> {
         }
     }
 
-    fn failure(&self) -> Option<&str> {
-        self.failure.get().map(String::as_str)
+    fn status(&self) -> Status<'_> {
+        match self.failure.get() {
+            Some(reason) => Status::Failed(reason),
+            None if self.has_rows.load(Relaxed) => Status::HasRows,
+            None => Status::Empty(self.analyzer.name()),
+        }
     }
 
     fn is_text_on_console(&self) -> bool {

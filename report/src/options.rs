@@ -9,6 +9,7 @@ use omniprobe_transport::text::printable;
 
 use crate::destination::{self, Destination, Framing};
 use crate::job::{self, Job};
+use crate::rows::Layout;
 use crate::{Builtin, Format};
 
 #[derive(Clone, Debug)]
@@ -62,6 +63,8 @@ pub enum OpenError {
     NotLineBased(String),
     #[error("two analyzers are called {0}; choose one of them")]
     SameName(String),
+    #[error("{analyzer}'s table would have two columns called {column}; rename the analyzer's own")]
+    SameColumn { analyzer: String, column: String },
     #[error("the page size must be a power of two, such as 4096 or 2M, and {0} is not")]
     PageSize(u64),
     #[error("cannot write {}: {cause}; choose another place for the output", printable(&path.to_string_lossy()))]
@@ -81,7 +84,17 @@ impl Selected {
     /// Any analyzer. Its table can be written as text, CSV, JSON lines and Parquet.
     pub fn custom(analyzer: impl Analyzer) -> Self {
         let name = analyzer.name().into();
-        Self { name, draws: false, open: Box::new(|place| job::with_plain_rows(analyzer, place)) }
+        let open = |place: &Place| {
+            let fields = Layout::plain(analyzer.columns()).fields;
+            let is_repeat = |at: &usize| fields[..*at].iter().any(|earlier| earlier.name == fields[*at].name);
+            match (0..fields.len()).find(is_repeat) {
+                Some(at) => {
+                    Err(OpenError::SameColumn { analyzer: analyzer.name().into(), column: fields[at].name.clone() })
+                }
+                None => job::with_plain_rows(analyzer, place),
+            }
+        };
+        Self { name, draws: false, open: Box::new(open) }
     }
 }
 

@@ -97,7 +97,7 @@ impl Session {
         let summary = self.summary.into_inner().unwrap_or_else(PoisonError::into_inner);
         let report = match &self.durations {
             Some(log) => CoverageReport::of_durations(coverage, log.rows(), log.counts_instructions()),
-            None => CoverageReport::new(coverage, &summary, self.jobs.iter().filter_map(|job| job.failure())),
+            None => CoverageReport::new(coverage, &summary, self.jobs.iter().map(|job| job.status())),
         };
         let last_on_console = self.jobs.iter().rposition(|job| job.is_text_on_console());
         let mut closed = Vec::from_iter(self.durations.map(|log| log.close(&report.text())));

@@ -7,6 +7,7 @@
 pub mod control;
 mod coverage;
 mod descriptor;
+pub mod dh_comms;
 mod dispatch;
 pub mod observation;
 pub mod record;

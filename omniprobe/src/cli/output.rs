@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
+use omniprobe_analyzers::plugin::Plugin;
 use omniprobe_report::{Builtin, Format, Options, Selected, Session};
 
 #[derive(clap::Args, Clone, Debug)]
@@ -70,6 +71,12 @@ impl OutputArgs {
                 Some(builtin) => {
                     builtins.push(builtin);
                     selected.push(builtin.into());
+                }
+                None if name.contains('/') || name.ends_with(".so") => {
+                    // SAFETY: the user asked for this library's code to be run.
+                    let plugin = unsafe { Plugin::load(name.as_ref()) };
+                    selected
+                        .push(Selected::custom(plugin.with_context(|| format!("cannot use {name} as an analyzer"))?));
                 }
                 None => bail!(
                     "there is no analyzer called {name:?}; choose from {}, or give the path of a library",

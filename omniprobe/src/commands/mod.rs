@@ -1,5 +1,6 @@
 //! The subcommands, one module each.
 
+mod analyze;
 mod cc;
 mod completions;
 pub mod daemon;
@@ -10,6 +11,8 @@ use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run analyzers on a trace, or on a file of AMD's messages
+    Analyze(Box<analyze::Args>),
     /// Serve programs that something else starts
     Daemon(Box<daemon::Args>),
     /// Run a compiler command with instrumentation
@@ -27,6 +30,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Daemon(args) => args.run(),
+            Self::Analyze(args) => args.run(),
             Self::Cc(args) => args.run(),
             Self::Plugin(args) => args.run(),
             Self::Rewrite(args) => args.run(),

@@ -1,0 +1,149 @@
+//! `omniprobe analyze`: runs analyzers on a file instead of a program.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use omniprobe_analyzers::model::Model;
+use omniprobe_report::Session;
+use omniprobe_transport::dh_comms::{self, FileOptions};
+use omniprobe_transport::trace::Trace;
+use omniprobe_transport::{Coverage, text};
+
+use crate::cli::output::OutputArgs;
+use crate::message;
+use crate::progress::Progress;
+
+const EXAMPLES: &str = "Examples:
+  omniprobe analyze run.trace -a MemoryAnalysis
+  omniprobe analyze run.trace -a Heatmap -l heat.png
+  omniprobe analyze --from dh-comms messages.bin -a AddressLogger -l addresses.parquet";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, args_override_self = true)]
+pub struct Args {
+    /// The file to analyse
+    #[arg(value_name = "FILE")]
+    file: Option<PathBuf>,
+
+    /// What the file holds
+    #[arg(long, value_enum, default_value = "trace")]
+    from: Source,
+
+    /// Write the duration log of the trace's uninstrumented dispatches, instead of running analyzers
+    #[arg(long, conflicts_with = "analyzers")]
+    durations: bool,
+
+    /// Threads to analyse on [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u8>>,
+
+    /// For dh-comms: the GPU whose memory model to use, instead of the one that the messages name
+    #[arg(long, value_name = "GPU")]
+    arch: Option<String>,
+
+    /// For dh-comms: a source file's path as the compiler saw it, since messages hold only its hash. May be repeated
+    #[arg(long, value_name = "PATH")]
+    source: Vec<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Source {
+    /// What --record wrote
+    Trace,
+    /// Messages in the format of AMD's Omniprobe, back to back
+    DhComms,
+}
+
+impl Args {
+    pub fn run(mut self) -> anyhow::Result<ExitCode> {
+        let path = match self.file.take() {
+            Some(path) => path,
+            // `-a` takes any number of names, and so also a file that follows them.
+            None if self.output.analyzers.len() > 1 => self.output.analyzers.pop().unwrap_or_default().into(),
+            None => bail!("name the file to analyse; see `omniprobe analyze --help`"),
+        };
+        let is_for_messages = self.arch.is_some() || !self.source.is_empty();
+        ensure!(self.from == Source::DhComms || !is_for_messages, "--arch and --source need --from dh-comms");
+        ensure!(
+            self.from == Source::Trace || !self.durations,
+            "AMD's messages hold no durations; leave out --durations"
+        );
+        if let Some(name) = self.arch.as_ref().filter(|name| Model::find(name).is_none()) {
+            bail!("there is no memory model for {name}; name a GPU such as gfx90a, gfx942 or gfx950");
+        }
+        let cannot_read = || format!("cannot read {}", path.display());
+        let file = File::open(&path).with_context(cannot_read)?;
+        let is_input =
+            |output: &PathBuf| output.canonicalize().is_ok_and(|it| path.canonicalize().is_ok_and(|input| input == it));
+        let overwrites = self.output.log_location.iter().chain(&self.output.variants).any(is_input);
+        ensure!(!overwrites, "the output would replace {}, which is the input; choose another name", path.display());
+
+        let session = self.output.open(!self.durations)?;
+        let read = AtomicU64::new(0);
+        let length = file.metadata().map_or(0, |metadata| metadata.len());
+        let coverage = with_progress(&read, length, || self.feed(&path, &file, &session, &read));
+        Ok(session.finish(&coverage.with_context(cannot_read)?).exit_code().into())
+    }
+
+    fn feed(&self, path: &Path, file: &File, session: &Session, read: &AtomicU64) -> anyhow::Result<Coverage> {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        let threads = self.threads.map_or_else(cores, |threads| threads.get().into());
+        if self.from == Source::Trace {
+            return Ok(Trace::open(BufReader::new(Counted(file, read)))?.replay(session, threads));
+        }
+        let spell = |path: &Path| text::from_bytes(path.as_os_str().as_encoded_bytes());
+        let spellings = |path: &PathBuf| [Some(spell(path)), std::path::absolute(path).ok().as_deref().map(spell)];
+        let options = FileOptions {
+            name: spell(path.file_name().unwrap_or_default().as_ref()),
+            architecture: self.arch.clone(),
+            files: self.source.iter().flat_map(spellings).flatten().collect(),
+            threads,
+            progress: read,
+        };
+        let report = dh_comms::read_file(file, session, options)?;
+        if report.coverage.seen == 0 {
+            message::say(format_args!("{} is empty", path.display()));
+        }
+        if report.ignored > 0 {
+            message::say(format_args!("not analysed: {} messages of users' own types, or from GDS", report.ignored));
+        }
+        Ok(report.coverage)
+    }
+}
+
+/// Counts the bytes that are read through it.
+struct Counted<'a>(&'a File, &'a AtomicU64);
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.0.read(buffer)?;
+        self.1.fetch_add(bytes as u64, Relaxed);
+        Ok(bytes)
+    }
+}
+
+/// Shows how many of `length` bytes have been `read`, if `work` takes a while.
+fn with_progress<T>(read: &AtomicU64, length: u64, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut progress = Progress::default();
+            while ended.recv_timeout(Duration::from_millis(500)) == Err(RecvTimeoutError::Timeout) {
+                let of = if length > 0 { format!(" of {}", length >> 20) } else { String::new() };
+                progress.show(format_args!("analysed {}{of} MiB", read.load(Relaxed) >> 20));
+            }
+        });
+        let _running = running;
+        work()
+    })
+}
