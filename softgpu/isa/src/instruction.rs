@@ -75,7 +75,10 @@ pub fn decode(target: Target, code: &[u8]) -> Option<Instruction> {
         0x1c0..=0x1c7 => memory::decode_mubuf(encoding),
         _ => None,
     }?;
-    let bytes = if encoding.field(30, 2) == 3 { 8 } else { encoding.bytes() };
+    if encoding.field(30, 2) == 3 {
+        encoding.take_second_dword();
+    }
+    let bytes = encoding.bytes();
     (usize::from(bytes) <= available).then_some(Instruction { operation, mnemonic, bytes })
 }
 
@@ -92,4 +95,23 @@ pub(crate) fn mnemonic(parts: &[&str]) -> &'static str {
             name
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arbitrary_bytes_never_panic_and_no_instruction_is_longer_than_its_bytes() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut decoded = 0;
+        for _ in 0..200_000 {
+            let code = &(random.u64(..) & (random.u64(..) | 0xffff_0000)).to_le_bytes()[..random.usize(3..=8)];
+            for instruction in [Target::Gfx90a, Target::Gfx942].into_iter().filter_map(|target| decode(target, code)) {
+                assert!(instruction.bytes() <= code.len() as u64);
+                decoded += 1;
+            }
+        }
+        assert!(decoded > 100_000, "{decoded}");
+    }
 }

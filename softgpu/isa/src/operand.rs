@@ -64,6 +64,10 @@ impl Encoding {
         self.field(bit, 1) != 0
     }
 
+    pub fn take_second_dword(&self) {
+        self.long.set(true);
+    }
+
     pub fn bytes(&self) -> u8 {
         if self.long.get() { 8 } else { 4 }
     }

@@ -1,1 +1,23 @@
 //! The software GPU beneath the real runtime.
+
+mod decoder;
+mod instructions;
+mod observation;
+mod runtime;
+
+use std::path::Path;
+use std::process::Command;
+
+use omniprobe_tests::{HipBuild, omniprobe};
+
+const TARGETS: [&str; 2] = ["gfx90a", "gfx942"];
+
+fn program(name: &str) -> HipBuild {
+    HipBuild::new(&format!("tests/programs/emulator/{name}.hip")).targets(&TARGETS.join(","))
+}
+
+fn emulate(target: &str, flags: &[&str], program: &Path) -> Command {
+    let mut command = omniprobe();
+    command.args(["--emulate", target]).args(flags).arg("--").arg(program);
+    command
+}

@@ -91,6 +91,8 @@ pub(crate) fn decode_flat(encoding: &Encoding) -> Decoded {
     let base = Some(encoding.field(48, 7)).filter(|&base| base != NO_SCALAR_BASE).map(|base| base as u8);
     let is_gfx942 = encoding.target == Target::Gfx942;
     let (prefix, addressing) = match encoding.field(14, 2) {
+        _ if code == 0x52 && !is_gfx942 => return None,
+        0 if matches!(code, 0x4d | 0x4e) && !is_gfx942 => return None,
         0 => ("flat", Addressing::Flat { register, offset: offset & 0xfff }),
         1 => {
             let has_register = if is_gfx942 { encoding.flag(13) } else { base.is_none() };
@@ -99,7 +101,8 @@ pub(crate) fn decode_flat(encoding: &Encoding) -> Decoded {
         2 => ("global", Addressing::Global { base, register, offset }),
         _ => return None,
     };
-    let to_lds = prefix != "flat" && if is_gfx942 { (0x26..=0x2a).contains(&code) } else { encoding.flag(13) };
+    let to_lds =
+        prefix != "flat" && if is_gfx942 { (0x26..=0x2a).contains(&code) } else { encoding.flag(13) && code < 0x26 };
     let (source, destination) = (data_register(encoding, 40, 55), data_register(encoding, 56, 55));
     let data = Data { source, destination, returns: encoding.flag(16), to_lds: to_lds.then_some(offset as u32) };
     decode_access(prefix, code, addressing, data)

@@ -5,6 +5,7 @@ use super::address::Addressing;
 use super::atomic::{Atomic, Function};
 use super::decode::data_register;
 use super::transfer::Transfer;
+use crate::Target;
 use crate::cross_lane::CrossLane;
 use crate::instruction::{Decoded, Operation, mnemonic};
 use crate::operand::Encoding;
@@ -100,6 +101,7 @@ pub(crate) fn decode_ds(encoding: &Encoding) -> Decoded {
     match code {
         // The global data share.
         _ if encoding.flag(16) => return None,
+        0x17 | 0x18 | 0xb7 | 0xb8 if encoding.target == Target::Gfx90a => return None,
         0x14 => return Some(("ds_nop", Operation::Nothing)),
         0x3d => {
             return exchange("ds_swizzle_b32", CrossLane::Swizzle { pattern: offset, source: address, destination });

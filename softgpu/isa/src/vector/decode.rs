@@ -126,6 +126,10 @@ pub(crate) fn decode_vop1(encoding: &Encoding) -> Decoded {
     let code = Some(VOP1 + encoding.field(9, 8)).filter(|&code| code < VOP3_ONLY)?;
     let (source, destination) = (encoding.field(0, 9), encoding.field(17, 8));
     let vector_source = source.checked_sub(FIRST_VGPR);
+    // Its operands mean nothing, but an extension makes it longer.
+    if (code, source) == (0x140, DPP) {
+        encoding.take_second_dword();
+    }
     let (name, exchange) = match code {
         0x140 => return Some(("v_nop", Operation::Nothing)),
         0x175 => return Some(("v_clrexcp", Operation::Nothing)),
