@@ -14,6 +14,8 @@ pub struct Notes {
     pub ptx: Option<String>,
     /// The autotuner's configuration.
     pub variant: Option<String>,
+    /// The names of the kernel's first arguments.
+    pub arguments: Vec<String>,
 }
 
 impl Notes {

@@ -5,4 +5,5 @@ mod emulator;
 mod instrument;
 mod launcher;
 mod outputs;
+mod triton;
 mod workflows;

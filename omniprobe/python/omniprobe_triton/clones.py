@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from . import cache
 
 REWRITER = os.environ.get("OMNIPROBE_TRITON_REWRITER", "omniprobe")
 CLONES = os.environ.get("OMNIPROBE_TRITON_CLONES", "both")
+KERNELS = os.environ.get("LOGDUR_FILTER", "")
 
 RUN_CODEGEN = (
     "import sys; sys.path[:] = sys.argv[1:]; from omniprobe_triton.codegen import main; main()"
@@ -22,6 +24,16 @@ RUN_CODEGEN = (
 
 class Failure(Exception):
     """Its text says why a kernel gets no clones."""
+
+
+def may_be_wanted(name: str) -> bool:
+    """Saves compiling what `-k` leaves out, if its pattern means the same to Python."""
+    if "(?" in KERNELS or not re.fullmatch(r"([\w|^$.*+?()]|\\[.dw])+", KERNELS, re.ASCII):
+        return True
+    try:
+        return any(re.search(KERNELS, spelling) for spelling in (name, f"{name}.kd"))
+    except re.error:
+        return True
 
 
 def add(kernel: Any) -> None:

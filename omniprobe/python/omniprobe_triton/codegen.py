@@ -33,9 +33,11 @@ def main() -> None:
 
 
 def backend_for(metadata: dict[str, Any]) -> tuple[Any, Any]:
+    from triton._C.libtriton import llvm
     from triton.backends.compiler import GPUTarget
     from triton.compiler.compiler import make_backend
 
+    llvm.init_targets()
     backend = make_backend(GPUTarget(**metadata["target"]))
     options = backend.parse_options({})
     # The stored options have been checked and completed once already.

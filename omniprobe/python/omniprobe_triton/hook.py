@@ -41,7 +41,7 @@ def wrap_compile(compiler: Any) -> None:
             kernel = original(src, *args, **kwargs)
         finally:
             cache.source_file.reset(outer)
-        if INSTRUMENTING and "hsaco" in kernel.asm:
+        if INSTRUMENTING and "hsaco" in kernel.asm and clones.may_be_wanted(kernel.name):
             instrument(kernel)
         describe(kernel)
         return kernel
@@ -84,10 +84,6 @@ def instrument(kernel: Any) -> None:
 
 def describe(kernel: Any) -> None:
     try:
-        # Kept on the kernel, which torch.compile sends between processes without its source.
-        if "omniprobe_variant" not in vars(kernel):
-            kernel.omniprobe_variant = notes.variant(kernel)
-        ptx = kernel.asm.get("ptx") if INSTRUMENTING else None
-        notes.write(kernel.kernel, kernel.omniprobe_variant, ptx)
+        notes.write(kernel, with_ptx=INSTRUMENTING)
     except Exception as error:
         say(f"a Triton kernel's configuration and PTX cannot be passed on: {error}")

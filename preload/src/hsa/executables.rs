@@ -31,7 +31,7 @@ pub struct LoadedObject {
     /// The executable or library that it came from.
     pub library: Option<String>,
     pub hash: u64,
-    pub variant: Option<String>,
+    pub notes: Notes,
     /// Each kernel's `kernel_object`, by symbol.
     pub kernel_objects: FxHashMap<Vec<u8>, u64>,
     metadata: OnceLock<Metadata>,
@@ -70,7 +70,7 @@ impl Kernels {
             range: image.range,
             library: file_of(&image.uri),
             hash: xxhash_rust::xxh3::xxh3_64(image.bytes),
-            variant: Notes::find(image.bytes).variant,
+            notes: Notes::find(image.bytes),
             kernel_objects: descriptors
                 .map(|symbol| (symbol.name.into(), symbol.address.wrapping_add(image.delta)))
                 .collect(),

@@ -36,7 +36,10 @@ impl Paired {
     /// Also describes the kernel to the daemon.
     pub fn new(runtime: &Runtime, loaded: &LoadedKernel, gpu: &Gpu) -> Self {
         let object = &loaded.object;
-        let metadata = object.metadata().kernel(&loaded.symbol).cloned().unwrap_or_default();
+        let mut metadata = object.metadata().kernel(&loaded.symbol).cloned().unwrap_or_default();
+        for (argument, name) in metadata.arguments.iter_mut().zip(&object.notes.arguments) {
+            argument.name = name.clone().into();
+        }
         let symbol = text::from_bytes(&loaded.symbol);
         let wave_size = if metadata.wave_size == 0 { gpu.wave_size } else { metadata.wave_size };
         let mut kernel = Kernel {
@@ -44,7 +47,7 @@ impl Paired {
             symbol,
             gpu: Gpu { wave_size, ..gpu.clone() },
             code_hash: object.hash,
-            variant: object.variant.clone(),
+            variant: object.notes.variant.clone(),
             ..Kernel::default()
         };
         let known = runtime.client.know(&kernel, object.library.as_deref());
