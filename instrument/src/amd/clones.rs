@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol};
+use omniprobe_codeobj::demangle;
 use omniprobe_transport::{DEVICE_ABI, Probes, SiteTable};
 use rustc_hash::FxHashMap;
 
+use super::machine;
 use super::manifest::{Manifest, PREFIX, Role, Unreadable};
 
 /// Whether `symbol` is one that the pass added.
@@ -102,6 +104,7 @@ impl Clones {
         if !manifest.imports.is_empty() {
             self.add_libraries(&mut manifest, *probes)?;
         }
+        machine::match_sites(&self.code_object, original, &mut manifest.table);
         Ok(KernelClone { symbol: Role::Kernel.symbol(*probes, original), probes: *probes, sites: manifest.table })
     }
 
@@ -132,7 +135,10 @@ impl Clones {
                 continue;
             }
             let Some(library) = libraries.iter_mut().find(|library| library.exports.contains(&function)) else {
-                kernel.table.uncovered.insert(format!("call to {function}, which was not instrumented"), 1);
+                kernel
+                    .table
+                    .uncovered
+                    .insert(format!("call to {}, which was not instrumented", demangle(&function)), 1);
                 continue;
             };
             waiting.append(&mut library.imports);

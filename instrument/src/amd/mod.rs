@@ -1,8 +1,9 @@
 //! Clones of AMD kernels: making them from LLVM IR, and finding them again in a code object.
 //!
-//! [`rewrite`] surveys each function once (`survey`, with `access` for what an instruction touches and `pieces` for how
-//! the back end cuts it up). For each kernel and set of probes it then writes a `unit`: copies of the kernel and of its
-//! callees, which call the `probe`. A `manifest` beside each clone lists its sites, and [`Clones`] reads it back.
+//! [`rewrite`] surveys each function once (`survey`, with `access` for what an instruction touches and `pieces` and
+//! `neighbours` for how the back end cuts and joins accesses). For each kernel and set of probes it then writes a
+//! `unit`: copies of the kernel and of its callees, which call the `probe`. A `manifest` beside each clone lists its
+//! sites. [`Clones`] reads it back, and `machine` adds the original's instructions.
 
 mod access;
 mod attributes;
@@ -10,7 +11,9 @@ mod buffer;
 mod clones;
 mod code;
 pub mod counters;
+mod machine;
 mod manifest;
+mod neighbours;
 mod origin;
 mod pieces;
 mod probe;
@@ -23,3 +26,6 @@ pub use clones::{Clones, KernelClone, NoClone, is_clone};
 pub use rewrite::{EVERY_CLONE, Options, Rewritten, merging_passes, rewrite};
 
 pub use crate::ir::ParseError;
+
+#[cfg(test)]
+mod tests;

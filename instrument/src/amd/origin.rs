@@ -30,22 +30,37 @@ pub(super) struct Origin {
     pub array: Option<SharedArray>,
 }
 
+/// The part of an address that is not constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Base<'a> {
+    root: &'a str,
+    /// Each index and its stride.
+    indices: Vec<(&'a str, u32)>,
+}
+
 /// The values of one function.
 pub(super) struct Values<'m, 'a> {
     pub module: &'m Module<'a>,
     definitions: FxHashMap<&'a str, Instruction<'a>>,
     /// Structs that are passed to a kernel by value, and lie among its arguments.
     arguments: Vec<&'a str>,
+    /// Parameters that are `__restrict__`.
+    restricted: Vec<&'a str>,
 }
 
 impl<'m, 'a> Values<'m, 'a> {
     pub fn new(module: &'m Module<'a>, function: &Function<'a>, blocks: &[Block<'a>]) -> Self {
         let instructions = blocks.iter().flat_map(|block| &block.instructions);
-        let by_reference = list(function.parameters).into_iter().filter(|text| Items(text).any(|item| item == "byref"));
+        let marked = |attribute: &str| {
+            let parameters = list(function.parameters).into_iter();
+            let parameters = parameters.filter(|text| Items(text).any(|item| item == attribute));
+            parameters.filter_map(|text| Items(text).last()).collect::<Vec<_>>()
+        };
         Self {
             module,
             definitions: instructions.filter_map(|&instruction| Some((instruction.result?, instruction))).collect(),
-            arguments: by_reference.filter_map(|text| Items(text).last()).collect(),
+            arguments: marked("byref"),
+            restricted: marked("noalias"),
         }
     }
 
@@ -74,6 +89,45 @@ impl<'m, 'a> Values<'m, 'a> {
             origin.array = self.array(root).filter(|_| !origin.unknown);
         }
         origin
+    }
+
+    pub fn base_and_offset(&self, pointer: &'a str) -> (Base<'a>, i64) {
+        let (mut base, mut offset) = (Base { root: pointer, indices: Vec::new() }, 0i64);
+        for _ in 0..MAX_STEPS {
+            let Some((mut inner, constant)) = self.element_address(base.root) else { break };
+            inner.indices.append(&mut base.indices);
+            (base, offset) = (inner, offset.wrapping_add(constant));
+        }
+        (base, offset)
+    }
+
+    /// Whether nothing can be reached from both.
+    pub fn are_apart(&self, one: &Base, other: &Base) -> bool {
+        one.root != other.root && (self.restricted.contains(&one.root) || self.restricted.contains(&other.root))
+    }
+
+    /// Takes one `getelementptr` apart.
+    fn element_address(&self, pointer: &str) -> Option<(Base<'a>, i64)> {
+        let instruction = self.definition(pointer).filter(|instruction| instruction.opcode == "getelementptr")?;
+        let operands = list(instruction.operands);
+        let [mut of, root, ref indices @ ..] = operands[..] else { return None };
+        let (mut base, mut offset) = (Base { root: Operand::parse(root)?.value, indices: Vec::new() }, 0i64);
+        for (level, index) in indices.iter().enumerate() {
+            let (index, types) = (Operand::parse(index)?, &self.module.types);
+            if level > 0 {
+                let Some((_, element)) = sequence(of) else {
+                    let (at, field) = types.field(of, index.value.parse().ok()?)?;
+                    (of, offset) = (field, offset.wrapping_add(at.into()));
+                    continue;
+                };
+                of = element;
+            }
+            match (index.number(), types.stride(of)?) {
+                (Some(number), stride) => offset = offset.wrapping_add(number.wrapping_mul(stride.into())),
+                (None, stride) => base.indices.push((index.value, stride)),
+            }
+        }
+        Some((base, offset))
     }
 
     fn is_launch_data(&self, value: &str) -> bool {

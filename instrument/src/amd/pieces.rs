@@ -21,16 +21,21 @@ pub(super) fn of_value(start: u32, bytes: u32, align: u32, in_lds: bool) -> Vec<
 }
 
 /// The values in which a copy or fill of a known length is done. The last may overlap the one before it.
-pub(super) fn of_copy(length: u32, target_align: u32) -> Vec<Piece> {
-    if length == 12 && target_align >= 4 {
+pub(super) fn of_copy(length: u32, align: u32) -> Vec<Piece> {
+    if length == 12 && align >= 4 {
         return vec![(0, 12)];
     }
     let (mut pieces, mut at) = (Vec::new(), 0);
-    let mut width = if target_align >= 4 { 16 } else { 8 };
+    let mut width = if align >= 4 { 16 } else { 8 };
     while at < length {
         let left = length - at;
-        while width > left && (pieces.is_empty() || width / 2 >= left) {
-            width /= 2;
+        while width > left {
+            // Only a copy of less than 16 bytes starts with 8.
+            let narrower = if pieces.is_empty() { width / 2 } else { (width / 2).min(4) };
+            if !pieces.is_empty() && narrower < left {
+                break;
+            }
+            width = narrower;
         }
         pieces.push((at.min(length - width), width));
         at += width;
@@ -53,8 +58,8 @@ mod tests {
 
     #[test]
     fn copies_end_with_an_overlap_where_it_saves_an_instruction() {
-        assert_eq!(of_copy(24, 4), [(0, 16), (16, 8)]);
-        assert_eq!(of_copy(28, 4), [(0, 16), (12, 16)]);
+        assert_eq!(of_copy(20, 4), [(0, 16), (16, 4)]);
+        assert_eq!(of_copy(24, 4), [(0, 16), (8, 16)]);
         assert_eq!(of_copy(3, 1), [(0, 2), (2, 1)]);
     }
 }

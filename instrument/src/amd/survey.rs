@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::access::{Access, Reader};
 use super::code::Code;
+use super::neighbours;
 use super::origin::{Values, space};
 use crate::ir::syntax::{Tokens, name, unquote};
 use crate::ir::{Block, Call, Function, Instruction, Module};
@@ -92,11 +93,15 @@ impl<'a> Survey<'a> {
         let nowhere = Location { function: base_name(&demangle(&function.name)).into(), ..Location::default() };
         let mut code = Code::new('a');
         for (index, block) in (0..).zip(&blocks) {
-            let steps: Vec<_> = block
+            let mut steps: Vec<_> = block
                 .instructions
                 .iter()
                 .map(|&instruction| survey.step(instruction, &values, scope, &nowhere, &mut code))
                 .collect();
+            neighbours::join(&mut steps, &values);
+            for step in &mut steps {
+                step.accesses.retain(|_| scope.contains(&step.frames[0].file, step.frames[0].line));
+            }
             let site = block_site(index, block, &steps, scope, &nowhere);
             survey.blocks.push(SurveyedBlock { label: block.label, site, steps });
         }
@@ -135,8 +140,6 @@ impl<'a> Survey<'a> {
         let place = frames.first().unwrap_or(nowhere);
         if scope.contains(&place.file, place.line) {
             self.uncovered.extend(uncovered);
-        } else {
-            accesses.clear();
         }
         Step { instruction, setup: std::mem::take(&mut code.text), accesses, frames, callee }
     }

@@ -212,7 +212,8 @@ impl<'s, 'a> Unit<'s, 'a> {
     }
 
     fn access(&mut self, access: &Access, frames: &[Location]) {
-        let &Access { ref orders, ref address, space, kind, bytes, .. } = access;
+        let &Access { ref orders, space, kind, bytes, .. } = access;
+        let address = self.code.advance(&access.address, access.offset);
         let unmerged = self.source.widths.get(&(frames[0].clone(), kind)).copied().unwrap_or(access.ir_bytes);
         let ir_bytes = Some(unmerged.min(access.ir_bytes)).filter(|&ir_bytes| ir_bytes != bytes);
         let array = access.array.clone().filter(|_| space == Space::Lds);

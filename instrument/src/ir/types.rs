@@ -65,6 +65,11 @@ impl<'a> Types<'a> {
         self.layout(of, 0)?.stride()
     }
 
+    /// The offset and type of a struct's field. `None` for any other type.
+    pub fn field(&self, of: &'a str, index: usize) -> Option<(u32, &'a str)> {
+        self.fields(self.named.get(of).unwrap_or(&of), 0)?.0.get(index).copied()
+    }
+
     /// The offset and size of each scalar or vector in a type.
     pub fn leaves(&self, of: &'a str) -> Option<Vec<(u32, u32)>> {
         self.layout(of, 0)?;

@@ -62,7 +62,8 @@ __global__ void buffers(const int *in, int *out, int start) {
 __global__ void straight_into_lds(int *in, int *out) {
   __shared__ int staged[64];
 #ifdef __gfx942__
-  __builtin_amdgcn_global_load_lds(in + threadIdx.x * 2, staged, 4, 0, 0);
+  auto from = (__attribute__((address_space(1))) int *)in + threadIdx.x * 2;
+  __builtin_amdgcn_global_load_lds(from, (__attribute__((address_space(3))) int *)staged, 4, 0, 0);
   __builtin_amdgcn_s_waitcnt(0);
 #else
   staged[threadIdx.x] = in[threadIdx.x * 2];

@@ -11,7 +11,17 @@ template <> struct Value<1> { using Type = unsigned char; };
 template <> struct Value<2> { using Type = unsigned short; };
 template <> struct Value<4> { using Type = unsigned; };
 template <> struct Value<8> { using Type = unsigned long long; };
-template <> struct Value<12> { using Type = unsigned __attribute__((vector_size(12))); };
+template <> struct Value<12> {
+  // Copied member by member, so that its padding is left alone.
+  struct alignas(16) Type {
+    unsigned x, y, z;
+    __device__ Type(const Type &other) { *this = other; }
+    __device__ void operator=(const Type &other) {
+      unsigned a = other.x, b = other.y, c = other.z;
+      x = a, y = b, z = c;
+    }
+  };
+};
 template <> struct Value<16> { using Type = unsigned __attribute__((vector_size(16))); };
 
 template <int BYTES> __global__ void touch(const int *offsets, char *near, char *far) {

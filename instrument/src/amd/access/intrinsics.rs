@@ -93,14 +93,14 @@ impl<'a> Reader<'_, '_, 'a> {
 
     fn copy(&mut self, arguments: &[Operand<'a>], reads: bool) -> Option<()> {
         let [to, from, length, ..] = *arguments else { return None };
-        let align = |pointer: Operand| pointer.alignment().unwrap_or(1);
+        let alignment = |pointer: Operand| pointer.alignment().unwrap_or(1);
+        let align = alignment(to).min(alignment(if reads { from } else { to }));
         for (pointer, kind) in [(from, Read), (to, Write)].into_iter().filter(|&(_, kind)| reads || kind == Write) {
             for reach in self.reach(pointer, ORDERS)? {
                 if let Some(bytes @ 0..=LONGEST_UNROLLED_COPY) = length.number() {
-                    self.add(&reach, kind, &pieces::of_copy(bytes as u32, align(to)), align(pointer), bytes as u32);
+                    self.add(&reach, kind, &pieces::of_copy(bytes as u32, align), align, bytes as u32);
                 } else {
-                    let widest =
-                        if reach.by_lds_instruction { align(pointer).clamp(4, 16).next_power_of_two() } else { 16 };
+                    let widest = if reach.by_lds_instruction { align.clamp(4, 16).next_power_of_two() } else { 16 };
                     self.copy_loop(&reach, kind, length, if reads { widest } else { 1 });
                 }
             }
@@ -120,6 +120,7 @@ impl<'a> Reader<'_, '_, 'a> {
             self.accesses.push(Access {
                 orders,
                 address,
+                offset: 0,
                 length: Some(length),
                 space,
                 kind,

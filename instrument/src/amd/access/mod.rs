@@ -6,7 +6,7 @@ use omniprobe_transport::{AccessKind, SharedArray, Space};
 
 use super::buffer;
 use super::code::{Code, ORDERS, value};
-use super::origin::{Values, space};
+use super::origin::{Origin, Values, space};
 use super::pieces::{self, Piece};
 use crate::ir::syntax::{Items, list};
 use crate::ir::{Instruction, Operand, address_space};
@@ -19,6 +19,8 @@ const MAX_BYTES: u32 = 4096;
 pub(super) struct Access {
     pub orders: String,
     pub address: String,
+    /// To be added to the address.
+    pub offset: i64,
     /// For a loop that moves this many bytes.
     pub length: Option<String>,
     pub space: Space,
@@ -104,12 +106,16 @@ impl<'r, 'm, 'a> Reader<'r, 'm, 'a> {
     }
 
     fn add(&mut self, reach: &Reach, kind: AccessKind, parts: &[Piece], align: u32, ir_bytes: u32) {
-        for &(start, bytes) in parts {
-            for (offset, bytes) in pieces::of_value(start, bytes, align, reach.by_lds_instruction) {
-                let address = self.code.advance(&reach.address, offset.into());
-                let Reach { orders, space, array, .. } = reach.clone();
-                self.accesses.push(Access { orders, address, length: None, space, kind, bytes, ir_bytes, array });
-            }
+        let cut = |&(start, bytes): &Piece| pieces::of_value(start, bytes, align, reach.by_lds_instruction);
+        let mut pieces: Vec<Piece> = parts.iter().flat_map(cut).collect();
+        // Where the parts of a copy overlap, the back end loads a piece once, but stores it twice.
+        if kind == AccessKind::Read {
+            pieces.sort_unstable();
+            pieces.dedup();
+        }
+        for (offset, bytes) in pieces {
+            let (Reach { orders, address, space, array, .. }, offset) = (reach.clone(), offset.into());
+            self.accesses.push(Access { orders, address, offset, length: None, space, kind, bytes, ir_bytes, array });
         }
     }
 
@@ -120,7 +126,7 @@ impl<'r, 'm, 'a> Reader<'r, 'm, 'a> {
         self.reach_from(pointer, origin, orders)
     }
 
-    fn reach_from(&mut self, pointer: Operand, origin: super::origin::Origin, orders: &str) -> Option<Vec<Reach>> {
+    fn reach_from(&mut self, pointer: Operand, origin: Origin, orders: &str) -> Option<Vec<Reach>> {
         let code = &mut *self.code;
         if !(origin.global || origin.lds || origin.unknown) {
             return Some(Vec::new());

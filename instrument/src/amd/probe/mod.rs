@@ -71,9 +71,10 @@ pub(super) fn definitions(
 
     let unused: String = UNUSED_INPUTS.map(|input| format!(" \"amdgpu-no-{input}\"")).concat();
     // The kernel never touches the probe's memory. Saying so lets the back end treat the kernel's own accesses as it
-    // does in the original.
+    // does in the original. With no cost to its calls, the linker inlines a copy where it inlines the original.
     let probe = format!(
-        "convergent noinline nomerge norecurse nounwind memory(inaccessiblemem: readwrite){unused} \"amdgpu-agpr-alloc\"=\"0\" {processor}"
+        "convergent noinline nomerge norecurse nounwind memory(inaccessiblemem: readwrite){unused} \
+         \"amdgpu-agpr-alloc\"=\"0\" \"call-inline-cost\"=\"0\" {processor}"
     );
     let (hardware_id, xcc_id) = (4, 20);
     let read_xcc = match target.has_xcc() {
