@@ -1,6 +1,7 @@
 //! Says what a run's reports cover, and what they lack.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::fd::{AsFd, BorrowedFd};
 
 use omniprobe_analyzers::model::Model;
 use omniprobe_analyzers::summary::{Gap, KernelSummary, Summary};
@@ -163,9 +164,11 @@ impl CoverageReport {
         self.lines.iter().flat_map(|(line, _)| [line, "\n"]).collect()
     }
 
-    /// The lines for stderr: only the warnings, if the console has had them all.
+    /// The lines for stderr. If stdout has had them all, only warnings come again, and only if stderr goes elsewhere.
     pub fn messages(&self, on_console: bool) -> impl Iterator<Item = &str> {
-        self.lines.iter().filter(move |(_, warning)| *warning || !on_console).map(|(line, _)| line.as_str())
+        let identity = |stream: BorrowedFd| rustix::fs::fstat(stream).ok().map(|it| (it.st_dev, it.st_ino));
+        let is_apart = identity(std::io::stdout().as_fd()) != identity(std::io::stderr().as_fd());
+        self.lines.iter().filter(move |(_, warning)| !on_console || *warning && is_apart).map(|(line, _)| line.as_str())
     }
 }
 

@@ -22,3 +22,6 @@ pub use builtin::Builtin;
 pub use format::Format;
 pub use options::{OpenError, Options, Selected};
 pub use session::{Ending, Session};
+
+#[cfg(test)]
+mod tests;

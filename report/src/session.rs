@@ -7,7 +7,7 @@ use omniprobe_analyzers::summary::{Gap, Summary};
 use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Sink, Timing};
 
 use crate::coverage::CoverageReport;
-use crate::destination::{Destination, Framing};
+use crate::destination::{Destination, Framing, is_stream};
 use crate::durations::DurationLog;
 use crate::job::{Job, JobReader, Run};
 use crate::label::Label;
@@ -18,6 +18,12 @@ use crate::{Format, OpenError, Options, Selected, json};
 /// Takes a lock even if an analyzer panicked while holding it: the rest of the run must still be written.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn say(message: &str) {
+    let line = format!("omniprobe: {message}\n");
+    // The test harness captures only the macro, which would panic if stderr were closed.
+    if cfg!(test) { eprint!("{line}") } else { drop(std::io::stderr().write_all(line.as_bytes())) }
 }
 
 /// How a session ended. The user has been told why.
@@ -64,6 +70,11 @@ impl Session {
         if !options.page_bytes.is_power_of_two() {
             return Err(OpenError::PageSize(options.page_bytes));
         }
+        if let Some(path) =
+            options.variants.clone().filter(|path| options.location.as_ref() == Some(path) && !is_stream(path))
+        {
+            return Err(OpenError::Unwritable { path, cause: std::io::Error::other("two outputs have this name") });
+        }
         let durations = match analyzers.is_empty() {
             true => Some(DurationLog::open(&Place::plan(options, &[("the duration log", false)])?[0])?),
             false => None,
@@ -94,7 +105,8 @@ impl Session {
 
     /// Writes what is left to write, puts the files in place, and says on stderr what was written and what is missing.
     pub fn finish(self, coverage: &Coverage) -> Ending {
-        let summary = self.summary.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut summary = self.summary.into_inner().unwrap_or_else(PoisonError::into_inner);
+        summary.has_losses = !coverage.losses.is_empty();
         let report = match &self.durations {
             Some(log) => CoverageReport::of_durations(coverage, log.rows(), log.counts_instructions()),
             None => CoverageReport::new(coverage, &summary, self.jobs.iter().map(|job| job.status())),
@@ -118,8 +130,7 @@ impl Session {
         let failed = report.failed || closed.iter().any(Result::is_err);
         let files = closed.into_iter().filter_map(|closed| closed.unwrap_or_else(Some));
         for message in report.messages(last_on_console.is_some()).map(String::from).chain(files) {
-            // There is nobody to tell that stderr is closed.
-            let _ = std::io::stderr().write_all(format!("omniprobe: {message}\n").as_bytes());
+            say(&message);
         }
         if failed { Ending::Failed } else { Ending::Complete }
     }

@@ -187,8 +187,10 @@ impl<'a> Array<'a> {
 
     fn paddings(&self) -> Vec<Layout> {
         let paddings = |row: u64| {
+            // LDS is scarce, and a layout that needs much more of it would not fit or would cost occupancy.
+            let most = if Some(row) == self.own_row { row / 2 } else { row / 4 };
             let sizes =
-                (1..).map(|times| times * self.unit).take_while(move |&padding| padding <= row.min(BANK_CYCLE / 2));
+                (1..).map(|times| times * self.unit).take_while(move |&padding| padding <= most.min(BANK_CYCLE / 2));
             sizes.map(move |padding| Layout::Padded { row, padding })
         };
         self.rows().into_iter().flat_map(paddings).collect()

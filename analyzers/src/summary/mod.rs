@@ -23,6 +23,8 @@ pub struct Summary {
     pub variants: Variants,
     /// One for each process, if the heatmap is to be drawn.
     pub timelines: Vec<Timeline>,
+    /// Whether data was lost that belongs to no one dispatch.
+    pub has_losses: bool,
     /// Indices into `kernels`, by process id and code hash.
     index: FxHashMap<(u32, u64), Vec<usize>>,
 }

@@ -113,8 +113,11 @@ impl Problem {
     /// Such as `M=512, N=512`.
     pub fn shape(&self) -> String {
         let name = |argument: &Argument| argument.name.clone().unwrap_or_else(|| format!("arg{}", argument.index));
+        // Triton adds null pointers of its own after the parameters that have names.
+        let has_names = self.scalars.iter().any(|argument| argument.name.is_some());
         self.scalars
             .iter()
+            .filter(|it| !has_names || it.name.is_some() || it.value != 0)
             .map(|argument| format!("{}={}", name(argument), argument.value))
             .collect::<Vec<_>>()
             .join(", ")

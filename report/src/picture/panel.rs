@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use omniprobe_analyzers::heatmap::Raster;
 
 use super::axis;
-use super::canvas::{CHAR, Canvas, INK, LINE, MARGIN, PANEL, scale};
+use super::canvas::{CHAR, Canvas, INK, LINE, MARGIN, WHITE, scale};
 
 const PLOT_WIDTH: usize = 512;
 const PLOT_LEFT: [usize; 2] = [150, 150 + PLOT_WIDTH + 24];
 const BAR_LEFT: usize = PLOT_LEFT[1] + PLOT_WIDTH + 24;
 const BUFFER_HEIGHT: usize = 192;
 const FOLDED_HEIGHT: usize = 560;
+/// Both ends of the colour scale stand out against it.
+const UNTOUCHED: [u8; 3] = [0xc4; 3];
 const MAX_REGIONS: usize = 16;
 /// The height of a fold, and the least height of a region.
 const FOLD: usize = 6;
@@ -80,9 +82,9 @@ impl Panel<'_> {
             canvas.text_around(left + PLOT_WIDTH / 2, canvas.cursor, ["reads", "writes"][direction]);
             for region in &regions {
                 let rows = bottom - region.bottom - region.height..bottom - region.bottom;
-                canvas.fill(left..left + PLOT_WIDTH, rows.clone(), PANEL);
+                canvas.fill(left..left + PLOT_WIDTH, rows.clone(), UNTOUCHED);
                 for x in time.borders.iter().map(|&border| left + axis::place(border, time.end, PLOT_WIDTH)) {
-                    canvas.fill(x..x + 1, rows.clone(), [0xc8; 3]);
+                    canvas.fill(x..x + 1, rows.clone(), WHITE);
                 }
             }
             self.draw_cells(canvas, (left, bottom), &regions, direction, time.end, hottest);

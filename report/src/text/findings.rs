@@ -19,12 +19,13 @@ pub(crate) fn run(page: &Page) -> String {
         return "MemoryAnalysis has nothing to report: no accesses were recorded\n".into();
     }
     let is_whole = |kernel: &KernelSummary| kernel.memory.is_some() && !kernel.gaps.keys().any(Gap::is_loss);
+    let is_whole = !page.summary.has_losses && kernels.iter().all(is_whole);
     let mut out = String::new();
     for section in &SECTIONS {
         say!(out, "\n{}", section.heading);
         let findings = findings::ranked(page.summary, section.space);
         if findings.is_empty() {
-            say!(out, "{}", if kernels.iter().all(is_whole) { section.clean } else { PARTLY_CLEAN });
+            say!(out, "{}", if is_whole { section.clean } else { PARTLY_CLEAN });
         }
         let waste = |findings: &[Finding]| findings.iter().map(|it| it.row.figures.waste() as f64).sum::<f64>();
         let (total, (shown, hidden)) = (waste(&findings), findings.split_at(findings.len().min(page.top)));
@@ -34,7 +35,7 @@ pub(crate) fn run(page: &Page) -> String {
             let Some(remedy) = (rank < SEARCHED_FINDINGS).then(|| finding.remedy()).flatten() else { continue };
             let remedy = (std::ptr::from_ref(finding.kernel), remedy);
             match remedies.contains(&remedy) {
-                true => say!(out, "\tthe fix given above for this kernel covers this line too"),
+                true => say!(out, "\tthis line is part of the fix given above for its array"),
                 false => out += &advice(page, &remedy.1),
             }
             remedies.push(remedy);

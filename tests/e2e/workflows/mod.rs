@@ -1,1 +1,3 @@
 //! From figures to fixes: findings, gates and many ranks.
+
+mod findings;
