@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const LIBRARIES: [&str; 3] = ["instrument/plugin", "preload", "softgpu"];
+const LIBRARIES: [&str; 4] = ["instrument/plugin", "preload", "preload/sdk", "softgpu"];
 const THEIR_DEPENDENCIES: [&str; 4] = ["codeobj", "instrument", "transport", "Cargo.lock"];
 
 fn main() {
@@ -21,7 +21,7 @@ fn main() {
     let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
     cargo.current_dir(workspace).args(["build", "--lib", "--profile", "embedded", "--target-dir"]).arg(&target);
     for library in LIBRARIES {
-        cargo.args(["-p", &format!("omniprobe-{}", library.trim_start_matches("instrument/"))]);
+        cargo.args(["-p", &format!("omniprobe-{}", library.rsplit('/').next().unwrap_or(library))]);
     }
     // Under clippy these would turn the build into another lint run.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS").env_remove("CARGO_BUILD_TARGET");

@@ -13,6 +13,7 @@ macro_rules! embedded {
 }
 
 const PRELOAD: (&str, &[u8]) = embedded!("libomniprobe_preload.so");
+const SDK_TOOL: (&str, &[u8]) = embedded!("libomniprobe_sdk.so");
 const SOFTGPU: (&str, &[u8]) = embedded!("libomniprobe_softgpu.so");
 
 /// The name of AMD's preload, which scripts put in `LD_PRELOAD` themselves.
@@ -24,7 +25,7 @@ pub struct Libraries {
 
 impl Libraries {
     pub fn unpack() -> anyhow::Result<Self> {
-        let (executable, all) = (std::env::current_exe()?, [PRELOAD, SOFTGPU]);
+        let (executable, all) = (std::env::current_exe()?, [PRELOAD, SDK_TOOL, SOFTGPU]);
         let mut hash = xxhash_rust::xxh3::Xxh3::new();
         hash.update(executable.as_os_str().as_encoded_bytes());
         all.iter().for_each(|(_, bytes)| hash.update(bytes));

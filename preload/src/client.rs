@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 use std::time::Duration;
 
-use omniprobe_transport::Kernel;
 use omniprobe_transport::control::{self, Address, Decoder, Message, PROTOCOL, SOCKET_VARIABLE, Settings};
 use omniprobe_transport::ring::{Geometry, RingSet};
+use omniprobe_transport::{Kernel, Liveness};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use crate::channel::Channel;
@@ -66,19 +66,18 @@ extern "C" fn forget_in_child() {
 
 /// Shared memory on which waves may be waiting for the daemon.
 pub trait Waits: Send + Sync {
-    /// A number that changes while the daemon lives.
-    fn heartbeat(&self) -> u64;
+    fn liveness(&self) -> Liveness<'_>;
     /// Lets the waves go on without the daemon. It is called again and again.
     fn release(&self);
 }
 
 impl Waits for RingSet {
-    fn heartbeat(&self) -> u64 {
-        self.heartbeat()
+    fn liveness(&self) -> Liveness<'_> {
+        self.liveness()
     }
 
     fn release(&self) {
-        self.abandon();
+        self.abort();
     }
 }
 
@@ -205,10 +204,15 @@ impl Client {
         self.send(&Message::Kernel { id: known.id, kernel: Box::new(kernel) });
     }
 
-    /// Creates rings, as the user's options or else `default` have them, and hands them to the daemon.
-    pub fn open_channel(&self, default: Geometry) -> io::Result<Channel> {
+    /// What the user's options say, and `default` where they are silent.
+    pub fn geometry(&self, default: Geometry) -> Geometry {
         let count = self.settings.ring_count.unwrap_or(default.count);
-        let geometry = Geometry { count, bytes: self.settings.ring_bytes.unwrap_or(default.bytes) };
+        Geometry { count, bytes: self.settings.ring_bytes.unwrap_or(default.bytes) }
+    }
+
+    /// Creates rings of [`Self::geometry`], and hands them to the daemon.
+    pub fn open_channel(&self, default: Geometry) -> io::Result<Channel> {
+        let geometry = self.geometry(default);
         let (id, rings) = (self.next_channel_id(), Arc::new(RingSet::create(geometry)?));
         self.watch_over(Arc::downgrade(&rings) as Weak<dyn Waits>);
         if !self.send_with(&[Message::Rings { id, geometry }], Some(rings.memory().as_fd())) {
@@ -235,7 +239,7 @@ impl Client {
 
     fn disconnect(&self, why: &str) {
         if self.is_connected() {
-            self.live_waits().iter().for_each(|waits| waits.release());
+            self.live_waits().iter().for_each(|waits| waits.liveness().abandon());
         }
         if self.hang_up() {
             warn(&format!("{why}; the program goes on with its original kernels, and the report is incomplete"));
@@ -260,7 +264,7 @@ impl Client {
             if rustix::event::poll(&mut socket, Some(&interval)).is_ok_and(|ready| ready > 0) {
                 self.disconnect("the daemon has gone");
             }
-            let beat = self.live_waits().iter().map(|waits| waits.heartbeat()).reduce(u64::wrapping_add);
+            let beat = self.live_waits().iter().map(|waits| waits.liveness().heartbeat()).reduce(u64::wrapping_add);
             silent_ms = if beat == Some(last_beat) { silent_ms + WATCH_INTERVAL_MS } else { 0 };
             last_beat = beat.unwrap_or(0);
             if silent_ms >= self.settings.patience_ms {

@@ -1,11 +1,8 @@
 //! Starts a daemon for a program that was given this library and some variables, but no launcher.
 
-use std::ffi::{CStr, OsStr};
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::Mutex;
 
@@ -17,7 +14,7 @@ use crate::guard::lock;
 static DAEMON: Mutex<Option<(Child, UnixStream, u32)>> = Mutex::new(None);
 
 pub fn start_daemon() -> io::Result<Address> {
-    let executable = this_library().unwrap_or_default().with_file_name("omniprobe");
+    let executable = crate::process::this_library().unwrap_or_default().with_file_name("omniprobe");
     let (lifeline, theirs) = UnixStream::pair()?;
     let mut command = Command::new(&executable);
     command.args(["daemon", "--lifeline"]).env_remove("LD_PRELOAD").stdin(OwnedFd::from(theirs));
@@ -51,14 +48,5 @@ extern "C" fn wait_for_report() {
     if crate::client::existing_client().is_some_and(|client| client.hang_up()) {
         let _ = lifeline.shutdown(std::net::Shutdown::Both);
         let _ = daemon.wait();
-    }
-}
-
-fn this_library() -> Option<PathBuf> {
-    // SAFETY: `dladdr` fills in the plain struct, and the name lives as long as this library does.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(this_library as *const _, &mut info) != 0 && !info.dli_fname.is_null();
-        found.then(|| Path::new(OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes())).into())
     }
 }

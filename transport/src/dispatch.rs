@@ -64,6 +64,9 @@ pub struct Kernel {
     pub variant: Option<String>,
     /// Empty for a kernel that is only timed.
     pub sites: Arc<SiteTable>,
+    /// For a clone from AMD's plugins: the names that the file hashes in its messages may stand for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hashed_files: Vec<String>,
     /// The daemon fills this in.
     pub sources: Sources,
 }

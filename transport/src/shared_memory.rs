@@ -48,6 +48,10 @@ impl SharedMemory {
         unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.size() / 8) }
     }
 
+    pub(crate) fn word(&self, byte_offset: usize) -> &AtomicU64 {
+        &self.words()[byte_offset / 8]
+    }
+
     pub fn bytes(&self) -> &[AtomicU8] {
         // SAFETY: as in `words`.
         unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.size()) }

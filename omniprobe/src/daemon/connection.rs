@@ -10,12 +10,12 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use omniprobe_transport::control::{self, Decoder, Message, PROTOCOL, Route, Settings, Unchanged};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Allocation, Dispatch, Kernel, Process, Sources};
+use omniprobe_transport::{Allocation, Dispatch, Kernel, Process, Sources, SubBuffers};
 use rustc_hash::FxHashMap;
 use tokio::io::Interest;
 use tokio::sync::watch;
 
-use super::drain::{ChannelId, Drains, Job};
+use super::drain::{ChannelId, Drains, Job, Memory};
 use super::flight::{Flight, Landing};
 use super::tally::Tally;
 
@@ -37,7 +37,7 @@ impl<R> Clone for Shared<R> {
 struct Channel {
     id: ChannelId,
     threads: usize,
-    rings: Arc<RingSet>,
+    memory: Memory,
 }
 
 struct Connection<R: Send> {
@@ -79,7 +79,7 @@ impl<R: Send> Connection<R> {
         let (mut decoder, mut heartbeat) = (Decoder::default(), tokio::time::interval(HEARTBEAT));
         loop {
             tokio::select! {
-                _ = heartbeat.tick() => self.channels.values().for_each(|channel| channel.rings.beat()),
+                _ = heartbeat.tick() => self.channels.values().for_each(|channel| channel.memory.liveness().beat()),
                 ready = stream.readable() => {
                     ready?;
                     match stream.try_io(Interest::READABLE, || decoder.fill(&stream)) {
@@ -100,7 +100,7 @@ impl<R: Send> Connection<R> {
 
     /// A process that goes on without the daemon cannot say so over the socket, so it leaves word in its rings.
     fn part(&self) -> anyhow::Result<()> {
-        let abandoned = self.channels.values().any(|channel| channel.rings.is_abandoned());
+        let abandoned = self.channels.values().any(|channel| channel.memory.liveness().is_abandoned());
         ensure!(!abandoned, "it gave up on the daemon, which was stopped for longer than --patience or cut off");
         Ok(())
     }
@@ -118,14 +118,14 @@ impl<R: Send> Connection<R> {
                 reply(stream, &self.shared.settings).await?;
             }
             Message::Rings { id, geometry } => {
-                let rings =
-                    Arc::new(RingSet::open(decoder.descriptor().context("its rings came without memory")?, geometry)?);
-                let drains = &self.shared.drains;
-                let channel =
-                    Channel { id: drains.new_channel(), threads: drains.threads().min(geometry.count as usize), rings };
-                ensure!(!self.channels.contains_key(&id), "it opened a channel twice");
-                drains.send(channel.threads, || Job::OpenRings { channel: channel.id, rings: channel.rings.clone() });
-                self.channels.insert(id, channel);
+                let rings = RingSet::open(decoder.descriptor().context("its rings came without memory")?, geometry)?;
+                self.open(id, Memory::Rings(Arc::new(rings)), geometry.count as usize)?;
+            }
+            Message::SubBuffers { id, geometry } => {
+                let buffers =
+                    SubBuffers::open(decoder.descriptor().context("its buffers came without memory")?, geometry)?;
+                // One thread, since the sites are learnt from the messages.
+                self.open(id, Memory::SubBuffers(Arc::new(buffers)), 1)?;
             }
             Message::Kernel { id, mut kernel } => {
                 kernel.sources = Sources::read(&kernel.sites);
@@ -154,6 +154,15 @@ impl<R: Send> Connection<R> {
             }
             Message::Notice(line) => self.shared.tally.borrow_mut().say_once(line),
         }
+        Ok(())
+    }
+
+    fn open(&mut self, id: u32, memory: Memory, threads: usize) -> anyhow::Result<()> {
+        ensure!(!self.channels.contains_key(&id), "it opened a channel twice");
+        let drains = &self.shared.drains;
+        let channel = Channel { id: drains.new_channel(), threads: threads.min(drains.threads()), memory };
+        drains.send(channel.threads, || Job::Open { channel: channel.id, memory: channel.memory.clone() });
+        self.channels.insert(id, channel);
         Ok(())
     }
 

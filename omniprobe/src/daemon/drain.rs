@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Dispatch, Sink, Timing};
+use omniprobe_transport::{Dispatch, Liveness, Sink, SubBuffers, Timing};
 use rustc_hash::FxHashMap;
 
 use super::flight::Flight;
 use super::rings::RingShare;
+use super::sub_buffers::SubBufferShare;
 
 const SHORTEST_NAP: Duration = Duration::from_micros(20);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
@@ -24,10 +25,26 @@ const JOBS_AT_ONCE: usize = 256;
 /// Names a channel among all the daemon's processes.
 pub type ChannelId = u64;
 
+/// What a channel's waves write to.
+#[derive(Clone)]
+pub enum Memory {
+    Rings(Arc<RingSet>),
+    SubBuffers(Arc<SubBuffers>),
+}
+
+impl Memory {
+    pub fn liveness(&self) -> Liveness<'_> {
+        match self {
+            Self::Rings(rings) => rings.liveness(),
+            Self::SubBuffers(buffers) => buffers.liveness(),
+        }
+    }
+}
+
 pub enum Job<R> {
-    OpenRings {
+    Open {
         channel: ChannelId,
-        rings: Arc<RingSet>,
+        memory: Memory,
     },
     Begin {
         channel: ChannelId,
@@ -165,7 +182,10 @@ where
 
     fn take(&mut self, job: Job<S::Reader>) {
         match job {
-            Job::OpenRings { channel, rings } => {
+            Job::Open { channel, memory: Memory::SubBuffers(buffers) } => {
+                self.shares.insert(channel, Box::new(SubBufferShare::new(buffers)));
+            }
+            Job::Open { channel, memory: Memory::Rings(rings) } => {
                 self.shares.insert(channel, Box::new(RingShare::new(rings, self.index, self.threads, self.patience)));
             }
             Job::Begin { channel, tag, flight } => {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use omniprobe_transport::{Batch, Dispatch, Outcome, Sink};
+use omniprobe_transport::{Batch, Dispatch, Kernel, Outcome, Sink};
 
 /// How the dispatch ended, as far as the program's side knows.
 #[derive(Default)]
@@ -33,8 +33,14 @@ impl<R> Flight<R> {
         Self { dispatch: Arc::new(dispatch), landing: OnceLock::new(), gathered }
     }
 
-    /// Takes one thread's share, with what it found missing, and says whether that was the last.
-    pub fn hand_in(&self, reader: Option<R>, gap: Option<String>, sink: &impl Sink<Reader = R>) -> bool {
+    /// Takes one thread's share, what it found missing and the kernel as it now knows it. Says if that was the last.
+    pub fn hand_in(
+        &self,
+        reader: Option<R>,
+        gap: Option<String>,
+        kernel: Arc<Kernel>,
+        sink: &impl Sink<Reader = R>,
+    ) -> bool {
         let mut gathered = self.gathered.lock().unwrap_or_else(PoisonError::into_inner);
         gathered.readers.extend(reader);
         gathered.gap = gathered.gap.take().or(gap);
@@ -46,7 +52,7 @@ impl<R> Flight<R> {
         if landing.cancelled {
             return true;
         }
-        let (kernel, mut readers) = (self.dispatch.kernel.clone(), std::mem::take(&mut gathered.readers));
+        let mut readers = std::mem::take(&mut gathered.readers);
         if !landing.records.is_empty() {
             let mut reader = readers.pop().unwrap_or_else(|| sink.reader(&self.dispatch));
             sink.read(&mut reader, Batch { words: &landing.records, sites: &kernel.sites });

@@ -10,6 +10,7 @@ mod lifeline;
 mod rings;
 mod server;
 mod socket;
+mod sub_buffers;
 mod tally;
 
 pub use lifeline::Lifeline;

@@ -156,7 +156,8 @@ impl<S: Sink> Share<S> for RingShare<S::Reader> {
             }
             self.ended.pop_front();
             let gap = self.rings.iter().find_map(|ring| ring.fault.clone());
-            if self.open.remove(&tag).is_some_and(|open| open.flight.hand_in(open.reader, gap, sink)) {
+            let Some(Open { flight, reader }) = self.open.remove(&tag) else { continue };
+            if flight.hand_in(reader, gap, flight.dispatch.kernel.clone(), sink) {
                 self.set.release_tag(tag);
             }
         }

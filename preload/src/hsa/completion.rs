@@ -44,14 +44,22 @@ pub enum Work {
         bracketed: bool,
     },
     Probed(Probed),
+    /// Reported, but the daemon is still reading the sub-buffers that the next dispatch will use.
+    Draining(Route),
     /// Reported, with its gate open.
     Leaving,
 }
 
 pub struct Probed {
     pub route: Route,
-    pub counters: Option<Counters>,
+    pub outlet: Outlet,
     pub _arguments: ArgumentBlock,
+}
+
+/// Where a clone writes.
+pub enum Outlet {
+    Rings(Option<Counters>),
+    SubBuffers,
 }
 
 pub struct Counters {
@@ -101,6 +109,7 @@ impl Completions {
                 match runtime.api.load_signal(oldest.signals.done) {
                     ..=0 => pendings.pop_front().into_iter().for_each(|pending| self.finish(pending)),
                     1 if matches!(oldest.work, Work::Probed(_)) => oldest.land(None),
+                    1 if oldest.is_drained() => oldest.open_gate(),
                     _ => break,
                 }
                 progress = true;
@@ -198,8 +207,22 @@ impl Pending {
             let (incomplete, (heads, records)) = (collected.as_ref().err().cloned(), collected.unwrap_or_default());
             runtime.client.send(&Message::End { route: probed.route, heads, records, incomplete });
         });
-        if runtime.is_open() {
-            runtime.api.store_signal(self.signals.other, 0);
+        match probed.outlet {
+            Outlet::Rings(_) => self.open_gate(),
+            Outlet::SubBuffers => self.work = Work::Draining(probed.route),
+        }
+    }
+
+    fn is_drained(&self) -> bool {
+        let Work::Draining(route) = self.work else { return false };
+        !self.queue.runtime.client.is_connected()
+            || self.queue.sub_buffers().is_ok_and(|channel| channel.is_drained(route))
+    }
+
+    fn open_gate(&mut self) {
+        self.work = Work::Leaving;
+        if self.queue.runtime.is_open() {
+            self.queue.runtime.api.store_signal(self.signals.other, 0);
         }
     }
 
@@ -223,7 +246,8 @@ impl Pending {
 impl Probed {
     /// The rings' heads, and the counted totals as records.
     fn collect(&self, queue: &Queue) -> Result<(Vec<u64>, Vec<u64>)> {
-        let totals = self.counters.as_ref().map(|Counters { buffer, bytes, site_count }| {
+        let Outlet::Rings(counters) = &self.outlet else { return Ok(Default::default()) };
+        let totals = counters.as_ref().map(|Counters { buffer, bytes, site_count }| {
             let records = buffer.read(*bytes, |words| counters::to_records(words, *site_count).words().to_vec());
             buffer.zero(*bytes).and(records)
         });

@@ -7,7 +7,7 @@ use omniprobe_transport::{Clock, Descriptor, Gpu};
 
 use super::Runtime;
 use super::api::Result;
-use super::memory::{self, ArgumentPool, DeviceBuffer};
+use super::memory::{ArgumentPool, DeviceBuffer, Pinned};
 use super::observe::SoftwareGpu;
 use super::sys::{self, Handle};
 use crate::channel::Channel;
@@ -25,6 +25,8 @@ pub struct Device {
 }
 
 pub struct Rings {
+    // Before the memory, so that it is dropped first.
+    _pin: Pinned,
     pub channel: Channel,
     /// The fields that all dispatches share.
     pub descriptor: Descriptor,
@@ -70,8 +72,9 @@ impl Device {
             let rings = channel.rings();
             let tickets =
                 DeviceBuffer::new(runtime, self.agent, rings.geometry().count as usize * size_of::<Tickets>())?;
-            let descriptor = rings.descriptor(memory::pin(runtime, self.agent, rings.memory())?, tickets.address());
-            Ok(Rings { channel, descriptor, tickets })
+            let pin = Pinned::new(runtime, self.agent, rings.memory())?;
+            let descriptor = rings.descriptor(pin.address(), tickets.address());
+            Ok(Rings { _pin: pin, channel, descriptor, tickets })
         };
         self.rings.get_or_init(open).as_ref().map_err(Clone::clone)
     }

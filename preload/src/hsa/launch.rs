@@ -13,13 +13,13 @@ use omniprobe_transport::control::{Message, Route, Unchanged};
 use omniprobe_transport::{Clock, Descriptor, Dispatch, Probes};
 
 use super::api::Result;
-use super::arguments;
-use super::completion::{Counters, Pending, Probed, Work};
+use super::completion::{Counters, Outlet, Pending, Probed, Work};
 use super::executables::LoadedKernel;
 use super::memory::{self, DeviceBuffer};
 use super::pairing::{Paired, Substitute};
 use super::queues::Queue;
 use super::sys::Packet;
+use super::{amd_clones, arguments};
 use crate::guard::lock;
 
 /// Counters are copied, to spread the atomics, until they fill about this much.
@@ -89,8 +89,8 @@ impl Launch<'_> {
         let descriptor_at = (clone.metadata.argument_bytes as usize).next_multiple_of(64);
         let mut block = device.arguments.take(runtime, device.agent, descriptor_at + size_of::<Descriptor>())?;
         let signals = runtime.completions.signals(runtime)?;
-        let (route, descriptor, counters) =
-            self.route(clone, dispatch).inspect_err(|_| runtime.completions.recycle(signals))?;
+        let opened = if clone.is_amds { self.use_sub_buffers(dispatch) } else { self.use_rings(clone, dispatch) };
+        let (route, descriptor, outlet) = opened.inspect_err(|_| runtime.completions.recycle(signals))?;
 
         let descriptor_address = block.address() + descriptor_at as u64;
         let (clone_arguments, after) = block.bytes_mut().split_at_mut(descriptor_at);
@@ -100,14 +100,14 @@ impl Launch<'_> {
             arguments::translate(&self.paired.metadata, &values, &clone.metadata, self.packet, clone_arguments);
         }
         clone_arguments[clone.descriptor_offset..][..8].copy_from_slice(&descriptor_address.to_le_bytes());
-        after[..size_of::<Descriptor>()].copy_from_slice(bytemuck::bytes_of(&descriptor));
+        after[..descriptor.len()].copy_from_slice(&descriptor);
         (packet.kernel_object, packet.kernarg_address) = (clone.kernel_object, block.address());
         packet.fence_with_host();
 
         let dispatch = Dispatch {
             probes: clone.probes,
-            filter: descriptor.filter,
-            counted: counters.is_some(),
+            filter: runtime.client.settings().filter,
+            counted: matches!(outlet, Outlet::Rings(Some(_))),
             ..dispatch.clone()
         };
         if !runtime.client.send(&Message::Begin { route, kernel: self.paired.known.id, dispatch }) {
@@ -122,7 +122,7 @@ impl Launch<'_> {
         if marker.is_none() {
             packet.completion_signal = signals.done;
         }
-        let work = Work::Probed(Probed { route, counters, _arguments: block });
+        let work = Work::Probed(Probed { route, outlet, _arguments: block });
         runtime.completions.watch(Pending { queue: self.queue.clone(), kernel: self.kernel.clone(), signals, work });
         Ok([Some(packet), marker, Some(Packet::barrier(signals.other, signals.done))])
     }
@@ -160,7 +160,18 @@ impl Launch<'_> {
         Ok(packet)
     }
 
-    fn route(&self, clone: &Substitute, dispatch: &Dispatch) -> Result<(Route, Descriptor, Option<Counters>)> {
+    /// Gives the dispatch's route, the descriptor's bytes, and what is to be collected at the end; as does the next.
+    fn use_sub_buffers(&self, dispatch: &Dispatch) -> Result<(Route, Vec<u8>, Outlet)> {
+        if dispatch.grid.iter().any(|&workgroups| workgroups > amd_clones::MOST_WORKGROUPS) {
+            self.queue.runtime.client.notice(
+                "a grid has more than 65536 workgroups in one axis, and AMD's plugins report indices modulo that; rebuild with `omniprobe cc`",
+            );
+        }
+        let channel = self.queue.sub_buffers()?;
+        Ok((channel.claim(), bytemuck::bytes_of(&channel.descriptor).into(), Outlet::SubBuffers))
+    }
+
+    fn use_rings(&self, clone: &Substitute, dispatch: &Dispatch) -> Result<(Route, Vec<u8>, Outlet)> {
         let (runtime, device) = (self.queue.runtime, &self.queue.device);
         let (settings, rings) = (runtime.client.settings(), device.rings(runtime)?);
         let site_count = clone.sites.sites.len() as u32;
@@ -180,7 +191,7 @@ impl Launch<'_> {
             filter: settings.filter,
             ..rings.descriptor
         };
-        Ok((route, descriptor, counters))
+        Ok((route, bytemuck::bytes_of(&descriptor).into(), Outlet::Rings(counters)))
     }
 
     fn counters(&self, site_count: u32, copies: u32) -> Result<Counters> {

@@ -94,14 +94,38 @@ impl DeviceBuffer {
     }
 }
 
-/// Pins `memory`, fine-grained, for as long as the runtime is open, and gives `agent`'s address of it.
-pub fn pin(runtime: &Runtime, agent: Handle, memory: &SharedMemory) -> Result<u64> {
-    let pool =
-        runtime.api.pool(&runtime.api.agents(sys::DEVICE_TYPE_CPU), sys::AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED)?;
-    let (lock_to_pool, mut address) = (runtime.api.extension.hsa_amd_memory_lock_to_pool, 0);
-    // SAFETY: the range is the mapping's, one agent is listed, and the result goes to a local.
-    let status = unsafe { lock_to_pool(memory.as_ptr() as u64, memory.size(), &agent, 1, pool, 0, &mut address) };
-    check("pinning the rings", status).map(|()| address)
+/// Shared memory that a GPU can reach, fine-grained, until this is dropped.
+pub struct Pinned {
+    runtime: &'static Runtime,
+    host: u64,
+    device: u64,
+}
+
+impl Pinned {
+    pub fn new(runtime: &'static Runtime, agent: Handle, memory: &SharedMemory) -> Result<Self> {
+        let pool = runtime
+            .api
+            .pool(&runtime.api.agents(sys::DEVICE_TYPE_CPU), sys::AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED)?;
+        let (lock_to_pool, host, mut device) =
+            (runtime.api.extension.hsa_amd_memory_lock_to_pool, memory.as_ptr() as u64, 0);
+        // SAFETY: the range is the mapping's, one agent is listed, and the result goes to a local.
+        let status = unsafe { lock_to_pool(host, memory.size(), &agent, 1, pool, 0, &mut device) };
+        check("pinning the rings", status).map(|()| Self { runtime, host, device })
+    }
+
+    /// The GPU's address of it.
+    pub fn address(&self) -> u64 {
+        self.device
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        if self.runtime.is_open() {
+            // SAFETY: the range was pinned in `new`.
+            unsafe { (self.runtime.api.extension.hsa_amd_memory_unlock)(self.host) };
+        }
+    }
 }
 
 /// Kernel argument blocks, cut from slabs because the runtime's allocator is slow. Sizes are powers of two.

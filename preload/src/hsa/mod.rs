@@ -5,6 +5,7 @@
 //! tells the daemon when they have ended. The hooks never call HIP, and always forward the program's packets.
 
 mod allocations;
+mod amd_clones;
 mod api;
 mod arguments;
 mod completion;
@@ -16,6 +17,7 @@ mod memory;
 mod observe;
 mod pairing;
 mod queues;
+mod sdk;
 mod sys;
 
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -101,6 +101,7 @@ impl SoftwareGpu {
         let kernel_object = Some(unsafe { (self.observe)(&request) }).filter(|&handle| handle != 0)?;
         Some(Substitute {
             kernel_object,
+            is_amds: false,
             stand_in: Some(StandIn(kernel_object, self.release)),
             metadata: KernelMetadata { argument_bytes: descriptor_offset.checked_add(8)?, ..original.clone() },
             descriptor_offset: descriptor_offset as usize,

@@ -8,7 +8,7 @@ use omniprobe_transport::{Gpu, Kernel, Probes, SiteTable, text};
 
 use super::executables::LoadedKernel;
 use super::observe::{self, StandIn};
-use super::{Runtime, arguments};
+use super::{Runtime, amd_clones, arguments};
 use crate::kernel::KnownKernel;
 
 /// What is worked out at a kernel's first dispatch.
@@ -30,6 +30,8 @@ pub struct Substitute {
     /// Those that it has and that are wanted.
     pub probes: Probes,
     pub sites: Arc<SiteTable>,
+    /// Whether one of AMD's plugins made it. It then tells its sites as it runs.
+    pub is_amds: bool,
 }
 
 impl Paired {
@@ -77,7 +79,13 @@ fn find_substitute(
         );
     }
     let wanted = runtime.client.settings().needs.probes;
-    let clone = loaded.object.clones().find(&kernel.symbol, wanted).map_err(|missing| missing.to_string())?;
+    let (clone, amds) = (loaded.object.clones().find(&kernel.symbol, wanted), amd_clones::symbol(&loaded.symbol));
+    if clone.is_err() && loaded.object.kernel_objects.contains_key(&amds) {
+        kernel.hashed_files = amd_clones::file_names(&loaded.object.bytes);
+        // Nothing records which of the plugins it was.
+        return Ok(Substitute { is_amds: true, ..load(loaded, original, &amds, wanted, SiteTable::default())? });
+    }
+    let clone = clone.map_err(|missing| missing.to_string())?;
     load(loaded, original, &text::to_bytes(&clone.symbol), clone.probes & wanted, clone.sites)
 }
 
@@ -101,6 +109,7 @@ fn load(
         descriptor_offset,
         probes,
         sites: Arc::new(sites),
+        is_amds: false,
     })
 }
 

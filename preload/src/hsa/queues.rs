@@ -1,10 +1,11 @@
 //! Replaces the program's queues by ones whose packets pass through [`super::launch`].
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::amd_clones::SubBufferChannel;
 use super::device::Device;
 use super::entry::runtime;
 use super::memory::DeviceBuffer;
@@ -18,6 +19,17 @@ pub struct Queue {
     pub cooperative: bool,
     /// One is enough, since the queue waits after each clone until its counters have been read and zeroed.
     pub counters: Mutex<Option<Arc<DeviceBuffer>>>,
+    sub_buffers: OnceLock<Result<SubBufferChannel, String>>,
+}
+
+impl Queue {
+    /// Made on first use.
+    pub fn sub_buffers(&self) -> Result<&SubBufferChannel, String> {
+        self.sub_buffers
+            .get_or_init(|| SubBufferChannel::open(self.runtime, self.device.agent))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
 }
 
 /// By the address that the program knows.
@@ -57,7 +69,8 @@ impl Request {
     unsafe fn intercept(self, runtime: &'static Runtime) -> Option<*mut sys::Queue> {
         let device = runtime.client.is_connected().then(|| runtime.devices.get(runtime, self.agent))??;
         let cooperative = self.kind == sys::QUEUE_TYPE_COOPERATIVE;
-        let queue = Arc::new(Queue { runtime, device, cooperative, counters: Mutex::default() });
+        let queue =
+            Arc::new(Queue { runtime, device, cooperative, counters: Mutex::default(), sub_buffers: OnceLock::new() });
         let (functions, mut handle) = (&runtime.api.extension, std::ptr::null_mut());
         // SAFETY: the handler's data is the queue, which `Queues` keeps until the runtime has destroyed its own.
         unsafe {

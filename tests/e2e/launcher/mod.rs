@@ -1,1 +1,109 @@
 //! The launcher, the preload and the daemon.
+
+mod amd_plugins;
+mod bad_input;
+mod dispatches;
+mod entry;
+mod faults;
+mod figures;
+mod flags;
+mod pass_through;
+mod traces;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use omniprobe_tests::{Clang, Finished, HipBuild, Row, Run, omniprobe, read_csv, scratch};
+
+fn program(name: &str) -> PathBuf {
+    HipBuild::new(&format!("tests/programs/launcher/{name}.hip")).instrumented().build()
+}
+
+fn patterns() -> PathBuf {
+    HipBuild::new("assets/workloads/patterns.cu").targets("gfx90a,gfx942").instrumented().build()
+}
+
+/// A code object whose kernel `fill` writes `number` to every `stride`th element.
+fn module(number: u32, stride: u32) -> PathBuf {
+    let defines = [format!("-DNUMBER={number}"), format!("-DSTRIDE={stride}")];
+    let flags = ["--offload-device-only", "--no-gpu-bundle-output", "-w", &defines[0], &defines[1]];
+    HipBuild::new("tests/programs/launcher/module.hip").clang(Clang::V19).flags(&flags).instrumented().build()
+}
+
+/// `omniprobe` on the software GPU with `flags`, which are split at spaces. The program and `--` are still to come.
+fn emulated(flags: &str) -> Command {
+    let mut command = omniprobe();
+    command.args(["--emulate", "gfx942"]).args(flags.split_whitespace());
+    command
+}
+
+/// Runs `program` successfully under `command`, and gives the one table that it writes.
+#[track_caller]
+fn table(mut command: Command, program: &Path, arguments: &str) -> (Vec<Row>, Finished) {
+    let folder = scratch();
+    let file = folder.path().join("table.csv");
+    let run = command.arg("-l").arg(&file).arg("--").arg(program).args(arguments.split_whitespace()).succeed();
+    (read_csv(&file), run)
+}
+
+#[track_caller]
+fn memory_table(flags: &str, program: &Path, arguments: &str) -> Vec<Row> {
+    table(emulated(&format!("-i -a MemoryAnalysis {flags}")), program, arguments).0
+}
+
+/// The distinct dispatch ids in `rows`, ascending.
+fn dispatch_ids(rows: &[Row]) -> Vec<u64> {
+    let ids: std::collections::BTreeSet<_> = rows.iter().map(|row| row.number("dispatch")).collect();
+    ids.into_iter().collect()
+}
+
+#[track_caller]
+fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "there is no {part:?} in:\n{text}");
+}
+
+/// Sends `number` to a process, or with a negative `pid` to a process group.
+#[track_caller]
+fn signal(pid: i32, number: i32) {
+    // SAFETY: `kill` takes no pointers.
+    assert_eq!(unsafe { libc::kill(pid, number) }, 0);
+}
+
+/// Reads the child's stdout up to and including `line`, and no further.
+#[track_caller]
+fn wait_for_line(child: &mut std::process::Child, line: &str) {
+    use std::io::Read;
+    let mut seen = Vec::new();
+    while !seen.ends_with(format!("{line}\n").as_bytes()) {
+        let mut byte = [0];
+        assert_eq!(
+            child.stdout.as_mut().unwrap().read(&mut byte).unwrap(),
+            1,
+            "no {line:?} in {}",
+            String::from_utf8_lossy(&seen)
+        );
+        seen.push(byte[0]);
+    }
+}
+
+/// The process id of a launcher's daemon.
+fn daemon_of(launcher: &std::process::Child) -> i32 {
+    let is_daemon = |pid: &i32| {
+        let read = |name| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
+        read("status").contains(&format!("PPid:\t{}\n", launcher.id())) && read("cmdline").contains("\0daemon\0")
+    };
+    let mut pids =
+        std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.find(is_daemon).expect("the launcher has a daemon")
+}
+
+/// Starts `command` on a program that pauses, stops the daemon, and lets the program launch a kernel that must stall.
+fn stall(command: &mut Command) -> (std::process::Child, i32) {
+    let mut launcher = command.stdin(std::process::Stdio::piped()).start();
+    wait_for_line(&mut launcher, "paused");
+    let daemon = daemon_of(&launcher);
+    signal(daemon, libc::SIGSTOP);
+    drop(launcher.stdin.take());
+    wait_for_line(&mut launcher, "launched");
+    (launcher, daemon)
+}

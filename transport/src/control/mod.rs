@@ -67,7 +67,7 @@ pub enum Unchanged {
 /// Where a dispatch's records go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Route {
-    /// The id of a [`Message::Rings`].
+    /// The id of a [`Message::Rings`] or [`Message::SubBuffers`].
     pub channel: u32,
     pub tag: u16,
 }
@@ -80,6 +80,11 @@ pub enum Message {
     },
     /// Comes with the memfd.
     Rings {
+        id: u32,
+        geometry: Geometry,
+    },
+    /// The same, for one queue's clones from AMD's plugins.
+    SubBuffers {
         id: u32,
         geometry: Geometry,
     },
@@ -124,4 +129,39 @@ pub enum Message {
     },
     /// One line for the user.
     Notice(String),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_survive_any_split_and_damaged_ones_are_refused() {
+        let route = Route { channel: 1, tag: 2 };
+        let messages = [
+            Message::Kernel { id: 1, kernel: Box::default() },
+            Message::Begin { route, kernel: 1, dispatch: Dispatch::default() },
+            Message::End { route, heads: vec![8; 40], records: vec![u64::MAX; 5], incomplete: None },
+        ];
+        let (mut frames, mut rng) = (Vec::new(), fastrand::Rng::with_seed(1));
+        messages.iter().for_each(|message| encode(&mut frames, message).unwrap());
+        let decode = |frames: &[u8], piece: usize| {
+            let (mut decoder, mut decoded) = (Decoder::default(), Vec::<Message>::new());
+            for bytes in frames.chunks(piece) {
+                decoder.push(bytes);
+                while let Some(message) = decoder.message()? {
+                    decoded.push(message);
+                }
+            }
+            std::io::Result::Ok(decoded)
+        };
+        (1..50).for_each(|piece| assert_eq!(decode(&frames, piece).unwrap(), messages));
+
+        let refused = (0..5000).filter(|_| {
+            let mut damaged = frames.clone();
+            damaged[rng.usize(..frames.len())] = rng.u8(..);
+            decode(&damaged, 64).is_err()
+        });
+        assert!(refused.count() > 500);
+    }
 }

@@ -30,6 +30,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use crate::liveness::{self, Liveness};
 use crate::record::MAX_RECORD_WORDS;
 use crate::{Descriptor, SharedMemory};
 
@@ -39,9 +40,7 @@ pub const CURSOR_STRIDE: usize = 128;
 pub const TAGS: usize = 1 << 16;
 
 const SLACK: usize = MAX_RECORD_WORDS * 8;
-const ABORT: usize = 0;
-const ABANDONED: usize = 64;
-const HEARTBEAT: usize = 128;
+const ABORT: usize = liveness::BYTES;
 const BUSY_TAGS: usize = 4096;
 const CURSORS: usize = BUSY_TAGS + TAGS;
 
@@ -84,9 +83,13 @@ impl Geometry {
         (CURSORS + self.count as usize * CURSOR_STRIDE).next_multiple_of(4096) + ring * self.stride()
     }
 
-    fn checked_size(self) -> io::Result<usize> {
+    fn size(self) -> usize {
+        self.data_offset(self.count as usize)
+    }
+
+    pub(crate) fn checked(self) -> io::Result<Self> {
         let invalid = || io::Error::new(io::ErrorKind::InvalidInput, format!("{self:?} is not a possible ring set"));
-        self.is_valid().then(|| self.data_offset(self.count as usize)).ok_or_else(invalid)
+        self.is_valid().then_some(self).ok_or_else(invalid)
     }
 }
 
@@ -99,11 +102,11 @@ pub struct RingSet {
 
 impl RingSet {
     pub fn create(geometry: Geometry) -> io::Result<Self> {
-        Ok(Self { memory: SharedMemory::create(geometry.checked_size()?)?, geometry })
+        Ok(Self { memory: SharedMemory::create(geometry.checked()?.size())?, geometry })
     }
 
     pub fn open(fd: OwnedFd, geometry: Geometry) -> io::Result<Self> {
-        Ok(Self { memory: SharedMemory::open(fd, geometry.checked_size()?)?, geometry })
+        Ok(Self { memory: SharedMemory::open(fd, geometry.checked()?.size())?, geometry })
     }
 
     pub fn memory(&self) -> &SharedMemory {
@@ -130,30 +133,15 @@ impl RingSet {
 
     /// Ends every wait on these rings, for good.
     pub fn abort(&self) {
-        self.word(ABORT).store(1, Ordering::Release);
+        self.memory.word(ABORT).store(1, Ordering::Release);
     }
 
     pub fn is_aborted(&self) -> bool {
-        self.word(ABORT).load(Ordering::Acquire) != 0
+        self.memory.word(ABORT).load(Ordering::Acquire) != 0
     }
 
-    /// The program aborts the rings, and leaves word that it goes on without the daemon.
-    pub fn abandon(&self) {
-        self.word(ABANDONED).store(1, Ordering::Release);
-        self.abort();
-    }
-
-    pub fn is_abandoned(&self) -> bool {
-        self.word(ABANDONED).load(Ordering::Acquire) != 0
-    }
-
-    /// The daemon shows that it is alive.
-    pub fn beat(&self) {
-        self.word(HEARTBEAT).fetch_add(1, Ordering::Relaxed);
-    }
-
-    pub fn heartbeat(&self) -> u64 {
-        self.word(HEARTBEAT).load(Ordering::Relaxed)
+    pub fn liveness(&self) -> Liveness<'_> {
+        Liveness(&self.memory)
     }
 
     /// The preload takes `tag` for a dispatch, unless the daemon still reads its last one.
@@ -168,13 +156,11 @@ impl RingSet {
     /// A ring's words, slack included, and its cursor.
     pub fn ring(&self, ring: usize) -> (&[AtomicU64], &AtomicU64) {
         let words = &self.memory.words()[self.geometry.data_offset(ring) / 8..][..self.geometry.stride() / 8];
-        (words, self.word(CURSORS + ring * CURSOR_STRIDE))
-    }
-
-    fn word(&self, offset: usize) -> &AtomicU64 {
-        &self.memory.words()[offset / 8]
+        (words, self.memory.word(CURSORS + ring * CURSOR_STRIDE))
     }
 }
 
+#[cfg(test)]
+mod model_check;
 #[cfg(test)]
 mod tests;

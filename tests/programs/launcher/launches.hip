@@ -1,0 +1,192 @@
+// Ways of launching kernels that a tool must not disturb. The first argument picks one; each checks its own results.
+#include "portable.h"
+#include <hip/hip_ext.h>
+#include <string>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+
+__global__ void first(int *out) { out[threadIdx.x] += 1; }
+__global__ void second(int *out) { out[threadIdx.x] *= 3; }
+
+__global__ void transpose16(const float *in, float *out, int size) {
+  __shared__ float tile[16][16];
+  tile[threadIdx.y][threadIdx.x] = in[(blockIdx.y * 16 + threadIdx.y) * size + blockIdx.x * 16 + threadIdx.x];
+  __syncthreads();
+  out[(blockIdx.x * 16 + threadIdx.y) * size + blockIdx.y * 16 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+
+__global__ void reverse_in_dynamic_lds(int *data, char odd_size) {
+  extern __shared__ int slots[];
+  __shared__ int fixed[64];
+  fixed[threadIdx.x % 64] = odd_size;
+  slots[threadIdx.x * 8] = data[threadIdx.x];
+  __syncthreads();
+  data[threadIdx.x] = slots[(blockDim.x - 1 - threadIdx.x) * 8] + fixed[(threadIdx.x + 1) % 64] * gridDim.y;
+}
+
+__device__ __noinline__ int sum_down(const int *data, int count) {
+  volatile int frame[4] = {count};
+  return count == 0 ? 0 : sum_down(data, count - 1) + data[count - 1] + frame[0] - count;
+}
+__global__ void recurse(const int *in, int *out) { out[threadIdx.x] = sum_down(in, threadIdx.x % 8); }
+
+__device__ int marks[64];
+__global__ void no_arguments() { marks[threadIdx.x] = threadIdx.x; }
+__global__ __launch_bounds__(64) void bounded(int *out) { out[threadIdx.x] = marks[63 - threadIdx.x]; }
+__global__ void widest(int *out) { out[threadIdx.x] = blockDim.x; }
+
+__global__ void number_workgroups(int *out) {
+  out[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = 1;
+}
+
+// The result depends on the order of the launches.
+__global__ void step(unsigned *state, unsigned by) { *state = *state * 31 + by; }
+
+// Ends only if its partner runs at the same time.
+__global__ void meet(int *mine, int *theirs) {
+  __hip_atomic_store(mine, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
+  while (!__hip_atomic_load(theirs, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM)) __builtin_amdgcn_s_sleep(127);
+}
+
+__global__ void far_down(int *out);
+
+void require(bool holds, const char *what) {
+  if (holds) return;
+  std::fprintf(stderr, "%s is wrong\n", what);
+  std::exit(1);
+}
+
+void repeat(int times) {
+  Buffer<int> data(64);
+  data.upload();
+  for (int i = 0; i < times; i++) first<<<1, 64>>>(data.device);
+  data.expect("first", [&](int) { return times; });
+}
+
+void unsynchronised() {
+  int *data;
+  check(hipMalloc(&data, 256));
+  first<<<1, 64>>>(data);
+  second<<<1, 64>>>(data);
+  second<<<1, 64>>>(data);
+}
+
+void transpose() {
+  constexpr int SIZE = 1024;
+  Buffer<float> in(SIZE * SIZE), out(SIZE * SIZE);
+  for (int i = 0; i < SIZE * SIZE; i++) in.host[i] = float(i);
+  in.upload();
+  transpose16<<<dim3(SIZE / 16, SIZE / 16), dim3(16, 16)>>>(in.device, out.device, SIZE);
+  out.expect("transpose16", [](int i) { return i % SIZE * SIZE + i / SIZE; });
+}
+
+void shapes() {
+  Buffer<int> data(1024), narrow(64);
+  for (int i = 0; i < 1024; i++) data.host[i] = i;
+  data.upload();
+  recurse<<<1, 64>>>(data.device, narrow.device);
+  narrow.expect("recurse", [](int i) { return i % 8 * (i % 8 - 1) / 2; });
+  reverse_in_dynamic_lds<<<1, 1024, 1024 * 32>>>(data.device, 5);
+  data.expect("reverse_in_dynamic_lds", [](int i) { return 1023 - i + 5; });
+  no_arguments<<<1, 64>>>();
+  bounded<<<1, 64>>>(narrow.device);
+  narrow.expect("bounded", [](int i) { return 63 - i; });
+  widest<<<1, 1024>>>(data.device);
+  data.expect("widest", [](int) { return 1024; });
+
+  // These events take their times from the kernel's own completion signal.
+  hipEvent_t start, stop;
+  float milliseconds = 0;
+  check(hipEventCreate(&start)), check(hipEventCreate(&stop));
+  hipExtLaunchKernelGGL(far_down, dim3(1), dim3(64), 0, nullptr, start, stop, 0, narrow.device);
+  check(hipEventSynchronize(stop)), check(hipEventElapsedTime(&milliseconds, start, stop));
+  require(milliseconds > 0, "the time between a kernel's events");
+  narrow.expect("far_down", [](int) { return 70000; });
+}
+
+void grid(dim3 size) {
+  Buffer<int> out(size.x * size.y * size.z);
+  number_workgroups<<<size, 1>>>(out.device);
+  out.expect("number_workgroups", [](int) { return 1; });
+}
+
+void graph(int replays) {
+  Buffer<unsigned> state(1);
+  state.upload();
+  hipStream_t stream;
+  hipGraph_t graph;
+  hipGraphExec_t ready;
+  check(hipStreamCreate(&stream)), check(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  for (unsigned by = 0; by < 256; by++) step<<<1, 1, 0, stream>>>(state.device, by);
+  check(hipStreamEndCapture(stream, &graph)), check(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0));
+  unsigned expected = 0;
+  for (int replay = 0; replay < replays; replay++) {
+    check(hipGraphLaunch(ready, stream));
+    for (unsigned by = 0; by < 256; by++) expected = expected * 31 + by;
+  }
+  check(hipStreamSynchronize(stream));
+  state.expect("step", [&](int) { return expected; });
+}
+
+void two_gpus() {
+  auto use = [](int device) { check(hipSetDevice(device)), repeat(20); };
+  std::thread other(use, 1);
+  use(0);
+  other.join();
+}
+
+int *shared_flags() { return (int *)mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0); }
+
+void two_streams() {
+  int *flags = shared_flags();
+  hipStream_t streams[2];
+  check(hipHostRegister(flags, 4096, hipHostRegisterDefault));
+  for (auto &stream : streams) check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  for (int side : {0, 1}) meet<<<1, 1, 0, streams[side]>>>(flags + side, flags + 1 - side);
+  check(hipDeviceSynchronize());
+}
+
+void two_processes() {
+  int *flags = shared_flags(), side = fork() == 0, status = 0;
+  check(hipHostRegister(flags, 4096, hipHostRegisterDefault));
+  meet<<<1, 1>>>(flags + side, flags + 1 - side);
+  check(hipDeviceSynchronize());
+  if (side == 1) std::exit(0);
+  require(wait(&status) > 0 && status == 0, "the child's status");
+}
+
+// Each file has a kernel called `fill` that writes its own number.
+void modules(int count, char **files) {
+  Buffer<int> out(2048);
+  for (int number = 1; number <= count; number++) {
+    hipModule_t module;
+    hipFunction_t fill;
+    void *arguments[] = {&out.device};
+    check(hipModuleLoad(&module, files[number - 1])), check(hipModuleGetFunction(&fill, module, "fill"));
+    check(hipModuleLaunchKernel(fill, 1, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));
+    out.expect("fill", [&](int) { return number; }, 2048);
+    check(hipModuleUnload(module));
+  }
+}
+
+int main(int argc, char **argv) {
+  std::string mode = argv[1];
+  auto number = [&](int index) { return std::atoi(argv[index]); };
+  if (mode == "repeat") repeat(number(2));
+  else if (mode == "unsynchronised") unsynchronised();
+  else if (mode == "transpose") transpose();
+  else if (mode == "shapes") shapes();
+  else if (mode == "grid") grid(dim3(number(2), number(3), number(4)));
+  else if (mode == "graph") graph(number(2));
+  else if (mode == "two-gpus") two_gpus();
+  else if (mode == "two-streams") two_streams();
+  else if (mode == "two-processes") two_processes();
+  else if (mode == "modules") modules(argc - 2, argv + 2);
+  else return 2;
+  std::puts("launches: ok");
+}
+
+#line 70000
+__global__ void far_down(int *out) { out[threadIdx.x] = __LINE__; }

@@ -1,0 +1,32 @@
+//! The words at the start of shared memory by which program and daemon tell that the other is still there.
+
+use std::sync::atomic::Ordering;
+
+use crate::SharedMemory;
+
+pub(crate) const BYTES: usize = 256;
+const HEARTBEAT: usize = 0;
+const ABANDONED: usize = 128;
+
+#[derive(Clone, Copy)]
+pub struct Liveness<'a>(pub(crate) &'a SharedMemory);
+
+impl Liveness<'_> {
+    /// The daemon shows that it is alive.
+    pub fn beat(self) {
+        self.0.word(HEARTBEAT).fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn heartbeat(self) -> u64 {
+        self.0.word(HEARTBEAT).load(Ordering::Relaxed)
+    }
+
+    /// The program leaves word that it goes on without the daemon, which it cannot say over the socket.
+    pub fn abandon(self) {
+        self.0.word(ABANDONED).store(1, Ordering::Release);
+    }
+
+    pub fn is_abandoned(self) -> bool {
+        self.0.word(ABANDONED).load(Ordering::Acquire) != 0
+    }
+}
