@@ -4,6 +4,7 @@ mod analyze;
 mod cc;
 mod completions;
 pub mod daemon;
+mod doctor;
 mod plugin;
 mod rewrite;
 
@@ -22,6 +23,8 @@ pub enum Command {
     /// Add clones to LLVM IR
     #[command(hide = true)]
     Rewrite(rewrite::Args),
+    /// Say what works on this machine, and how to mend the rest
+    Doctor(doctor::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -34,6 +37,7 @@ impl Command {
             Self::Cc(args) => args.run(),
             Self::Plugin(args) => args.run(),
             Self::Rewrite(args) => args.run(),
+            Self::Doctor(args) => args.run(),
             Self::Completions(args) => args.run(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod amd_plugins;
 mod bad_input;
+mod comforts;
 mod dispatches;
 mod entry;
 mod faults;
