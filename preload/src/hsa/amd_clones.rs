@@ -11,8 +11,8 @@ use omniprobe_transport::{Liveness, SubBuffers, text};
 
 use super::Runtime;
 use super::api::Result;
+use super::device::Device;
 use super::memory::{self, DeviceBuffer};
-use super::sys::Handle;
 use crate::client::Waits;
 
 const GEOMETRY: Geometry = Geometry { count: 64, bytes: 256 << 10 };
@@ -41,13 +41,13 @@ pub struct SubBufferChannel {
 }
 
 impl SubBufferChannel {
-    pub fn open(runtime: &'static Runtime, agent: Handle) -> Result<Self> {
+    pub fn open(runtime: &'static Runtime, device: &Device) -> Result<Self> {
         let (id, geometry) = (runtime.client.next_channel_id(), runtime.client.geometry(GEOMETRY));
         let buffers = Arc::new(
             SubBuffers::create(geometry).map_err(|error| format!("the sub-buffers could not be made: {error}"))?,
         );
-        let locks = DeviceBuffer::new(runtime, agent, buffers.count())?;
-        let pin = memory::Pinned::new(runtime, agent, buffers.memory())?;
+        let locks = DeviceBuffer::new(runtime, device, buffers.count())?;
+        let pin = memory::Pinned::new(runtime, device.agent, buffers.memory())?;
         runtime.client.watch_over(Arc::downgrade(&buffers) as Weak<dyn Waits>);
         runtime.client.send_with(&[Message::SubBuffers { id, geometry }], Some(buffers.memory().as_fd()));
         let descriptor = buffers.descriptor(pin.address(), locks.address());

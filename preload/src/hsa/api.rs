@@ -63,6 +63,24 @@ impl Api {
         pools.into_iter().find(fits).ok_or_else(|| format!("the runtime has no memory pool with flag {flag}"))
     }
 
+    /// Whether the host can map `gpu`'s memory: the card has a large BAR.
+    pub fn host_reaches_memory(&self, gpu: Handle) -> bool {
+        let pool = self.pool(&[gpu], sys::AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED).ok();
+        let mut access = sys::AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+        if let Some((&cpu, pool)) = self.agents(sys::DEVICE_TYPE_CPU).first().zip(pool) {
+            // SAFETY: the attribute is a 32-bit enumeration.
+            unsafe {
+                (self.extension.hsa_amd_agent_memory_pool_get_info)(
+                    cpu,
+                    pool,
+                    sys::AMD_AGENT_MEMORY_POOL_INFO_ACCESS,
+                    &mut access,
+                )
+            };
+        }
+        access != sys::AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED
+    }
+
     /// A signal that uses none of the driver's few events, and so has to be polled.
     pub fn create_signal(&self) -> Result<Handle> {
         let mut signal = 0;

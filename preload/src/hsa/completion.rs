@@ -202,6 +202,10 @@ impl Pending {
     fn land(&mut self, cut_short: Option<&str>) {
         let Work::Probed(probed) = std::mem::replace(&mut self.work, Work::Leaving) else { return };
         let runtime = self.queue.runtime;
+        // Reading the heads then takes one of the runtime's copies, which may be queued behind this very gate.
+        if !self.queue.device.host_reaches_memory && matches!(probed.outlet, Outlet::Rings(_)) {
+            self.open_gate();
+        }
         shielded(|| {
             let collected = cut_short.map_or_else(|| probed.collect(&self.queue), |reason| Err(reason.into()));
             let (incomplete, (heads, records)) = (collected.as_ref().err().cloned(), collected.unwrap_or_default());
@@ -247,10 +251,8 @@ impl Probed {
     /// The rings' heads, and the counted totals as records.
     fn collect(&self, queue: &Queue) -> Result<(Vec<u64>, Vec<u64>)> {
         let Outlet::Rings(counters) = &self.outlet else { return Ok(Default::default()) };
-        let totals = counters.as_ref().map(|Counters { buffer, bytes, site_count }| {
-            let records = buffer.read(*bytes, |words| counters::to_records(words, *site_count).words().to_vec());
-            buffer.zero(*bytes).and(records)
-        });
-        Ok((queue.device.rings(queue.runtime)?.heads()?, totals.transpose()?.unwrap_or_default()))
+        let totals =
+            counters.as_ref().map(|it| counters::to_records(&it.buffer.take(it.bytes), it.site_count).words().to_vec());
+        Ok((queue.device.rings(queue.runtime)?.heads()?, totals.unwrap_or_default()))
     }
 }

@@ -20,6 +20,7 @@ const SOFTWARE_RINGS: Geometry = Geometry { count: 8, bytes: 256 << 10 };
 pub struct Device {
     pub agent: Handle,
     pub gpu: Gpu,
+    pub host_reaches_memory: bool,
     pub arguments: Arc<ArgumentPool>,
     rings: OnceLock<Result<Rings>>,
 }
@@ -49,7 +50,8 @@ impl Devices {
                     wave_size: runtime.api.wave_size(agent),
                     clock,
                 };
-                Arc::new(Device { agent, gpu, arguments: Arc::default(), rings: OnceLock::new() })
+                let host_reaches_memory = runtime.api.host_reaches_memory(agent);
+                Arc::new(Device { agent, gpu, host_reaches_memory, arguments: Arc::default(), rings: OnceLock::new() })
             }));
         }
         devices.iter().find(|device| device.agent == agent).cloned()
@@ -70,8 +72,7 @@ impl Device {
                 .open_channel(geometry)
                 .map_err(|error| format!("the rings could not be made: {error}"))?;
             let rings = channel.rings();
-            let tickets =
-                DeviceBuffer::new(runtime, self.agent, rings.geometry().count as usize * size_of::<Tickets>())?;
+            let tickets = DeviceBuffer::new(runtime, self, rings.geometry().count as usize * size_of::<Tickets>())?;
             let pin = Pinned::new(runtime, self.agent, rings.memory())?;
             let descriptor = rings.descriptor(pin.address(), tickets.address());
             Ok(Rings { _pin: pin, channel, descriptor, tickets })
@@ -84,7 +85,6 @@ impl Rings {
     /// How many bytes each ring has handed out.
     pub fn heads(&self) -> Result<Vec<u64>> {
         let bytes = self.channel.rings().geometry().count as usize * size_of::<Tickets>();
-        self.tickets
-            .read(bytes, |words| bytemuck::cast_slice::<_, Tickets>(words).iter().map(|ring| ring.head).collect())
+        self.tickets.read(bytes, size_of::<Tickets>() / 8)
     }
 }

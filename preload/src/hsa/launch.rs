@@ -22,8 +22,8 @@ use super::sys::Packet;
 use super::{amd_clones, arguments};
 use crate::guard::lock;
 
-/// Counters are copied, to spread the atomics, until they fill about this much.
-const COUNTER_BYTES: usize = 1 << 20;
+/// Counters are copied, to spread the atomics, until they fill about this much. The host reads them across the link.
+const COUNTER_BYTES: usize = 32 << 10;
 const MOST_COUNTER_COPIES: u32 = 64;
 /// A stack for a clone that makes calls of unknown depth where its original made none.
 const SPARE_STACK_BYTES: u32 = 4096;
@@ -38,7 +38,8 @@ pub fn rewrite(queue: &Arc<Queue>, packet: &Packet) -> Packets {
     let id = runtime.client.next_dispatch_id();
     let kernel = runtime.kernels.find(packet.kernel_object);
     let paired = kernel.paired.get_or_init(|| Paired::new(runtime, &kernel, &queue.device.gpu));
-    let values = memory::read_arguments(runtime, packet.kernarg_address, paired.metadata.argument_bytes as usize);
+    let values =
+        memory::read_arguments(runtime, &queue.device, packet.kernarg_address, paired.metadata.argument_bytes as usize);
     let dispatch = Dispatch {
         id,
         grid: packet.workgroups(),
@@ -177,7 +178,10 @@ impl Launch<'_> {
         let site_count = clone.sites.sites.len() as u32;
         let affordable = (COUNTER_BYTES / counters::bytes(site_count, 1).max(1)).clamp(1, MOST_COUNTER_COPIES as usize);
         let copies = if device.gpu.clock == Clock::Instructions { 1 } else { 1 << affordable.ilog2() };
-        let counts = clone.probes.contains(Probes::ACCESSES) && !settings.needs.every_access && site_count > 0;
+        let counts = clone.probes.contains(Probes::ACCESSES)
+            && !settings.needs.every_access
+            && site_count > 0
+            && device.host_reaches_memory;
         let counters = (counts && clone.stand_in.is_none()).then(|| self.counters(site_count, copies)).transpose()?;
         let route = rings.channel.claim()?;
         let descriptor = Descriptor {
@@ -199,9 +203,7 @@ impl Launch<'_> {
         let mut current = lock(&self.queue.counters);
         let buffer = match current.take().filter(|buffer| buffer.bytes() >= bytes) {
             Some(buffer) => buffer,
-            None => {
-                Arc::new(DeviceBuffer::new(self.queue.runtime, self.queue.device.agent, bytes.next_power_of_two())?)
-            }
+            None => Arc::new(DeviceBuffer::new(self.queue.runtime, &self.queue.device, bytes.next_power_of_two())?),
         };
         Ok(Counters { buffer: current.insert(buffer).clone(), bytes, site_count })
     }

@@ -1,11 +1,13 @@
 //! Memory of this library's own that a GPU can reach.
 
+use std::sync::atomic::{AtomicU64, Ordering, fence};
 use std::sync::{Arc, Mutex};
 
 use omniprobe_transport::SharedMemory;
 
 use super::Runtime;
 use super::api::{Result, check};
+use super::device::Device;
 use super::sys::{self, Handle};
 use crate::guard::lock;
 
@@ -50,47 +52,75 @@ impl Drop for PoolMemory {
 }
 
 /// Device memory that starts zeroed, and that the host can read.
+///
+/// The host goes to it directly where it can, as it can on every Instinct card. The runtime's copies are a last resort:
+/// they share a queue with the program's, and one of those may be waiting for a gate that we have yet to open.
 pub struct DeviceBuffer {
-    device: PoolMemory,
-    /// Copies into ordinary memory would pin it each time.
-    staging: Mutex<PoolMemory>,
+    memory: PoolMemory,
+    direct: bool,
 }
 
 impl DeviceBuffer {
-    pub fn new(runtime: &'static Runtime, agent: Handle, bytes: usize) -> Result<Self> {
-        let bytes = bytes.max(1).next_multiple_of(4096);
-        let pool = runtime.api.pool(&[agent], sys::AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)?;
-        let staging = Mutex::new(PoolMemory::on_host(runtime, agent, bytes)?);
-        let buffer = Self { device: PoolMemory::new(runtime, pool, bytes)?, staging };
-        buffer.zero(bytes).map(|()| buffer)
+    pub fn new(runtime: &'static Runtime, device: &Device, bytes: usize) -> Result<Self> {
+        let pool = runtime.api.pool(&[device.agent], sys::AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED)?;
+        let memory = PoolMemory::new(runtime, pool, bytes.max(1).next_multiple_of(4096))?;
+        let (buffer, functions) = (Self { memory, direct: device.host_reaches_memory }, &runtime.api.extension);
+        if !buffer.direct {
+            // SAFETY: the range is our allocation.
+            let status = unsafe { (functions.hsa_amd_memory_fill)(buffer.address(), 0, buffer.bytes() / 4) };
+            return check("hsa_amd_memory_fill", status).map(|()| buffer);
+        }
+        let agents = [vec![device.agent], runtime.api.agents(sys::DEVICE_TYPE_CPU)].concat();
+        // SAFETY: the count is the list's, and the flags must be null.
+        let status = unsafe {
+            (functions.hsa_amd_agents_allow_access)(
+                agents.len() as u32,
+                agents.as_ptr(),
+                std::ptr::null(),
+                buffer.address(),
+            )
+        };
+        check("hsa_amd_agents_allow_access", status)?;
+        buffer.take(buffer.bytes());
+        Ok(buffer)
     }
 
     pub fn address(&self) -> u64 {
-        self.device.address
+        self.memory.address
     }
 
     pub fn bytes(&self) -> usize {
-        self.device.bytes
+        self.memory.bytes
     }
 
-    pub fn zero(&self, bytes: usize) -> Result<()> {
-        let (api, dwords) = (&self.device.runtime.api, bytes.min(self.bytes()) / 4);
-        // SAFETY: the range lies in our allocation.
-        check("hsa_amd_memory_fill", unsafe { (api.extension.hsa_amd_memory_fill)(self.address(), 0, dwords) })
-    }
-
-    /// Shows `look` a copy of the first `bytes`.
-    pub fn read<T>(&self, bytes: usize, look: impl FnOnce(&[u64]) -> T) -> Result<T> {
-        let (staging, bytes) = (lock(&self.staging), bytes.min(self.bytes()));
-        // SAFETY: both allocations are ours and long enough; the copy has ended when the call returns, and the lock
-        // keeps other copies out of the staging memory.
-        unsafe {
-            check(
-                "hsa_memory_copy",
-                (staging.runtime.api.core.hsa_memory_copy)(staging.address, self.address(), bytes),
-            )?;
-            Ok(look(std::slice::from_raw_parts(staging.address as *const u64, bytes / 8)))
+    /// Every `step`th word of the first `bytes`.
+    pub fn read(&self, bytes: usize, step: usize) -> Result<Vec<u64>> {
+        if self.direct {
+            return Ok(self.words(bytes).iter().step_by(step).map(|word| word.load(Ordering::Acquire)).collect());
         }
+        let mut copy = vec![0u64; bytes.min(self.bytes()) / 8];
+        // SAFETY: both ranges are ours, and the copy has ended when the call returns.
+        let status = unsafe {
+            (self.memory.runtime.api.core.hsa_memory_copy)(copy.as_mut_ptr() as u64, self.address(), copy.len() * 8)
+        };
+        check("hsa_memory_copy", status).map(|()| copy.into_iter().step_by(step).collect())
+    }
+
+    /// Reads and zeroes the first `bytes`. Gives nothing unless the host can reach the memory.
+    pub fn take(&self, bytes: usize) -> Vec<u64> {
+        let words = self.words(bytes);
+        let values: Vec<_> = words.iter().map(|word| word.load(Ordering::Acquire)).collect();
+        words.iter().for_each(|word| word.store(0, Ordering::Relaxed));
+        // Writes across the link are posted: reading one back waits until they have all arrived.
+        fence(Ordering::SeqCst);
+        std::hint::black_box(words.last().map(|word| word.load(Ordering::Acquire)));
+        values
+    }
+
+    fn words(&self, bytes: usize) -> &[AtomicU64] {
+        let count = if self.direct { bytes.min(self.bytes()) / 8 } else { 0 };
+        // SAFETY: the words lie in our allocation, which the host may access, and atomics allow other writers.
+        unsafe { std::slice::from_raw_parts(self.address() as *const AtomicU64, count) }
     }
 }
 
@@ -174,18 +204,20 @@ impl Drop for ArgumentBlock {
     }
 }
 
-/// Copies a packet's arguments. Where the host cannot read them, as in a device's private memory, the runtime does.
-pub fn read_arguments(runtime: &Runtime, address: u64, bytes: usize) -> Result<Vec<u8>> {
+/// Copies a packet's arguments, which may lie in the device's memory.
+pub fn read_arguments(runtime: &Runtime, device: &Device, address: u64, bytes: usize) -> Result<Vec<u8>> {
+    if bytes == 0 || address == 0 {
+        return if bytes == 0 {
+            Ok(Vec::new())
+        } else {
+            Err("the dispatch has no arguments, though its kernel takes some".into())
+        };
+    }
+    if device.host_reaches_memory {
+        // SAFETY: the GPU is about to read the same bytes, and the host can reach all that it can.
+        return Ok(unsafe { std::slice::from_raw_parts(address as *const u8, bytes) }.to_vec());
+    }
     let mut copy = vec![0u8; bytes];
-    let local = libc::iovec { iov_base: copy.as_mut_ptr().cast(), iov_len: bytes };
-    let remote = libc::iovec { iov_base: address as *mut _, iov_len: bytes };
-    // SAFETY: the kernel checks the source, and the destination is our vector.
-    if bytes == 0 || unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) } == bytes as isize {
-        return Ok(copy);
-    }
-    if address == 0 {
-        return Err("the dispatch has no arguments, though its kernel takes some".into());
-    }
     // SAFETY: the GPU is about to read the same bytes, and the destination is our vector.
     let status = unsafe { (runtime.api.core.hsa_memory_copy)(copy.as_mut_ptr() as u64, address, bytes) };
     check("reading the kernel's arguments", status).map(|()| copy)

@@ -26,7 +26,7 @@ impl Queue {
     /// Made on first use.
     pub fn sub_buffers(&self) -> Result<&SubBufferChannel, String> {
         self.sub_buffers
-            .get_or_init(|| SubBufferChannel::open(self.runtime, self.device.agent))
+            .get_or_init(|| SubBufferChannel::open(self.runtime, &self.device))
             .as_ref()
             .map_err(Clone::clone)
     }

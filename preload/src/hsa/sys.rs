@@ -33,6 +33,8 @@ pub const AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED: u32 = 5;
 pub const AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT: u32 = 1;
 pub const AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED: u32 = 2;
 pub const AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED: u32 = 4;
+pub const AMD_AGENT_MEMORY_POOL_INFO_ACCESS: u32 = 0;
+pub const AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED: u32 = 0;
 pub const VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_MEMORY: u32 = 2;
 pub const VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE: u32 = 4;
 pub const VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE: u32 = 5;
@@ -198,6 +200,7 @@ table!(extension {
     12 hsa_amd_agent_iterate_memory_pools: unsafe extern "C" fn(Handle, Visitor, *mut c_void) -> Status;
     13 hsa_amd_memory_pool_allocate: unsafe extern "C" fn(Handle, usize, u32, *mut u64) -> Status;
     14 hsa_amd_memory_pool_free: unsafe extern "C" fn(u64) -> Status;
+    18 hsa_amd_agent_memory_pool_get_info: unsafe extern "C" fn(Handle, Handle, u32, *mut u32) -> Status;
     19 hsa_amd_agents_allow_access: unsafe extern "C" fn(u32, *const Handle, *const u32, u64) -> Status;
     22 hsa_amd_memory_lock: unsafe extern "C" fn(u64, usize, *const Handle, i32, *mut u64) -> Status;
     23 hsa_amd_memory_unlock: unsafe extern "C" fn(u64) -> Status;
