@@ -5,8 +5,9 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::api::Api;
+use super::observe::SoftwareGpu;
 use super::sys::{self, ApiTable, Slot, TableVersion};
-use super::{Runtime, allocations, executables, queues};
+use super::{Runtime, allocations, executables, queues, waits};
 use crate::guard::shielded;
 
 /// Never freed, since a hook may be running on another thread when the runtime shuts down.
@@ -86,6 +87,9 @@ unsafe fn attach(table: *mut ApiTable, route: &str) {
         hook(extension, sys::recent::hsa_amd_queue_create, queues::create_described);
         hook(core, sys::core::hsa_executable_freeze, executables::freeze);
         hook(core, sys::core::hsa_executable_destroy, executables::destroy);
+        if SoftwareGpu::find().is_some() {
+            hook(core, sys::core::hsa_signal_wait_scacquire, waits::wait);
+        }
         if client.settings().instrument {
             hook(extension, sys::extension::hsa_amd_memory_pool_allocate, allocations::allocate);
             hook(extension, sys::extension::hsa_amd_memory_pool_free, allocations::free);

@@ -19,6 +19,7 @@ mod pairing;
 mod queues;
 mod sdk;
 mod sys;
+mod waits;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -22,6 +22,7 @@ pub const PACKET_HEADER_BARRIER: u16 = 8;
 pub const PACKET_HEADER_SCACQUIRE_FENCE_SCOPE: u16 = 9;
 pub const PACKET_HEADER_SCRELEASE_FENCE_SCOPE: u16 = 11;
 pub const FENCE_SCOPE_SYSTEM: u16 = 2;
+pub const WAIT_STATE_BLOCKED: u32 = 0;
 pub const EXTENSION_AMD_LOADER: u16 = 0x201;
 pub const AMD_EXT_API_TABLE_MAJOR_VERSION: u32 = 2;
 pub const AMD_SIGNAL_AMD_GPU_ONLY: u64 = 1;
@@ -187,6 +188,7 @@ table!(core {
     35 hsa_memory_copy: unsafe extern "C" fn(u64, u64, usize) -> Status;
     40 hsa_signal_load_scacquire: unsafe extern "C" fn(Handle) -> i64;
     42 hsa_signal_store_screlease: unsafe extern "C" fn(Handle, i64);
+    44 hsa_signal_wait_scacquire: unsafe extern "C" fn(Handle, u32, i64, u64, u32) -> i64;
     84 hsa_executable_destroy: unsafe extern "C" fn(Handle) -> Status;
     86 hsa_executable_freeze: unsafe extern "C" fn(Handle, *const c_void) -> Status;
     98 hsa_system_get_major_extension_table: unsafe extern "C" fn(u16, u16, usize, *mut LoaderTable) -> Status;
