@@ -1,7 +1,9 @@
 //! Reads what GPU compilers produce: code objects, their kernel metadata and line tables, and fatbins.
 
 mod code_object;
+pub mod cubin;
 mod demangle;
+pub mod fatbin;
 mod lines;
 mod metadata;
 

@@ -5,3 +5,4 @@ mod ir;
 pub mod scope;
 
 pub use ir::syntax::ir_text;
+pub mod ptx;

@@ -6,6 +6,7 @@
 
 mod channel;
 mod client;
+mod cuda;
 mod guard;
 mod hsa;
 mod kernel;

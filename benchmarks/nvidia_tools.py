@@ -1,0 +1,134 @@
+"""Builds the CUDA programs for nvidia.py, runs them under time limits, and reads what the two profilers write."""
+
+import contextlib
+import csv
+import os
+import re
+import subprocess
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+WORKLOADS = ROOT / "assets/workloads"
+PROGRAMS = ROOT / "tests/programs/cuda"
+METRICS = [
+    "memory_l2_theoretical_sectors_global",
+    "memory_l2_theoretical_sectors_global_ideal",
+    "memory_l1_wavefronts_shared",
+    "memory_l1_wavefronts_shared_ideal",
+]
+TIME_LIMIT = os.environ.get("TIME_LIMIT", "90")
+
+USUAL = ["-arch=sm_90", "-lineinfo", "-O2"]
+BUILDS: dict[str, list[str | Path]] = {
+    "patterns": [*USUAL, WORKLOADS / "patterns.cu"],
+    "patterns-shared": [*USUAL, "-cudart=shared", "-default-stream=per-thread", WORKLOADS / "patterns.cu"],
+    "patterns-plain": [WORKLOADS / "patterns.cu"],
+    "patterns-sass": ["-gencode=arch=compute_90,code=sm_90", "-lineinfo", WORKLOADS / "patterns.cu"],
+    "overhead": [*USUAL, WORKLOADS / "overhead.cu"],
+    "accesses": [*USUAL, PROGRAMS / "accesses.cu"],
+    "features": [*USUAL, PROGRAMS / "features.cu"],
+    "linked": [*USUAL, "-rdc=true", PROGRAMS / "linked_main.cu", PROGRAMS / "linked_library.cu"],
+    "kernels.ptx": [*USUAL, "-ptx", PROGRAMS / "kernels.cu"],
+    "driver_api": ["-cudart=none", PROGRAMS / "driver_api.c", "-lcuda"],
+}
+
+
+class Totals(NamedTuple):
+    needed: int
+    used: int
+    conflicts: int
+
+
+@dataclass
+class Analysis:
+    status: int
+    output: str
+    rows: list[dict[str, str]]
+
+    def executions(self) -> int:
+        return sum(int(row["executions"]) for row in self.rows)
+
+    def sites(self) -> list[list[str]]:
+        """The rows, from the kernel to the conflicts."""
+        return sorted(list(row.values())[:12] for row in self.rows)
+
+    def kernels(self) -> list[tuple[str, Totals]]:
+        """Each dispatch's kernel and totals, in the order of their launches."""
+        dispatches: dict[int, list[dict[str, str]]] = {}
+        for row in self.rows:
+            dispatches.setdefault(int(row["dispatch"]), []).append(row)
+        columns = ["lines_needed", "lines_used", "bank_conflicts"]
+        return [
+            (rows[0]["kernel"], Totals(*(sum(int(row[column] or 0) for row in rows) for column in columns)))
+            for _, rows in sorted(dispatches.items())
+        ]
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+
+def parse_ncu(output: str) -> list[tuple[str, Totals]]:
+    kernels = []
+    for row in csv.DictReader(line for line in output.splitlines() if line.startswith('"')):
+        if row["ID"]:
+            used, needed, passes, ideal = (int(row[metric].replace(",", "")) for metric in METRICS)
+            kernels.append((row["Kernel Name"], Totals(needed, used, passes - ideal)))
+    return kernels
+
+
+def times(output: str) -> dict[str, float]:
+    return {name: float(took) for name, took in re.findall(r"^([\w ]+),([\d.]+) ms$", output, re.MULTILINE)}
+
+
+def daemon_of(launcher: int) -> int:
+    """The process id of the daemon that a launcher of ours has started."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_child = f"\nPPid:\t{launcher}\n" in (process / "status").read_text()
+            if is_child and b"\0daemon\0" in (process / "cmdline").read_bytes():
+                return int(process.name)
+    raise ProcessLookupError
+
+
+class Bench:
+    def __init__(self, omniprobe: Path, folder: Path) -> None:
+        self.omniprobe, self.folder, self.failures = str(omniprobe), folder, 0
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def check(self, holds: bool, claim: str, evidence: str = "") -> None:
+        self.failures += not holds
+        print(f"ok    {claim}\n" if holds else f"FAIL  {claim}\n{evidence[-2000:]}\n", end="", flush=True)
+
+    def start(self, command: list[str], **variables: str) -> "subprocess.Popen[str]":
+        # The driver's own cache would make a cold run warm.
+        environment = os.environ | {"XDG_CACHE_HOME": str(self.folder / "cache"), "CUDA_CACHE_DISABLE": "1"} | variables
+        pipe, same = subprocess.PIPE, subprocess.STDOUT
+        return subprocess.Popen(command, cwd=self.folder, env=environment, stdout=pipe, stderr=same, text=True)
+
+    def run(self, command: list[str]) -> tuple[int, str]:
+        process = self.start(["timeout", "-s", "KILL", TIME_LIMIT, *command])
+        output, _ = process.communicate()
+        return process.returncode, output
+
+    def build(self) -> None:
+        def one(name: str) -> None:
+            status, output = self.run(["nvcc", *map(str, BUILDS[name]), "-o", name])
+            if status != 0:
+                raise SystemExit(f"{name} does not build:\n{output}")
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(one, [name for name in BUILDS if not (self.folder / name).exists()]))
+
+    def ncu(self, program: list[str]) -> str:
+        flags = ["--clock-control", "none", "--metrics", ",".join(METRICS), "--csv", "--page", "raw"]
+        return self.run(["ncu", *flags, "--print-units", "base", *program])[1]
+
+    def analyze(self, program: list[str], *flags: str, analyzer: str = "MemoryAnalysis") -> Analysis:
+        table = self.folder / f"{uuid.uuid4().hex}.csv"
+        status, output = self.run([self.omniprobe, "-i", "-a", analyzer, *flags, "-l", str(table), "--", *program])
+        return Analysis(status, output, read_csv(table))

@@ -1,0 +1,247 @@
+//! What the host and the code in `device/` agree on.
+//!
+//! **Records** are first written to a mirror of the ring in device memory, since small writes across PCIe are slow. The
+//! warp that completes a chunk of the mirror copies it to the ring in one piece.
+//!
+//! **After every clone** the [`FINISH_KERNEL`] runs in the same stream. It pads and publishes each ring's last chunk,
+//! sums and zeroes the counters, and writes the rings' heads and the sums to host memory. It adds 1 to each of those
+//! words, so the dispatch has ended when none is 0.
+
+use std::fmt::Write;
+use std::mem::offset_of;
+
+use bytemuck::{Pod, Zeroable};
+use omniprobe_transport::record::{RecordBuffer, Totals};
+use omniprobe_transport::ring::{CURSOR_STRIDE, Geometry, Tickets};
+use omniprobe_transport::{Descriptor, Record, Space, WorkgroupFilter};
+
+/// The constant that holds a module's [`Link`].
+pub const LINK_SYMBOL: &str = "op_link";
+/// Takes [`FinishOrders`], in blocks of 32 threads, at least one for each ring.
+pub const FINISH_KERNEL: &str = "omniprobe_finish";
+/// The probes need independent thread scheduling.
+pub const OLDEST_ARCHITECTURE: u32 = 70;
+
+const OLDEST_VERSION: (u32, u32) = (6, 4);
+const CHUNK_BYTES: u32 = 4096;
+const SECTOR_BYTES: u32 = 32;
+/// A counter has four quotas of examples, and in each copy three sums.
+const QUOTA_BYTES: usize = 16;
+const TALLY_BYTES: usize = 32;
+const SUMS: usize = 3;
+/// Enough for every SM to have a copy of its own, or nearly.
+const MAX_COPIES: usize = 128;
+const MAX_COPIES_BYTES: usize = 256 << 10;
+
+/// Where a context's rings are. Addresses are the device's.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Link {
+    rings: u64,
+    cursors: u64,
+    abort: u64,
+    tickets: u64,
+    /// How many bytes of each chunk have been written: a 32-bit word for every 512 bytes of the mirror.
+    fills: u64,
+    mirror: u64,
+    ring_bytes: u32,
+    ring_stride: u32,
+    ring_mask: u32,
+    chunk_bytes: u32,
+}
+
+impl Link {
+    /// The zeroed device memory that [`Link::new`] needs at the descriptor's `tickets`.
+    pub fn device_bytes(geometry: Geometry) -> usize {
+        Self::mirror_offset(geometry) + geometry.count as usize * geometry.bytes as usize
+    }
+
+    pub fn new(descriptor: &Descriptor) -> Self {
+        let &Descriptor { rings, cursors, abort, tickets, ring_bytes, ring_stride, ring_mask, .. } = descriptor;
+        let geometry = Geometry { count: ring_mask + 1, bytes: ring_bytes };
+        let fills = tickets + u64::from(geometry.count) * size_of::<Tickets>() as u64;
+        let mirror = tickets + Self::mirror_offset(geometry) as u64;
+        // A record that does not fit waits for two chunks.
+        let chunk_bytes = CHUNK_BYTES.min(ring_bytes / 2);
+        Self { rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes }
+    }
+
+    fn mirror_offset(geometry: Geometry) -> usize {
+        (geometry.count as usize * (size_of::<Tickets>() + geometry.bytes as usize / 128)).next_multiple_of(4096)
+    }
+}
+
+/// The tickets with which to take over a ring whose head is known.
+pub fn tickets(head: u64, geometry: Geometry) -> Tickets {
+    let mut spare = [0; 15];
+    // The copy of the cursor, which must not be more than a ring behind.
+    spare[1] = head.saturating_sub(geometry.bytes.into());
+    Tickets { head, spare }
+}
+
+/// A clone's last parameter.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Orders {
+    counters: u64,
+    tag: u32,
+    copy_mask: u32,
+    filter: WorkgroupFilter,
+    /// The flat index of the workgroup that sends the most examples.
+    exemplar: u32,
+}
+
+impl Orders {
+    /// `counters` is zeroed device memory of [`Counters::device_bytes`].
+    pub fn new(tag: u16, filter: WorkgroupFilter, grid: [u32; 3], counters: u64, copies: usize) -> Self {
+        let [x, y, z] = filter.start;
+        let first = z.wrapping_mul(grid[1]).wrapping_add(y).wrapping_mul(grid[0]).wrapping_add(x);
+        let filter = WorkgroupFilter { sample_every: filter.sample_every.max(1), ..filter };
+        let exemplar = first.checked_next_multiple_of(filter.sample_every).unwrap_or(0);
+        Self { counters, tag: tag.into(), copy_mask: copies as u32 - 1, filter, exemplar }
+    }
+}
+
+/// The parameter of the [`FINISH_KERNEL`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct FinishOrders {
+    /// Zeroed host memory: a word for each ring, then [`Counters::result_words`].
+    results: u64,
+    quotas: u64,
+    tallies: u64,
+    copy_bytes: u32,
+    copies: u32,
+    counters: u32,
+    rings: u32,
+}
+
+/// Counts the executions of sites whose addresses differ only by constants that change no count.
+#[derive(Debug)]
+pub(super) struct Counter {
+    pub space: Space,
+    pub bytes: u32,
+    /// Each site, and how far its addresses lie from those of the first.
+    pub sites: Vec<(u32, i32)>,
+}
+
+/// A clone's counters. In device memory their quotas come first, then the copies of their tallies.
+#[derive(Debug, Default)]
+pub struct Counters(pub(super) Vec<Counter>);
+
+impl Counters {
+    /// How many copies suit a grid: a power of two. Copies spread the atomics.
+    pub fn copies(&self, grid: [u32; 3]) -> usize {
+        let workgroups = grid.iter().fold(1usize, |product, &size| product.saturating_mul(size as usize));
+        1 << (MAX_COPIES_BYTES / self.copy_bytes().max(1)).min(workgroups).clamp(1, MAX_COPIES).ilog2()
+    }
+
+    pub fn device_bytes(&self, copies: usize) -> usize {
+        self.quota_bytes() + copies * self.copy_bytes()
+    }
+
+    pub fn result_words(&self) -> usize {
+        SUMS * self.0.len()
+    }
+
+    /// The finish kernel's parameter and its number of blocks.
+    pub fn finish(&self, counters: u64, copies: usize, rings: u32, results: u64) -> (FinishOrders, u32) {
+        let orders = FinishOrders {
+            results,
+            quotas: counters,
+            tallies: counters + self.quota_bytes() as u64,
+            copy_bytes: self.copy_bytes() as u32,
+            copies: copies as u32,
+            counters: self.0.len() as u32,
+            rings,
+        };
+        (orders, rings.max(orders.counters))
+    }
+
+    /// Turns the finish kernel's sums, less their 1, into a record for each site that was counted.
+    pub fn totals(&self, sums: &[u64], tag: u16) -> Vec<u64> {
+        let mut records = RecordBuffer::with_tag(tag);
+        for (counter, &[executions, shortfall, waste]) in self.0.iter().zip(sums.as_chunks().0) {
+            let mut totals = Totals { space: counter.space, executions, ..Totals::default() };
+            if counter.space == Space::Lds {
+                totals.bank_conflicts = waste;
+            } else {
+                // The device counts only what differs from a full warp's ideal, which saves it two atomics.
+                let full = executions.wrapping_mul((32 * counter.bytes / SECTOR_BYTES).into());
+                totals.lines_needed = full.wrapping_sub(shortfall);
+                totals.lines_used = totals.lines_needed.wrapping_add(waste);
+            }
+            for &(site, _) in counter.sites.iter().filter(|_| executions > 0) {
+                records.push(&Record::Totals(Totals { site, ..totals }));
+            }
+        }
+        records.words().to_vec()
+    }
+
+    fn quota_bytes(&self) -> usize {
+        (QUOTA_BYTES * self.0.len()).next_multiple_of(128)
+    }
+
+    fn copy_bytes(&self) -> usize {
+        (TALLY_BYTES * self.0.len()).next_multiple_of(128)
+    }
+
+    /// Where each counter's sites start in the table, and where the last one's end; then the sites and their offsets.
+    fn site_table(&self) -> String {
+        let starts = self.0.iter().scan(0, |end, counter| Some(std::mem::replace(end, *end + counter.sites.len())));
+        let sites = self.0.iter().flat_map(|counter| &counter.sites);
+        let starts = starts.chain([sites.clone().count()]).map(|start| (4 * (self.0.len() + 1) + 8 * start) as u32);
+        let words: Vec<_> = starts
+            .chain(sites.flat_map(|&(site, offset)| [site, offset as u32]))
+            .map(|word| word.to_string())
+            .collect();
+        format!(".global .align 4 .u32 op_sites[{}] = {{{}}};\n", words.len(), words.join(", "))
+    }
+}
+
+/// The module of the [`FINISH_KERNEL`].
+pub fn finish_module() -> String {
+    device_code(OLDEST_VERSION, None, 0) + &fill_in(include_str!("device/finish.ptx"), &[])
+}
+
+/// A module's header, and the function that sends records.
+pub(super) fn device_code(version: (u32, u32), target: Option<&str>, variables: usize) -> String {
+    let (major, minor) = version.max(OLDEST_VERSION);
+    let target = target.map_or(format!("sm_{OLDEST_ARCHITECTURE}"), String::from);
+    let mut code = format!(".version {major}.{minor}\n.target {target}\n.address_size 64\n");
+    let _ = writeln!(code, ".visible .const .align 8 .b8 {LINK_SYMBOL}[{}];", size_of::<Link>() + 8 * variables);
+    code + &fill_in(include_str!("device/send.ptx"), &[])
+}
+
+/// The table and the functions through which a clone counts.
+pub(super) fn counting_code(counters: &Counters) -> (String, String) {
+    let sizes = [("QUOTAS_BYTES", counters.quota_bytes()), ("COPY_BYTES", counters.copy_bytes())];
+    (counters.site_table(), fill_in(include_str!("device/count.ptx"), &sizes))
+}
+
+/// The start of a clone's body.
+pub(super) fn prologue() -> String {
+    fill_in(include_str!("device/prologue.ptx"), &[])
+}
+
+/// Replaces each `<NAME>` in device code with a number.
+fn fill_in(code: &str, more: &[(&str, usize)]) -> String {
+    macro_rules! offsets {
+        ($type:ty: $($($field:ident).+),*) => {
+            [$((concat!(stringify!($type), $(".", stringify!($field)),+), offset_of!($type, $($field).+))),*]
+        };
+    }
+    let link =
+        offsets!(Link: rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes);
+    let orders = offsets!(Orders: counters, tag, copy_mask, filter.start, filter.end, filter.sample_every, exemplar);
+    let finish = offsets!(FinishOrders: results, quotas, tallies, copy_bytes, copies, counters, rings);
+    let sizes = [
+        ("FINISH_ORDERS_BYTES", size_of::<FinishOrders>()),
+        ("TICKETS_BYTES", size_of::<Tickets>()),
+        ("CURSOR_STRIDE", CURSOR_STRIDE),
+        ("QUOTA_BYTES", QUOTA_BYTES),
+        ("TALLY_BYTES", TALLY_BYTES),
+    ];
+    let numbers = link.iter().chain(&orders).chain(&finish).chain(&sizes).chain(more);
+    numbers.fold(code.into(), |code: String, (name, number)| code.replace(&format!("<{name}>"), &number.to_string()))
+}

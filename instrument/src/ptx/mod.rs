@@ -1,0 +1,71 @@
+//! Makes instrumented clones of CUDA kernels from their PTX.
+//!
+//! A [`Program`] holds the PTX of one loaded module. [`Program::clone_kernel`] gives a module of its own for one
+//! kernel: the kernel and the functions that it calls, with probes before their accesses and around their blocks, and
+//! the device code in `device/`. [`abi`] says how to feed the clone and read its results.
+
+pub mod abi;
+mod access;
+mod addresses;
+mod emit;
+mod inline;
+mod merge;
+mod plan;
+mod probes;
+mod program;
+mod statement;
+mod token;
+mod unit;
+
+pub use program::Program;
+pub use unit::Unit;
+
+use omniprobe_transport::{Probes, SiteTable};
+
+use crate::scope::Scope;
+
+/// No larger PTX is read.
+pub const MAX_PTX_BYTES: usize = 1 << 30;
+
+/// What a clone is to do.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub probes: Probes,
+    /// Count accesses on the device, and send only examples.
+    pub count: bool,
+    pub scope: &'a Scope,
+    /// The most registers that a thread may use, unless the kernel has a limit of its own.
+    pub max_registers: u32,
+}
+
+/// A module whose one kernel has the original's name and one more parameter, [`abi::Orders`].
+#[derive(Debug)]
+pub struct KernelClone {
+    pub ptx: String,
+    /// The limit to compile it with, which also binds the functions that the kernel calls.
+    pub max_registers: u32,
+    pub sites: SiteTable,
+    pub counters: abi::Counters,
+    /// The original module's variables, whose addresses must follow the [`abi::Link`] in [`abi::LINK_SYMBOL`].
+    pub variables: Vec<String>,
+}
+
+/// Why a kernel has no clone, as a clause about the kernel.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("its PTX is larger than {MAX_PTX_BYTES} bytes")]
+    TooLarge,
+    #[error("its PTX could not be read: {0}")]
+    Syntax(&'static str),
+    #[error("its module's PTX does not hold it")]
+    NoSuchKernel,
+    #[error("it calls through a pointer or a virtual function, which would lead back into the original's code")]
+    IndirectCall,
+    #[error("it takes the address of the function or kernel {0}, which only its own module can give")]
+    FunctionAddress(String),
+    #[error("it uses {0}, which its PTX declares but does not define as plain memory")]
+    ForeignSymbol(String),
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,287 @@
+//! Decides where probes go, and numbers their sites and counters.
+
+use std::collections::BTreeMap;
+
+use omniprobe_transport::{AccessSite, BlockSite, Location, Probes, SharedArray, Site, SiteKind, SiteTable, Space};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::abi::{Counter, Counters};
+use super::access::{Access, Touch, touch};
+use super::addresses::{Fact, Facts};
+use super::program::{Function, Program, Reach};
+use super::statement::{Instruction, Statement};
+use super::token::{Binding, Name, Token, has_word};
+use super::unit::{SymbolKind, Unit, Variable, declared};
+use super::{Options, merge};
+
+const MAX_INLINE_DEPTH: usize = 64;
+
+/// Code to put before a statement.
+#[derive(Debug)]
+pub enum Probe<'a> {
+    LeaveBlock {
+        site: u32,
+    },
+    EnterBlock,
+    Send {
+        access: Access<'a>,
+        site: u32,
+    },
+    /// A generic access has two counters: this one for global memory, and the next.
+    Count {
+        access: Access<'a>,
+        counter: u32,
+    },
+}
+
+#[derive(Default)]
+pub struct Plan<'a> {
+    pub sites: SiteTable,
+    pub counters: Counters,
+    /// For each function, the probes by the index of the statement that they precede.
+    pub probes: Vec<BTreeMap<usize, Vec<Probe<'a>>>>,
+}
+
+/// A register and how often it has been written so far, which together name a value within straight-line code.
+type Value<'a> = (Name<'a>, u32);
+
+/// An access, before it has a site.
+pub struct Found<'a> {
+    pub access: Access<'a>,
+    /// The base of the address, and the guard with its sense.
+    pub inputs: (Option<Value<'a>>, Option<(Value<'a>, bool)>),
+    /// The width in the PTX, if neighbours were merged into this access.
+    pub merged_from: Option<u32>,
+    statement: usize,
+    site: Site,
+}
+
+pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> Plan<'a> {
+    let mut plan = Plan::default();
+    for function in &reach.functions {
+        let unit = &program.units[function.definition.unit];
+        let (arrays, addresses) = shared_arrays(program, reach, function);
+        let mut planner = Planner {
+            plan: &mut plan,
+            options,
+            places: Places { unit, function: function.definition.name, chains: FxHashMap::default(), now: Vec::new() },
+            facts: Facts::new(&function.body, addresses),
+            arrays,
+            probes: BTreeMap::new(),
+            writes: FxHashMap::default(),
+            stretch: Vec::new(),
+            block: None,
+            blocks: 0,
+        };
+        planner.walk(&function.body);
+        let probes = planner.probes;
+        plan.probes.push(probes);
+    }
+    plan
+}
+
+/// The shared arrays that a function can name, and what is known of their addresses.
+fn shared_arrays<'a>(
+    program: &'a Program,
+    reach: &Reach<'a>,
+    function: &Function<'a>,
+) -> (Vec<Variable<'a>>, FxHashMap<Name<'a>, Fact>) {
+    let (mut arrays, mut addresses) = (Vec::new(), FxHashMap::default());
+    for found in reach.symbols.iter().filter(|found| matches!(found.symbol.kind, SymbolKind::Shared)) {
+        let head: Vec<_> = program.units[found.unit].tokens(&found.symbol.head).collect();
+        for array in declared(&head).into_iter().filter(|array| array.name == found.name) {
+            addresses.insert((array.name, Binding::Free), Fact::new(0, array.alignment.ilog2(), Some(arrays.len())));
+            arrays.push(array);
+        }
+    }
+    // ptxas lays a kernel's own arrays out in order, and makes use of the alignment that happens to result.
+    let is_laid_out = reach.functions.len() == 1 && arrays.iter().all(|array| array.bytes == 0);
+    let mut end = 0u32;
+    for statement in &function.body {
+        let Statement::Directive(tokens) = statement else { continue };
+        for array in if has_word(&tokens[..1], "shared") { declared(tokens) } else { Vec::new() } {
+            let start = end.checked_next_multiple_of(array.alignment).unwrap_or(0);
+            let known_bits = if is_laid_out { 7 } else { array.alignment.ilog2() };
+            addresses.insert((array.name, Binding::Variable), Fact::new(start, known_bits, Some(arrays.len())));
+            arrays.push(array);
+            end = start.saturating_add(array.bytes);
+        }
+    }
+    (arrays, addresses)
+}
+
+/// Follows `.loc` directives.
+struct Places<'a> {
+    unit: &'a Unit,
+    function: &'a str,
+    /// The latest inline chain at each file, line and column.
+    chains: FxHashMap<[i64; 3], Vec<Location>>,
+    now: Vec<Location>,
+}
+
+impl Places<'_> {
+    /// `.loc file line column {, function_name label, inlined_at file line column}`
+    fn read(&mut self, tokens: &[Token]) {
+        let after = |word: &str| tokens.iter().position(|token| token.text == word).map(|at| &tokens[at + 1..]);
+        let triple =
+            |tokens: &[Token]| Some([tokens.first()?.integer()?, tokens.get(1)?.integer()?, tokens.get(2)?.integer()?]);
+        // Line 0 marks code that the compiler moved; the place before it is the best guess.
+        let Some(here) = triple(tokens).filter(|[_, line, _]| *line != 0) else { return };
+        let inlined = after("function_name").and_then(|rest| self.unit.strings.get(rest.first()?.text));
+        self.now = vec![self.location(here, inlined.map_or(self.function, String::as_str))];
+        if let Some(caller) = after("inlined_at").and_then(triple) {
+            let chain = self.chains.get(&caller).cloned().unwrap_or_else(|| vec![self.location(caller, self.function)]);
+            self.now.extend(chain.into_iter().take(MAX_INLINE_DEPTH));
+        }
+        self.chains.insert(here, self.now.clone());
+    }
+
+    fn location(&self, [file, line, column]: [i64; 3], function: &str) -> Location {
+        let file = self.unit.files.get(&file).cloned().unwrap_or_default();
+        Location { file, line: line as u32, column: column as u32, function: function.into() }
+    }
+
+    fn site(&self, kind: SiteKind) -> Site {
+        let unknown = || Location { function: self.function.into(), ..Location::default() };
+        let inlined_at = self.now.iter().skip(1).cloned().collect();
+        Site { location: self.now.first().cloned().unwrap_or_else(unknown), inlined_at, kind }
+    }
+}
+
+struct Planner<'a, 'b> {
+    plan: &'b mut Plan<'a>,
+    options: &'b Options<'b>,
+    places: Places<'a>,
+    facts: Facts<'a>,
+    arrays: Vec<Variable<'a>>,
+    probes: BTreeMap<usize, Vec<Probe<'a>>>,
+    writes: FxHashMap<Name<'a>, u32>,
+    /// Accesses since the last point at which lanes may have parted or joined.
+    stretch: Vec<Found<'a>>,
+    /// The block being read: its first statement, its site and what it holds.
+    block: Option<(usize, Site, BlockSite)>,
+    blocks: u32,
+}
+
+impl<'a> Planner<'a, '_> {
+    fn walk(&mut self, body: &[Statement<'a>]) {
+        let targets: FxHashSet<&str> = body
+            .iter()
+            .flat_map(|statement| match statement {
+                Statement::Instruction(instruction) if instruction.ends_block() => &instruction.tokens[..],
+                Statement::Directive(tokens) if tokens[0].text == ".branchtargets" => tokens,
+                _ => &[],
+            })
+            .map(|token| token.text)
+            .collect();
+        for (index, statement) in body.iter().enumerate() {
+            match statement {
+                Statement::Label(label) if targets.contains(label) => self.end_block(index),
+                Statement::Place(tokens) => self.places.read(tokens),
+                Statement::Instruction(instruction) => self.read(index, instruction),
+                _ => {}
+            }
+        }
+        self.end_block(body.len());
+    }
+
+    fn read(&mut self, index: usize, instruction: &Instruction<'a>) {
+        if self.options.probes.contains(Probes::BLOCKS) {
+            self.add_to_block(index, instruction);
+        }
+        if self.options.probes.contains(Probes::ACCESSES) {
+            match touch(instruction) {
+                Touch::Nothing => {}
+                Touch::Uncovered(name) => *self.plan.sites.uncovered.entry(name).or_default() += 1,
+                Touch::Accesses(accesses) => accesses.into_iter().for_each(|access| self.add_access(index, access)),
+            }
+        }
+        for result in instruction.results() {
+            *self.writes.entry(result.name()).or_default() += 1;
+        }
+        if instruction.ends_block() {
+            self.end_block(index);
+        } else if matches!(instruction.operation(), "call" | "bar" | "barrier" | "membar" | "fence" | "mbarrier") {
+            self.end_stretch();
+        }
+    }
+
+    fn add_to_block(&mut self, index: usize, instruction: &Instruction) {
+        // A jump that follows a conditional one is no block to the user.
+        if self.block.is_none() && !instruction.ends_block() {
+            let block = BlockSite { index: self.blocks, ..BlockSite::default() };
+            self.block = Some((index, self.places.site(SiteKind::default()), block));
+            self.blocks += 1;
+        }
+        if let Some((_, site, block)) = &mut self.block {
+            *block.instructions.entry(instruction.operation().into()).or_default() += 1;
+            let alongside =
+                |place: &&Location| (&place.file, &place.function) == (&site.location.file, &site.location.function);
+            block.end_line = block.end_line.max(self.places.now.iter().find(alongside).map_or(0, |place| place.line));
+        }
+    }
+
+    fn end_block(&mut self, end: usize) {
+        self.end_stretch();
+        let Some((start, site, block)) = self.block.take() else { return };
+        if let Some(site) = self.add_site(Site { kind: SiteKind::Block(block), ..site }) {
+            self.probes.entry(start).or_default().insert(0, Probe::EnterBlock);
+            self.probes.entry(end).or_default().push(Probe::LeaveBlock { site });
+        }
+    }
+
+    fn add_site(&mut self, site: Site) -> Option<u32> {
+        let mut places = std::iter::once(&site.location).chain(&site.inlined_at);
+        places.any(|place| self.options.scope.contains(&place.file, place.line)).then(|| {
+            self.plan.sites.sites.push(site.clone());
+            self.plan.sites.sites.len() as u32 - 1
+        })
+    }
+
+    fn add_access(&mut self, statement: usize, access: Access<'a>) {
+        let value = |token: Token<'a>| (token.name(), self.writes.get(&token.name()).copied().unwrap_or(0));
+        let inputs =
+            (access.address.base.map(value), access.guard.map(|guard| (value(guard.predicate), guard.negated)));
+        let site = self.places.site(SiteKind::default());
+        self.stretch.push(Found { access, inputs, merged_from: None, statement, site });
+    }
+
+    fn end_stretch(&mut self) {
+        let mut stretch = std::mem::take(&mut self.stretch);
+        merge::merge(&mut stretch, &self.facts);
+        let mut classes = FxHashMap::default();
+        for Found { access, inputs, merged_from, statement, site } in stretch {
+            let base = self.facts.of(access.address.base);
+            let array = base.array.map(|index| self.arrays[index]).map(|array| {
+                let element_bytes = array.alignment.min(merged_from.unwrap_or(access.bytes));
+                let row_bytes =
+                    base.row_bytes(element_bytes).filter(|&row| array.bytes.is_multiple_of(row)).unwrap_or(0);
+                SharedArray { name: array.name.into(), bytes: array.bytes, element_bytes, row_bytes }
+            });
+            let kind = AccessSite { kind: access.kind, bytes: access.bytes, ir_bytes: merged_from, isa: None, array };
+            let Some(site) = self.add_site(Site { kind: SiteKind::Access(kind), ..site }) else { continue };
+            if !self.options.count {
+                self.probes.entry(statement).or_default().push(Probe::Send { access, site });
+                continue;
+            }
+
+            // Moving every lane by whole sectors, or in shared memory by whole words, changes no count. So one probe
+            // serves all the accesses that differ only by such an offset.
+            let offset = access.address.offset;
+            let phase = offset.rem_euclid(if access.space == Some(Space::Lds) { 4 } else { 32 });
+            let alone = (access.condition.is_some() || offset.unsigned_abs() >= 1 << 30).then_some(site);
+            let spaces = access.space.map_or(vec![Space::Global, Space::Lds], |space| vec![space]);
+            let counters = &mut self.plan.counters.0;
+            let key = (inputs, access.space, access.kind, access.bytes, phase, alone);
+            let &mut (counter, origin) = classes.entry(key).or_insert_with(|| {
+                let counter = counters.len();
+                self.probes.entry(statement).or_default().push(Probe::Count { access, counter: counter as u32 });
+                counters.extend(spaces.iter().map(|&space| Counter { space, bytes: access.bytes, sites: Vec::new() }));
+                (counter, offset)
+            });
+            for counter in &mut counters[counter..][..spaces.len()] {
+                counter.sites.push((site, offset.wrapping_sub(origin) as i32));
+            }
+        }
+    }
+}

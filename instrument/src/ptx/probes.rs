@@ -1,0 +1,142 @@
+//! Writes the few instructions that stand at each site and call the device code.
+
+use omniprobe_transport::record::{Header, Kind, WAVE_WORDS};
+use omniprobe_transport::{AccessKind, Space};
+
+use super::access::{Access, Condition};
+use super::emit::{Writer, line};
+use super::plan::Probe;
+use super::token::{Binding, Token};
+
+/// The registers that the code below uses, beyond `%op_wave` and `%op_counters`.
+pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op_ticks, %op_symbol<4>;
+.reg .b32 %op_on, %op_here, %op_word;
+.reg .pred %op_kept, %op_test;";
+
+/// Seldom called, and so never inlined.
+pub const EXAMPLE_FUNCTION: &str = "op_example";
+
+impl Writer<'_, '_> {
+    pub fn probe(&mut self, probe: &Probe) {
+        let inlined = self.inlined;
+        match *probe {
+            Probe::EnterBlock => {
+                self.is_timing = true;
+                line!(self, "mov.u64 %op_entered, %globaltimer; mov.u64 %op_ticks, 0;");
+                self.start_clock();
+            }
+            Probe::LeaveBlock { site } => {
+                self.stop_clock();
+                self.is_timing = false;
+                let form = Header { words: WAVE_WORDS + 1, kind: Kind::Block, space: Space::Global, tag: 0, site: 0 };
+                line!(
+                    self,
+                    "activemask.b32 %op_word; @%op_kept call op_send, (%op_wave, {}, {site}, %op_word, 1, %op_ticks, %op_entered);",
+                    form.encode()
+                );
+            }
+            Probe::Send { ref access, site } => self.access(access, |space, on, address| {
+                let form = (space as u32) << 12;
+                let call = format!("call op_send, (%op_wave, {form}, {site}, %op_word, {on}, {address}, %op_now);");
+                format!("activemask.b32 %op_word; mov.u64 %op_now, %globaltimer; @%op_kept {call}")
+            }),
+            Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
+                let counter = counter + u32::from(access.space.is_none() && space == Space::Lds);
+                let (function, kind) = match space {
+                    Space::Lds if access.bytes <= 4 && access.kind != AccessKind::ReadWrite => ("words", String::new()),
+                    Space::Lds => ("banks", format!(", {}, {}", access.bytes, access.kind as u8)),
+                    _ => ("sectors", format!(", {}", access.bytes)),
+                };
+                let call = |lanes: &str| {
+                    format!(
+                        "call op_count_{function}, (%op_wave, %op_counters, {counter}, {lanes}, {on}, {address}{kind});"
+                    )
+                };
+                // With a constant mask, ptxas need not check before each vote that the lanes agree on it.
+                let whole_warp = inlined.map_or(String::new(), |library| {
+                    let body = library.expand(&call("-1"), EXAMPLE_FUNCTION);
+                    format!("setp.ne.u32 %op_test, %op_word, -1; @%op_test bra OP_PART;\n{body}bra OP_DONE;\nOP_PART:")
+                });
+                let part = call("%op_word");
+                format!("{{ @!%op_kept bra.uni OP_DONE; activemask.b32 %op_word;\n{whole_warp} {part}\nOP_DONE: }}")
+            }),
+        }
+    }
+
+    /// A block's ticks leave out what happens until [`Self::start_clock`].
+    pub fn stop_clock(&mut self) {
+        if self.is_timing {
+            line!(self, "mov.u64 %op_now, %clock64; add.s64 %op_ticks, %op_ticks, %op_now;");
+        }
+    }
+
+    pub fn start_clock(&mut self) {
+        if self.is_timing {
+            line!(self, "mov.u64 %op_now, %clock64; sub.s64 %op_ticks, %op_ticks, %op_now;");
+        }
+    }
+
+    /// Lanes that the guard turns off still enter the probe, so that it never splits the warp.
+    fn access(&mut self, access: &Access, call: impl Fn(Space, &str, &str) -> String) {
+        self.stop_clock();
+        match access.guard {
+            Some(guard) => line!(
+                self,
+                "selp.u32 %op_on, {}, {}, {};",
+                u8::from(!guard.negated),
+                u8::from(guard.negated),
+                guard.predicate.text
+            ),
+            None => line!(self, "mov.u32 %op_on, 1;"),
+        }
+        match access.condition {
+            None => {}
+            Some(Condition::LaneBelow(lanes)) => {
+                line!(
+                    self,
+                    "mov.u32 %op_word, %laneid; setp.ge.u32 %op_test, %op_word, {lanes}; @%op_test mov.u32 %op_on, 0;"
+                );
+            }
+            Some(Condition::NonZero(size)) => {
+                line!(self, "setp.eq.b32 %op_test, {}, 0; @%op_test mov.u32 %op_on, 0;", size.text)
+            }
+            Some(Condition::Unless(guard)) => {
+                line!(self, "@{}{} mov.u32 %op_on, 0;", if guard.negated { "!" } else { "" }, guard.predicate.text);
+            }
+        }
+        self.load_base(access.address.base, access.space.is_none());
+        line!(self, "add.s64 %op_at, %op_at, {};", access.address.offset);
+
+        // In a cluster, the bits above these number the block.
+        let within_block = "and.b64 %op_lds, %op_lds, 0xffffff;";
+        match access.space {
+            Some(Space::Lds) => {
+                line!(self, "mov.b64 %op_lds, %op_at; {within_block} {}", call(Space::Lds, "%op_on", "%op_lds"))
+            }
+            Some(space) => line!(self, "{}", call(space, "%op_on", "%op_at")),
+            None => {
+                let is_in =
+                    |space| format!("isspacep.{space} %op_test, %op_at; selp.u32 %op_here, %op_on, 0, %op_test;");
+                line!(self, "{} {}", is_in("global"), call(Space::Global, "%op_here", "%op_at"));
+                line!(self, "{} cvta.to.shared.u64 %op_lds, %op_at; {within_block}", is_in("shared"));
+                line!(self, "{}", call(Space::Lds, "%op_here", "%op_lds"));
+            }
+        }
+        self.start_clock();
+    }
+
+    fn load_base(&mut self, base: Option<Token>, is_generic: bool) {
+        let Some(base) = base else { return line!(self, "mov.u64 %op_at, 0;") };
+        match base.binding {
+            Binding::Register { bits: 64, .. } => line!(self, "mov.b64 %op_at, {};", base.text),
+            Binding::Register { bits, .. } => line!(self, "cvt.u64.u{bits} %op_at, {};", base.text),
+            _ => {
+                let name = self.operand(&base, &mut 0);
+                line!(self, "mov.u64 %op_at, {name};");
+                if let Some(space) = self.window(&base).filter(|_| is_generic) {
+                    line!(self, "cvta.{space}.u64 %op_at, %op_at;");
+                }
+            }
+        }
+    }
+}

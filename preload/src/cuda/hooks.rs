@@ -1,0 +1,236 @@
+//! The driver functions that are intercepted. Each is exported by name, and listed for [`super::lookup`].
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
+
+use super::images::{self, Owner};
+use super::launch::{self, Request};
+use super::lookup::{self, Cached};
+use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
+use super::{Original, Session, allocations, contexts, graphs, session};
+use crate::guard::shielded;
+
+pub struct Hook {
+    pub symbol: &'static CStr,
+    /// The version of CUDA that brought this form of the function.
+    pub version: i32,
+    pub address: fn() -> usize,
+}
+
+thread_local! {
+    /// Set while a hook runs, so that calls from the driver or from another preloaded library are not seen twice.
+    static BUSY: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work`, and makes sure that the program's call is carried out exactly once, whatever `work` does.
+fn intercept(call: &dyn Fn() -> Status, work: impl FnOnce(&Original) -> Option<()>) -> Status {
+    let original = Original::new(call);
+    if !BUSY.replace(true) {
+        shielded(|| work(&original));
+        original.run();
+        BUSY.set(false);
+    }
+    original.run()
+}
+
+/// `name since version (parameters) |real, original| body`, where `real` is the function that the hook stands for.
+macro_rules! hooks {
+    ($( $($symbol:ident)|+ since $version:literal $parameters:tt |$real:pat_param, $original:pat_param| $body:expr; )*) => {
+        pub static HOOKS: &[Hook] = &[$($(hooks!(@one $symbol $version $parameters |$real, $original| $body),)+)*];
+    };
+    (@one $symbol:ident $version:literal ($($name:ident: $type:ty),*) |$real:pat_param, $original:pat_param| $body:expr) => {{
+        const SYMBOL: &CStr = match CStr::from_bytes_with_nul(concat!(stringify!($symbol), "\0").as_bytes()) {
+            Ok(symbol) => symbol,
+            Err(_) => unreachable!(),
+        };
+
+        #[allow(clippy::too_many_arguments, clippy::macro_metavars_in_unsafe)]
+        fn handle(target: Option<usize>, $($name: $type),*) -> Status {
+            let Some(target) = target else { return sys::NOT_INITIALIZED };
+            // SAFETY: the signature is that of `cuda.h`, and the arguments are the program's own. A body reads
+            // through them only what the driver reads too, and results only after the driver has written them.
+            unsafe {
+                let real = std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> Status>(target);
+                let $real = (real, SYMBOL.to_bytes().ends_with(b"_ptsz"));
+                intercept(&|| real($($name),*), |$original| $body)
+            }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $symbol($($name: $type),*) -> Status {
+            static NEXT: Cached = Cached::new();
+            handle(NEXT.get(|| lookup::next(SYMBOL)), $($name),*)
+        }
+
+        unsafe extern "C" fn looked_up($($name: $type),*) -> Status {
+            static DRIVERS: Cached = Cached::new();
+            handle(DRIVERS.get(|| lookup::in_driver(SYMBOL)), $($name),*)
+        }
+
+        Hook { symbol: SYMBOL, version: $version, address: || looked_up as *const () as usize }
+    }};
+}
+
+/// In the `_ptsz` functions, the null stream is the thread's own.
+fn explicit(stream: Handle, per_thread: bool) -> Handle {
+    if per_thread && stream == Handle::NULL { Handle::PER_THREAD_STREAM } else { stream }
+}
+
+/// The session, if the program's call succeeds.
+fn after(original: &Original) -> Option<&'static Session> {
+    (original.run() == sys::SUCCESS).then(session)?
+}
+
+const NONE: Pointers = std::ptr::null_mut();
+
+hooks! {
+    cuGetProcAddress since 11030 (name: *const c_char, found: *mut usize, version: i32, flags: u64) |(real, _), original| {
+        let ask = |found, version, flags| real(name, found, version, flags);
+        (original.run() == sys::SUCCESS).then(|| lookup::substitute(name, found, ask))
+    };
+    cuGetProcAddress_v2 since 12000 (name: *const c_char, found: *mut usize, version: i32, flags: u64, why: *mut i32) |(real, _), original| {
+        let ask = |found, version, flags| real(name, found, version, flags, &mut 0);
+        (original.run() == sys::SUCCESS).then(|| lookup::substitute(name, found, ask))
+    };
+
+    cuLaunchKernel | cuLaunchKernel_ptsz since 7000 (
+        function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,
+        stream: Handle, parameters: Pointers, extra: Pointers
+    ) |(real, per_thread), original| {
+        let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
+        let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra };
+        let instead = |clone, parameters| real(clone, x, y, z, width, height, depth, shared_bytes, stream, parameters, NONE);
+        launch::launch(session()?, &request, original, &instead)
+    };
+    cuLaunchCooperativeKernel | cuLaunchCooperativeKernel_ptsz since 9000 (
+        function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,
+        stream: Handle, parameters: Pointers
+    ) |(real, per_thread), original| {
+        let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
+        let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra: NONE };
+        let instead = |clone, parameters| real(clone, x, y, z, width, height, depth, shared_bytes, stream, parameters);
+        launch::launch(session()?, &request, original, &instead)
+    };
+    cuLaunchKernelEx | cuLaunchKernelEx_ptsz since 11060 (
+        config: *const LaunchConfig, function: Handle, parameters: Pointers, extra: Pointers
+    ) |(real, per_thread), original| {
+        let &LaunchConfig { shape, stream } = config.as_ref()?;
+        let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra };
+        launch::launch(session()?, &request, original, &|clone, parameters| real(config, clone, parameters, NONE))
+    };
+
+    cuModuleLoadData | cuModuleLoadFatBinary since 2000 (module: *mut Handle, image: *const u8) |_, original| {
+        images::loaded(after(original)?, Owner::Module(*module), image)
+    };
+    cuModuleLoadDataEx since 2010 (module: *mut Handle, image: *const u8, count: u32, options: usize, values: usize) |_, original| {
+        images::loaded(after(original)?, Owner::Module(*module), image)
+    };
+    cuModuleLoad since 2000 (module: *mut Handle, path: *const c_char) |_, original| {
+        images::loaded_file(after(original)?, Owner::Module(*module), CStr::from_ptr(path))
+    };
+    cuLibraryLoadData since 12000 (
+        library: *mut Handle, image: *const u8, jit: usize, jit_values: usize, jit_count: u32,
+        options: usize, values: usize, count: u32
+    ) |_, original| images::loaded(after(original)?, Owner::Library(*library), image);
+    cuLibraryLoadFromFile since 12000 (
+        library: *mut Handle, path: *const c_char, jit: usize, jit_values: usize, jit_count: u32,
+        options: usize, values: usize, count: u32
+    ) |_, original| images::loaded_file(after(original)?, Owner::Library(*library), CStr::from_ptr(path));
+    cuLibraryGetModule since 12000 (module: *mut Handle, library: Handle) |_, original| {
+        images::adopt(after(original)?, *module, library)
+    };
+    cuKernelGetFunction since 12000 (function: *mut Handle, kernel: Handle) |_, original| {
+        images::adopt_function(after(original)?, *function, kernel)
+    };
+    cuModuleUnload since 2000 (module: Handle) |_, _| images::unload(session()?, Owner::Module(module));
+    cuLibraryUnload since 12000 (library: Handle) |_, _| images::unload(session()?, Owner::Library(library));
+    cuLinkAddData_v2 since 6050 (
+        link: Handle, kind: i32, data: *const u8, bytes: usize, name: usize, count: u32, options: usize, values: usize
+    ) |_, original| images::add_to_link(after(original)?, link, std::slice::from_raw_parts(data, bytes).to_vec());
+    cuLinkAddFile_v2 since 6050 (link: Handle, kind: i32, path: *const c_char, count: u32, options: usize, values: usize) |_, original| {
+        images::add_to_link(after(original)?, link, images::read(CStr::from_ptr(path))?)
+    };
+    cuLinkComplete since 5050 (link: Handle, cubin: *const *const u8, bytes: usize) |_, original| {
+        images::complete_link(after(original)?, link, *cubin.as_ref()?)
+    };
+    cuLinkDestroy since 5050 (link: Handle) |_, _| images::destroy_link(session()?, link);
+
+    cuDevicePrimaryCtxRetain since 7000 (context: *mut Handle, device: i32) |_, original| {
+        contexts::retained(after(original)?, device, *context)
+    };
+    cuDevicePrimaryCtxRelease since 7000 (device: i32) |_, original| contexts::release(session()?, device, original);
+    cuDevicePrimaryCtxRelease_v2 since 11000 (device: i32) |_, original| contexts::release(session()?, device, original);
+    cuDevicePrimaryCtxReset since 7000 (device: i32) |_, original| contexts::reset(session()?, device, original);
+    cuDevicePrimaryCtxReset_v2 since 11000 (device: i32) |_, original| contexts::reset(session()?, device, original);
+    cuCtxDestroy_v2 since 4000 (context: Handle) |_, original| contexts::destroy(session()?, context, original);
+
+    cuMemAlloc_v2 since 3020 (start: *mut u64, bytes: u64) |_, original| allocations::add(after(original)?, *start, bytes, None);
+    cuMemAllocPitch_v2 since 3020 (start: *mut u64, pitch: *mut u64, width: u64, height: u64, element: u32) |_, original| {
+        allocations::add(after(original)?, *start, *pitch * height, None)
+    };
+    cuMemAllocManaged since 6000 (start: *mut u64, bytes: u64, flags: u32) |_, original| {
+        allocations::add(after(original)?, *start, bytes, None)
+    };
+    cuMemAllocAsync | cuMemAllocAsync_ptsz since 11020 (start: *mut u64, bytes: u64, stream: Handle) |_, original| {
+        allocations::add(after(original)?, *start, bytes, None)
+    };
+    cuMemAllocFromPoolAsync | cuMemAllocFromPoolAsync_ptsz since 11020 (
+        start: *mut u64, bytes: u64, pool: Handle, stream: Handle
+    ) |_, original| allocations::add(after(original)?, *start, bytes, None);
+    cuMemMap since 10020 (start: u64, bytes: u64, offset: u64, memory: u64, flags: u64) |_, original| {
+        allocations::add(after(original)?, start, bytes, None)
+    };
+    cuMemAllocHost_v2 since 3020 (start: *mut u64, bytes: u64) |_, original| {
+        allocations::add(after(original)?, *start, bytes, Some(allocations::HOST))
+    };
+    cuMemHostAlloc since 2020 (start: *mut u64, bytes: u64, flags: u32) |_, original| {
+        allocations::add(after(original)?, *start, bytes, Some(allocations::HOST))
+    };
+    cuMemHostRegister_v2 since 6050 (start: u64, bytes: u64, flags: u32) |_, original| {
+        allocations::add(after(original)?, start, bytes, Some(allocations::HOST))
+    };
+    cuMemFree_v2 since 3020 (start: u64) |_, _| allocations::remove(session()?, start, 1);
+    cuMemFreeHost | cuMemHostUnregister since 4000 (start: u64) |_, _| allocations::remove(session()?, start, 1);
+    cuMemUnmap since 10020 (start: u64, bytes: u64) |_, _| allocations::remove(session()?, start, bytes);
+    cuMemFreeAsync | cuMemFreeAsync_ptsz since 11020 (start: u64, stream: Handle) |(_, per_thread), _| {
+        let session = session().filter(|session| session.runs_now(explicit(stream, per_thread)))?;
+        allocations::remove(session, start, 1)
+    };
+
+    cuGraphInstantiate since 10000 (executable: *mut Handle, graph: Handle, culprit: usize, log: usize, bytes: usize) |_, original| {
+        graphs::instantiated(after(original)?, *executable, graph)
+    };
+    cuGraphInstantiate_v2 since 11000 (executable: *mut Handle, graph: Handle, culprit: usize, log: usize, bytes: usize) |_, original| {
+        graphs::instantiated(after(original)?, *executable, graph)
+    };
+    cuGraphInstantiateWithFlags since 11040 (executable: *mut Handle, graph: Handle, flags: u64) |_, original| {
+        graphs::instantiated(after(original)?, *executable, graph)
+    };
+    cuGraphInstantiateWithParams | cuGraphInstantiateWithParams_ptsz since 12000 (
+        executable: *mut Handle, graph: Handle, parameters: usize
+    ) |_, original| graphs::instantiated(after(original)?, *executable, graph);
+    cuGraphExecUpdate since 10020 (executable: Handle, graph: Handle, culprit: usize, result: usize) |_, original| {
+        graphs::updated(after(original)?, executable, graph)
+    };
+    cuGraphExecUpdate_v2 since 12000 (executable: Handle, graph: Handle, result: usize) |_, original| {
+        graphs::updated(after(original)?, executable, graph)
+    };
+    cuGraphExecKernelNodeSetParams since 10010 (executable: Handle, node: Handle, new: *const KernelNode) |_, original| {
+        let session = after(original)?;
+        let (function, shape, parameters, extra) = ((*new).function, (*new).shape, (*new).parameters, (*new).extra);
+        graphs::node_changed(session, executable, node, &KernelNode { function, shape, parameters, extra, ..KernelNode::default() })
+    };
+    cuGraphExecKernelNodeSetParams_v2 since 12000 (executable: Handle, node: Handle, new: *const KernelNode) |_, original| {
+        graphs::node_changed(after(original)?, executable, node, &*new)
+    };
+    cuGraphExecNodeSetParams since 12020 (executable: Handle, node: Handle, new: *const NodeParameters) |_, original| {
+        let session = after(original).filter(|_| (*new).kind == sys::NODE_KERNEL)?;
+        graphs::node_changed(session, executable, node, &(*new).kernel)
+    };
+    cuGraphLaunch | cuGraphLaunch_ptsz since 10000 (executable: Handle, stream: Handle) |(_, per_thread), original| {
+        graphs::launch(session()?, executable, explicit(stream, per_thread), original)
+    };
+    cuGraphDestroyNode since 10000 (node: Handle) |_, original| graphs::node_destroyed(after(original)?, node);
+    cuGraphDestroy since 10000 (graph: Handle) |_, original| graphs::destroy(session()?, graph, original);
+    cuGraphExecDestroy since 10000 (executable: Handle) |_, _| graphs::destroy_executable(session()?, executable);
+}

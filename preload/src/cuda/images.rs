@@ -1,0 +1,208 @@
+//! The code that the program has loaded, by module and by library.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::{Arc, Mutex};
+
+use omniprobe_codeobj::{cubin, fatbin};
+use omniprobe_instrument::ptx::Program;
+use omniprobe_transport::text;
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::driver::{Outcome, get};
+use super::sources::{self, Built};
+use super::sys::{self, FatbinWrapper, Handle};
+use super::{Session, contexts};
+use crate::guard::lock;
+use crate::notes::Notes;
+
+/// Libraries load hundreds of megabytes that they never run, so a hash reads no further than this.
+const HASHED_BYTES: usize = 1 << 20;
+/// How many results of the driver's linker are remembered for the program to load.
+const REMEMBERED_LINKS: usize = 64;
+
+type Binary = Cow<'static, [u8]>;
+
+pub struct Image {
+    pub hash: u64,
+    /// The file that it came from.
+    pub library: Option<String>,
+    pub variant: Option<String>,
+    /// The names of its kernel's first parameters, where a compiler hook gave them.
+    pub arguments: Vec<String>,
+    /// Where its PTX may be, best first. It is empty when kernels are only timed.
+    alternatives: Vec<Vec<Binary>>,
+    programs: Mutex<FxHashMap<Built, Outcome<Arc<Program>>>>,
+}
+
+impl Image {
+    pub fn program(&self, built: Built) -> Outcome<Arc<Program>> {
+        lock(&self.programs)
+            .entry(built)
+            .or_insert_with(|| sources::program(&self.alternatives, built).map(Arc::new))
+            .clone()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Owner {
+    Module(Handle),
+    Library(Handle),
+}
+
+#[derive(Default)]
+pub struct Images {
+    loaded: FxHashMap<Owner, Arc<Image>>,
+    linking: FxHashMap<Handle, Vec<Binary>>,
+    /// The hash of each linked cubin, and its inputs.
+    linked: VecDeque<(u64, Vec<Binary>)>,
+}
+
+/// The image from which `function`, of `module`, was loaded.
+pub fn of_function(session: &Session, module: Handle, function: Handle, name: &CStr) -> Option<Arc<Image>> {
+    let known = || lock(&session.images).loaded.get(&Owner::Module(module)).cloned();
+    known().or_else(|| {
+        // A graph's node gives a library's function that the program never asked for.
+        let owners: Vec<_> = lock(&session.images).loaded.keys().copied().collect();
+        let library = owners.into_iter().find_map(|owner| {
+            let Owner::Library(library) = owner else { return None };
+            // SAFETY: the name ends with NUL.
+            let kernel = get(|kernel| unsafe { session.driver.library_kernel(kernel, library, name.as_ptr()) }).ok()?;
+            (get(|found| session.driver.kernel_function(found, kernel)).ok()? == function).then_some(library)
+        })?;
+        adopt(session, module, library).and_then(|()| known())
+    })
+}
+
+fn hash(binary: &[u8]) -> u64 {
+    xxh3_64_with_seed(&binary[..binary.len().min(HASHED_BYTES)], binary.len() as u64)
+}
+
+/// # Safety
+/// `start` points at a fatbin, a cubin or PTX that the driver has accepted, and that outlives the result's use.
+unsafe fn extent(start: *const u8) -> Option<&'static [u8]> {
+    // SAFETY: each of the three is longer than its header, which gives the size unless it is text.
+    unsafe {
+        let size = match start.cast::<[u8; 4]>().read() {
+            magic if magic == fatbin::MAGIC.to_le_bytes() => fatbin::size(&*start.cast()).ok()?,
+            [0x7f, b'E', b'L', b'F'] => cubin::size(&start.cast::<[u8; cubin::HEADER_BYTES]>().read())?,
+            _ => CStr::from_ptr(start.cast()).count_bytes(),
+        };
+        Some(std::slice::from_raw_parts(start, size))
+    }
+}
+
+/// The file in which `address` lies, if it is part of a loaded one.
+fn file_at(address: *const u8) -> Option<String> {
+    // SAFETY: `dladdr` fills in the plain struct, and the name is copied at once.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(address.cast(), &mut info) != 0 && !info.dli_fname.is_null();
+        found.then(|| real_path(CStr::from_ptr(info.dli_fname)))
+    }
+}
+
+fn real_path(path: &CStr) -> String {
+    let real = std::fs::canonicalize(OsStr::from_bytes(path.to_bytes()));
+    text::from_bytes(real.as_ref().map_or(path.to_bytes(), |real| real.as_os_str().as_bytes()))
+}
+
+pub fn read(path: &CStr) -> Option<Vec<u8>> {
+    std::fs::read(OsStr::from_bytes(path.to_bytes())).ok()
+}
+
+/// # Safety
+/// The driver has just loaded `image`.
+pub unsafe fn loaded(session: &Session, owner: Owner, image: *const u8) -> Option<()> {
+    let library = file_at(image);
+    // SAFETY: the driver has read all of this. The runtime's own fatbins are part of a loaded file, and it unloads
+    // them before that file goes; all others are copied.
+    let (binary, parts, lasts) = unsafe {
+        if image.cast::<u32>().read_unaligned() == sys::WRAPPER_MAGIC {
+            let wrapper = image.cast::<FatbinWrapper>().read_unaligned();
+            let count = if wrapper.version == 2 && !wrapper.parts.is_null() { usize::MAX } else { 0 };
+            let parts = (0..count).map(|index| *wrapper.parts.add(index)).take_while(|part| !part.is_null());
+            (
+                extent(wrapper.fatbin)?,
+                parts.filter_map(|part| extent(part)).collect(),
+                file_at(wrapper.fatbin).is_some(),
+            )
+        } else {
+            (extent(image)?, Vec::new(), false)
+        }
+    };
+    let keep = |binary: &'static [u8]| if lasts { Cow::Borrowed(binary) } else { Cow::Owned(binary.to_vec()) };
+    add(session, owner, binary, library, || vec![parts.into_iter().map(keep).collect(), vec![keep(binary)]])
+}
+
+pub fn loaded_file(session: &Session, owner: Owner, path: &CStr) -> Option<()> {
+    let binary = read(path)?;
+    add(session, owner, &binary, Some(real_path(path)), || vec![vec![binary.clone().into()]])
+}
+
+fn add(
+    session: &Session,
+    owner: Owner,
+    binary: &[u8],
+    library: Option<String>,
+    keep: impl FnOnce() -> Vec<Vec<Binary>>,
+) -> Option<()> {
+    let Notes { ptx, variant, arguments } =
+        if binary.starts_with(b"\x7fELF") { Notes::find(binary) } else { Notes::default() };
+    let (hash, mut images, mut alternatives) = (hash(binary), lock(&session.images), Vec::new());
+    if session.instruments() {
+        alternatives.extend(ptx.map(|ptx| vec![ptx.into_bytes().into()]));
+        alternatives.extend(images.linked.iter().find(|(linked, _)| *linked == hash).map(|(_, inputs)| inputs.clone()));
+        alternatives.extend(keep());
+    }
+    images
+        .loaded
+        .insert(owner, Arc::new(Image { hash, library, variant, arguments, alternatives, programs: Mutex::default() }));
+    Some(())
+}
+
+/// Notes that `module` is `library`'s in some context.
+pub fn adopt(session: &Session, module: Handle, library: Handle) -> Option<()> {
+    let mut images = lock(&session.images);
+    let image = images.loaded.get(&Owner::Library(library))?.clone();
+    images.loaded.insert(Owner::Module(module), image);
+    Some(())
+}
+
+/// Notes that `function` is `kernel`'s in some context.
+pub fn adopt_function(session: &Session, function: Handle, kernel: Handle) -> Option<()> {
+    let module = get(|module| session.driver.function_module(module, function)).ok()?;
+    adopt(session, module, get(|library| session.driver.kernel_library(library, kernel)).ok()?)
+}
+
+/// Forgets an image before the driver unloads it, since its handles may be given out again at once.
+pub fn unload(session: &Session, owner: Owner) -> Option<()> {
+    let mut images = lock(&session.images);
+    let image = images.loaded.remove(&owner)?;
+    images.loaded.retain(|_, other| !Arc::ptr_eq(other, &image));
+    drop(images);
+    contexts::forget_image(session, &image);
+    Some(())
+}
+
+pub fn add_to_link(session: &Session, link: Handle, input: Vec<u8>) -> Option<()> {
+    session.instruments().then(|| lock(&session.images).linking.entry(link).or_default().push(input.into()))
+}
+
+/// # Safety
+/// `cubin` is the result of the link.
+pub unsafe fn complete_link(session: &Session, link: Handle, cubin: *const u8) -> Option<()> {
+    let mut images = lock(&session.images);
+    let inputs = images.linking.remove(&link)?;
+    // SAFETY: the cubin lives until the link is destroyed.
+    images.linked.push_front((hash(unsafe { extent(cubin) }?), inputs));
+    images.linked.truncate(REMEMBERED_LINKS);
+    Some(())
+}
+
+pub fn destroy_link(session: &Session, link: Handle) -> Option<()> {
+    lock(&session.images).linking.remove(&link).map(drop)
+}

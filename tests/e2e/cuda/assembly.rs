@@ -1,0 +1,131 @@
+//! Clones of what nvcc makes, put through the real ptxas.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use omniprobe_codeobj::fatbin::{self, Kind};
+use omniprobe_instrument::ptx::{Error, KernelClone, Options, Program, Unit, abi};
+use omniprobe_instrument::scope::Scope;
+use omniprobe_tests::{Run, scratch};
+use omniprobe_transport::{AccessKind, Probes};
+
+use super::{cuda_tool, nvcc};
+
+fn unit(folder: &Path, source: &str, flags: &[&str]) -> Unit {
+    let ptx = nvcc(folder, source, &[&["-ptx", "-lineinfo"], flags].concat(), "source.ptx");
+    Unit::parse(&std::fs::read(ptx).unwrap()).unwrap()
+}
+
+fn clone_of(program: &Program, kernel: &str, probes: Probes, count: bool) -> Result<KernelClone, Error> {
+    program.clone_kernel(kernel, &Options { probes, count, scope: &Scope::default(), max_registers: 64 })
+}
+
+/// Assembles and links as the driver does, and gives the machine code's listing of resources.
+fn assemble(folder: &Path, ptx: &str) -> String {
+    std::fs::write(folder.join("clone.ptx"), ptx).unwrap();
+    let flags = ["-c", "-v", "-arch=sm_90", "--maxrregcount=64", "clone.ptx", "-o", "clone.o"];
+    cuda_tool("ptxas").args(flags).current_dir(folder).succeed().stderr
+}
+
+/// Assembles each kernel's clones, and gives the kernels that have none.
+fn assemble_all(source: &str, flags: &[&str]) -> Vec<(String, Error)> {
+    let folder = scratch();
+    let program = Program::new(vec![unit(folder.path(), source, flags)]);
+    assert!(program.kernels().count() > 1);
+    let mut refused = Vec::new();
+    for (kernel, _) in program.kernels() {
+        for (probes, count) in [(Probes::ACCESSES, true), (Probes::ACCESSES | Probes::BLOCKS, false)] {
+            match clone_of(&program, kernel, probes, count) {
+                Ok(clone) => {
+                    assert!(!clone.sites.sites.is_empty(), "{kernel}");
+                    assemble(folder.path(), &clone.ptx);
+                }
+                Err(why) if count => refused.push((omniprobe_codeobj::demangle(kernel), why)),
+                Err(_) => {}
+            }
+        }
+    }
+    refused
+}
+
+#[test]
+fn the_workloads_clones_assemble() {
+    assert_eq!(assemble_all("assets/workloads/patterns.cu", &[]), []);
+    assert_eq!(assemble_all("assets/workloads/overhead.cu", &[]), []);
+    assemble(scratch().path(), &abi::finish_module());
+}
+
+#[test]
+fn every_kind_of_access_assembles() {
+    assert_eq!(assemble_all("tests/programs/cuda/accesses.cu", &[]), []);
+}
+
+#[test]
+fn only_an_indirect_call_is_refused() {
+    let refused = assemble_all("tests/programs/cuda/features.cu", &[]);
+    assert_eq!(refused, [("through_pointer(int*)".into(), Error::IndirectCall)]);
+}
+
+#[test]
+fn a_debug_build_assembles() {
+    assert_eq!(assemble_all("tests/programs/cuda/kernels.cu", &["-G"]), []);
+}
+
+#[test]
+fn separately_compiled_files_make_one_clone() {
+    let folder = scratch();
+    let units = ["main", "library"]
+        .map(|file| unit(folder.path(), &format!("tests/programs/cuda/linked_{file}.cu"), &["-rdc=true"]));
+    let clone = clone_of(&Program::new(units.into()), "_Z12across_filesPKiPi", Probes::ACCESSES, true).unwrap();
+    assert_eq!(clone.variables, ["offset"]);
+    assert!(clone.sites.sites.iter().any(|site| site.location.file.ends_with("linked_library.cu")));
+    assemble(folder.path(), &clone.ptx);
+    cuda_tool("nvlink").args(["-arch=sm_90", "clone.o", "-o", "clone.cubin"]).current_dir(folder.path()).succeed();
+}
+
+/// The sites on shared arrays must be the instructions that ptxas makes of the original.
+#[test]
+fn shared_sites_have_the_machines_widths() {
+    let folder = scratch();
+    let program = Program::new(vec![unit(folder.path(), "tests/programs/cuda/merging.cu", &[])]);
+    cuda_tool("ptxas").args(["-arch=sm_90", "source.ptx", "-o", "source.cubin"]).current_dir(folder.path()).succeed();
+    let listing = cuda_tool("cuobjdump").args(["-sass", "source.cubin"]).current_dir(folder.path()).succeed().stdout;
+    let functions: Vec<_> = listing.split("Function : ").skip(1).collect();
+    assert_eq!(functions.len(), program.kernels().count());
+    for function in functions {
+        let kernel = function.split_whitespace().next().unwrap();
+        let (mut machine, mut ours) = (BTreeMap::<_, u32>::new(), BTreeMap::new());
+        for mnemonic in function.split_whitespace().filter(|word| word.starts_with("LDS") || word.starts_with("STS")) {
+            let bits: u32 = mnemonic.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().unwrap_or(32);
+            *machine.entry((mnemonic.starts_with("LDS"), bits / 8)).or_default() += 1;
+        }
+        let sites = clone_of(&program, kernel, Probes::ACCESSES, true).unwrap().sites.sites;
+        for access in sites.iter().filter_map(|site| site.access()).filter(|access| access.array.is_some()) {
+            *ours.entry((access.kind == AccessKind::Read, access.bytes)).or_default() += 1;
+        }
+        assert_eq!(ours, machine, "{kernel}");
+    }
+}
+
+#[test]
+fn ptx_comes_out_of_every_packing_and_out_of_a_cubin() {
+    let folder = scratch();
+    let build =
+        |flags: &[&str]| std::fs::read(nvcc(folder.path(), "tests/programs/cuda/kernels.cu", flags, "packed")).unwrap();
+    let kernels = |ptx: &[u8]| Program::new(vec![Unit::parse(ptx).unwrap()]).kernels().count();
+    let mut sizes = Vec::new();
+    for packing in ["--no-compress", "--compress-mode=speed", "--compress-mode=size"] {
+        let packed = build(&["-fatbin", packing]);
+        let entries = fatbin::entries(&packed).unwrap();
+        let ptx = entries.iter().find(|entry| entry.kind == Kind::Ptx && entry.architecture == 90).unwrap();
+        assert_eq!(kernels(&ptx.contents().unwrap()), 2, "{packing}");
+        sizes.push(packed.len());
+    }
+    assert!(sizes.is_sorted_by(|larger, smaller| larger > smaller), "{sizes:?}");
+
+    let cubin = build(&["-cubin", "-lineinfo"]);
+    assert_eq!(omniprobe_codeobj::cubin::size(cubin.first_chunk().unwrap()), Some(cubin.len()));
+    let [embedded] = &omniprobe_codeobj::cubin::embedded_ptx(&cubin)[..] else { panic!("not one text") };
+    let program = Program::new(vec![Unit::parse(embedded).unwrap()]);
+    assemble(folder.path(), &clone_of(&program, "fill", Probes::ACCESSES, true).unwrap().ptx);
+}

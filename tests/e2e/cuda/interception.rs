@@ -1,0 +1,161 @@
+//! The real preload and daemon, between a program and a mock driver.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use omniprobe_tests::{Finished, Run, omniprobe, read_csv, repository, scratch, tool};
+
+use super::nvcc;
+
+const KERNELS: &str = "tests/programs/cuda/kernels.cu";
+const CLONE: &str = "launched clone, step 3";
+const ORIGINAL: &str = "launched original, step 3";
+
+fn cc(folder: &Path, source: &str, flags: &[&str]) {
+    let include = tool("cuda").join("targets/x86_64-linux/include");
+    let source = repository("tests/programs/cuda").join(source);
+    Command::new("cc").arg("-I").arg(include).arg(source).args(flags).current_dir(folder).succeed();
+}
+
+/// The folder with the mock driver, the programs and their kernels.
+fn built() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("cuda");
+        std::fs::create_dir_all(&folder).unwrap();
+        cc(
+            &folder,
+            "mock_driver.c",
+            &["-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libcuda.so.1", "-o", "libcuda.so.1"],
+        );
+        cc(&folder, "driver_api.c", &["libcuda.so.1", "-pthread", "-o", "driver_api"]);
+        nvcc(&folder, KERNELS, &["-ptx", "-lineinfo"], "kernels.ptx");
+        nvcc(&folder, KERNELS, &["-fatbin", "-lineinfo"], "kernels.fatbin");
+        nvcc(&folder, KERNELS, &["-cubin", "-lineinfo"], "kernels.cubin");
+        nvcc(&folder, KERNELS, &["-cubin"], "bare.cubin");
+        folder
+    })
+}
+
+fn on_mock(flags: &[&str], program: &[&str]) -> Command {
+    let mut command = omniprobe();
+    command.args(flags).args(["--", "./driver_api"]).args(program).current_dir(built());
+    command.env("LD_LIBRARY_PATH", built()).env("MOCK_PTXAS", tool("cuda").join("bin/ptxas"));
+    command
+}
+
+fn analysis(program: &[&str]) -> Command {
+    on_mock(&["-i", "-a", "MemoryAnalysis"], program)
+}
+
+fn count(run: &Finished, line: &str) -> usize {
+    run.stdout.lines().filter(|printed| *printed == line).count()
+}
+
+fn says(run: &Finished, words: &str) -> bool {
+    run.stdout.contains(words) || run.stderr.contains(words)
+}
+
+#[test]
+fn every_way_of_launching_runs_the_clone_and_is_reported() {
+    let ways = [("name", 1), ("dlsym", 1), ("proc-address", 1), ("extra", 1), ("library", 1), ("link", 1)];
+    let more = [("unload", 2), ("contexts", 2), ("threads", 100), ("graph", 3)];
+    let folder = scratch();
+    let table = folder.path().join("table.csv");
+    for (way, launches) in ways.into_iter().chain(more) {
+        let flags = ["-i", "-a", "MemoryAnalysis", "-l", table.to_str().unwrap()];
+        let run = on_mock(&flags, &["kernels.ptx", way]).succeed();
+        assert_eq!((count(&run, CLONE), count(&run, ORIGINAL)), (launches, 0), "{way}: {run:?}");
+        let rows = read_csv(&table);
+        let stores: Vec<_> = rows.iter().filter(|row| row.text("kind") == "write").collect();
+        assert_eq!(stores.len(), launches, "{way}");
+        for row in stores {
+            let figures = ["kernel", "line", "executions", "lines_needed", "lines_used"].map(|column| row.text(column));
+            assert_eq!(figures, ["fill", "4", "1", "4", "8"], "{way}");
+        }
+    }
+}
+
+#[test]
+fn fatbins_and_cubins_give_their_ptx() {
+    for image in ["kernels.fatbin", "kernels.cubin"] {
+        let run = analysis(&[image, "name"]).succeed();
+        assert!(count(&run, CLONE) == 1 && says(&run, "kernels.cu:4"), "{image}: {run:?}");
+    }
+}
+
+#[test]
+fn a_kernel_without_ptx_runs_unchanged_and_is_named() {
+    let run = analysis(&["bare.cubin", "name"]).finish();
+    assert!(count(&run, ORIGINAL) == 1 && says(&run, "fill") && says(&run, "build it with -lineinfo"), "{run:?}");
+}
+
+#[test]
+fn a_clone_that_does_not_compile_leaves_the_original() {
+    let cache = scratch();
+    let run = analysis(&["kernels.ptx", "name"])
+        .env("XDG_CACHE_HOME", cache.path())
+        .env("MOCK_PTXAS", "cat >/dev/null; false")
+        .finish();
+    assert!(count(&run, ORIGINAL) == 1 && says(&run, "does not compile: ptxas refused it"), "{run:?}");
+}
+
+#[test]
+fn a_second_run_compiles_nothing_unless_the_cache_is_damaged() {
+    let cache = scratch();
+    let compilations =
+        || count(&analysis(&["kernels.ptx", "name"]).env("XDG_CACHE_HOME", cache.path()).succeed(), "compiled");
+    assert_eq!([compilations(), compilations()], [3, 0]);
+    Command::new("find")
+        .arg(cache.path())
+        .args(["-name", "*sm_90*", "-exec", "truncate", "-s", "-1", "{}", "+"])
+        .succeed();
+    assert_eq!(compilations(), 3);
+}
+
+#[test]
+fn no_clone_is_loaded_while_a_kernel_may_be_waiting_for_it() {
+    let run = analysis(&["kernels.ptx", "name", "proc-address"]).env("MOCK_WAITING", "1").finish();
+    assert_eq!((count(&run, CLONE), count(&run, ORIGINAL)), (1, 1), "{run:?}");
+    assert!(says(&run, "driver_api: ok") && says(&run, "while other kernels run"), "{run:?}");
+}
+
+#[test]
+fn nothing_of_ours_outlives_its_module_or_graph() {
+    let run = analysis(&["kernels.ptx", "unload", "graph"]).succeed();
+    assert_eq!(["unloaded original", "unloaded clone", "destroyed graph"].map(|line| count(&run, line)), [2, 4, 1]);
+}
+
+#[test]
+fn a_refused_launch_and_a_fork_change_nothing() {
+    let run = analysis(&["kernels.ptx", "refused", "fork"]).succeed();
+    assert!(count(&run, CLONE) == 2 && says(&run, "driver_api: ok"), "{run:?}");
+}
+
+#[test]
+fn a_range_of_dispatches_reaches_into_graphs() {
+    let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "2"], &["kernels.ptx", "graph"]).succeed();
+    let launches: Vec<_> = run.stdout.lines().filter(|line| line.starts_with("launched")).collect();
+    assert_eq!(launches, [ORIGINAL, CLONE, ORIGINAL]);
+}
+
+#[test]
+fn without_instrumenting_each_launch_is_timed() {
+    let folder = scratch();
+    let table = folder.path().join("durations.csv");
+    let run = on_mock(&["-l", table.to_str().unwrap()], &["kernels.ptx", "threads", "library"]).succeed();
+    assert_eq!((count(&run, ORIGINAL), count(&run, "compiled"), read_csv(&table).len()), (101, 0, 101));
+}
+
+#[test]
+fn look_ups_are_unchanged_in_a_program_without_cuda() {
+    let folder = scratch();
+    cc(folder.path(), "no_driver.c", &["-DLIBRARY", "-shared", "-fPIC", "-o", "libwrapper.so"]);
+    cc(folder.path(), "no_driver.c", &["-L.", "-lwrapper", "-Wl,-rpath,$ORIGIN", "-ldl", "-o", "no_driver"]);
+    let program = folder.path().join("no_driver");
+    let alone = Command::new(&program).succeed().stdout;
+    assert!(alone.starts_with("wrapped: 1"), "{alone}");
+    let preloaded = omniprobe().arg("--").arg(&program).env("LD_LIBRARY_PATH", built()).finish().stdout;
+    assert!(preloaded.starts_with(&alone), "{preloaded}");
+}

@@ -1,0 +1,156 @@
+// Loads and launches kernels.cu through the driver API, in each of the ways that are intercepted. It runs on a GPU, and
+// on mock_driver.c. Usage: driver_api IMAGE WAY...
+#define _GNU_SOURCE
+#include <cuda.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CHECK(call) \
+  for (int status = (call); status; exit(1)) printf("%s gave %d\n", #call, status)
+
+static const char *path;
+static char image[1 << 22];
+static size_t image_bytes;
+static CUcontext context;
+static CUdeviceptr data;
+static char step = 3;
+static void *arguments[] = {&data, &step};
+
+static CUfunction fill_from(const void *code, CUmodule *module) {
+  CUfunction function;
+  CHECK(cuModuleLoadData(module, code));
+  CHECK(cuModuleGetFunction(&function, *module, "fill"));
+  return function;
+}
+
+static CUfunction fill(void) {
+  CUmodule module;
+  return fill_from(image, &module);
+}
+
+static void launch(CUfunction function, CUstream stream) {
+  CHECK(cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL));
+}
+
+static void by_name(void) { launch(fill(), NULL); }
+
+static void by_dlsym(void) {
+  __typeof__(cuLaunchKernel) *found = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel");
+  CHECK(found(fill(), 1, 1, 1, 32, 1, 1, 0, NULL, arguments, NULL));
+}
+
+static void by_proc_address(void) {
+  __typeof__(cuGetProcAddress) *ask = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
+  __typeof__(cuLaunchKernelEx) *found;
+  CHECK(ask("cuGetProcAddress", (void **)&ask, 12000, 0, NULL));
+  CHECK(ask("cuLaunchKernelEx", (void **)&found, 13000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, NULL));
+  CUlaunchConfig config = {1, 1, 1, 32, 1, 1};
+  CHECK(found(&config, fill(), arguments, NULL));
+}
+
+static void with_extra(void) {
+  struct { CUdeviceptr data; char step; } buffer = {data, step};
+  size_t bytes = 9;
+  void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &buffer, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
+  CHECK(cuLaunchKernel(fill(), 1, 1, 1, 32, 1, 1, 0, NULL, NULL, extra));
+}
+
+static void from_library(void) {
+  CUlibrary library;
+  CUkernel kernel;
+  CHECK(cuLibraryLoadFromFile(&library, path, NULL, NULL, 0, NULL, NULL, 0));
+  CHECK(cuLibraryGetKernel(&kernel, library, "fill"));
+  launch((CUfunction)kernel, NULL);
+}
+
+static void from_link(void) {
+  CUlinkState link;
+  CUmodule module;
+  void *cubin;
+  CHECK(cuLinkCreate(0, NULL, NULL, &link));
+  CHECK(cuLinkAddData(link, CU_JIT_INPUT_PTX, image, image_bytes + 1, "kernels", 0, NULL, NULL));
+  CHECK(cuLinkComplete(link, &cubin, NULL));
+  launch(fill_from(cubin, &module), NULL);
+  CHECK(cuLinkDestroy(link));
+}
+
+static void with_unloading(void) {
+  CUmodule module;
+  for (int i = 0; i < 2; i++) {
+    launch(fill_from(image, &module), NULL);
+    CHECK(cuModuleUnload(module));
+  }
+}
+
+static void in_other_contexts(void) {
+  CUdeviceptr first = data;
+  for (int i = 0; i < 2; i++) {
+    CUcontext other;
+    CHECK(cuCtxCreate(&other, NULL, 0, 0));
+    CHECK(cuMemAlloc(&data, 256));
+    by_name();
+    CHECK(cuCtxDestroy(other));
+  }
+  data = first;
+}
+
+static void *launch_many(void *function) {
+  CHECK(cuCtxPushCurrent(context));
+  for (int i = 0; i < 25; i++) launch(function, CU_STREAM_PER_THREAD);
+  return NULL;
+}
+
+static void in_threads(void) {
+  pthread_t threads[4];
+  CUfunction function = fill();
+  for (int i = 0; i < 4; i++) pthread_create(&threads[i], NULL, launch_many, function);
+  for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+}
+
+static void in_graph(void) {
+  CUfunction function = fill();
+  CUstream stream;
+  CUgraph graph;
+  CUgraphExec executable;
+  CHECK(cuStreamCreate(&stream, 0));
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  launch(function, stream);
+  CHECK(cuStreamEndCapture(stream, &graph));
+  CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  CHECK(cuGraphDestroy(graph));
+  for (int i = 0; i < 3; i++) CHECK(cuGraphLaunch(executable, stream));
+  CHECK(cuGraphExecDestroy(executable));
+}
+
+static void with_fork(void) {
+  int status;
+  by_name();
+  fflush(stdout);
+  if (fork() == 0) exit(0);
+  CHECK(wait(&status) < 0);
+  by_name();
+}
+
+static void refused(void) { CHECK(cuLaunchKernel(fill(), 1, 1, 1, 2000, 1, 1, 0, NULL, arguments, NULL) == CUDA_SUCCESS); }
+
+int main(int count, char **words) {
+  static const struct { const char *name; void (*run)(void); } ways[] = {
+      {"name", by_name},       {"dlsym", by_dlsym}, {"proc-address", by_proc_address}, {"extra", with_extra},
+      {"library", from_library}, {"link", from_link}, {"unload", with_unloading},      {"contexts", in_other_contexts},
+      {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused}};
+  path = words[1];
+  image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
+  CHECK(cuInit(0));
+  CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+  CHECK(cuCtxPushCurrent(context));
+  CHECK(cuMemAlloc(&data, 256));
+  for (int word = 2; word < count; word++)
+    for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
+      if (!strcmp(words[word], ways[way].name)) ways[way].run();
+  puts("driver_api: ok");
+}
