@@ -44,14 +44,32 @@ def ordinary_caches() -> list[Path]:
 
 def redirect(module: Any) -> None:
     """`module` is `triton.runtime.cache`, before anything has imported names from it."""
+    ordinary = module.get_cache_manager
+
+    def instead(key: str, error: OSError) -> Any:
+        """A full disk must not stop the program. No ordinary run asks for this key."""
+        say(f"kernels cannot be kept ({error.strerror}); name a folder with free space with -c")
+        return ordinary(key)
+
+    class Manager(module.FileCacheManager):  # type: ignore[misc]
+        def __init__(self, key: str) -> None:
+            # Triton's constructor would make a folder in the user's cache.
+            self.key = key
+            self.cache_dir = str(entry(key))
+            self.lock_path = os.path.join(self.cache_dir, "lock")
+
+        def put(self, *args: Any, **kwargs: Any) -> Any:
+            try:
+                return super().put(*args, **kwargs)
+            except OSError as error:
+                return instead(self.key, error).put(*args, **kwargs)
 
     def get_cache_manager(key: str) -> Any:
-        # Its constructor would make a folder in the user's cache.
-        manager = object.__new__(module.FileCacheManager)
-        manager.key = hashlib.sha256(os.fsencode(key + source_file.get())).hexdigest()
-        manager.cache_dir = str(entry(manager.key))
-        manager.lock_path = os.path.join(manager.cache_dir, "lock")
-        return manager
+        key = hashlib.sha256(os.fsencode(key + source_file.get())).hexdigest()
+        try:
+            return Manager(key)
+        except OSError as error:
+            return instead(key, error)
 
     module.get_cache_manager = get_cache_manager
 

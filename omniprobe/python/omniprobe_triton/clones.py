@@ -38,7 +38,8 @@ def may_be_wanted(name: str) -> bool:
 
 def add(kernel: Any) -> None:
     path = cache.entry(key(kernel)) / "instrumented.hsaco"
-    if not path.exists():
+    # A machine that loses power can leave an empty file.
+    if not path.exists() or not path.read_bytes().startswith(b"\x7fELF"):
         generate(kernel, path)
     kernel.kernel = kernel.asm["hsaco"] = path.read_bytes()
 
