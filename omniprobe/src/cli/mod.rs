@@ -67,8 +67,11 @@ pub struct Cli {
 }
 
 pub fn run() -> anyhow::Result<ExitCode> {
-    let mut words = with_amd_prefixes_spelled_out(std::env::args_os().collect());
-    let mut matches = parse(&words)?;
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let mut matches = parse(&words).or_else(|_| {
+        spell_out_amd_prefixes(&mut words);
+        parse(&words)
+    })?;
     let mut variables = Vec::new();
     if let Some((flags, position)) = run_flags(&matches) {
         // Before the user's own flags, which therefore win.
@@ -123,7 +126,7 @@ fn parse(words: &[OsString]) -> anyhow::Result<ArgMatches> {
     })
 }
 
-fn with_amd_prefixes_spelled_out(mut words: Vec<OsString>) -> Vec<OsString> {
+fn spell_out_amd_prefixes(words: &mut [OsString]) {
     let is_run = words.get(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"-"));
     let flags_end = words.iter().position(|word| word == "--").filter(|_| is_run).unwrap_or(0);
     for word in &mut words[..flags_end] {
@@ -133,5 +136,4 @@ fn with_amd_prefixes_spelled_out(mut words: Vec<OsString>) -> Vec<OsString> {
             *word = format!("{flag}{value}").into();
         }
     }
-    words
 }

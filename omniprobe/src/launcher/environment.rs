@@ -17,6 +17,10 @@ pub fn for_program(args: &RunArgs) -> anyhow::Result<Variables> {
     let mut variables = vec![("LD_PRELOAD".into(), preloads.join(":".as_ref()))];
     // Otherwise ROCr skips `OnLoad`, without a word, whenever a tool for rocprofiler-sdk is present.
     variables.push(("HSA_TOOLS_ROCPROFILER_V1_TOOLS".into(), "1".into()));
+    // HIP compiles its copy kernels there at start-up, and crashes if it cannot.
+    if args.emulate.is_some() && tempfile::tempfile().is_err() {
+        variables.push(("TMPDIR".into(), crate::cache::directory()?.into()));
+    }
     // FlyDSL leaves line tables off by default.
     const FLYDSL_LINES: &str = "FLYDSL_DEBUG_ENABLE_DEBUG_INFO";
     if args.instruments() && std::env::var_os(FLYDSL_LINES).is_none() {

@@ -52,7 +52,14 @@ fn workgroup_filters_and_sampling_keep_what_they_say() {
         ("--filter-y 3:3", 0),
         ("--sample 7", 120_u64.div_ceil(7)),
     ] {
-        assert_eq!(sum(&memory_table(flags, &program("launches"), "grid 6 5 4"), "executions"), kept, "{flags}");
+        let rows = memory_table(flags, &program("launches"), "grid 6 5 4");
+        // A dispatch of which nothing was kept has one empty row that says so.
+        assert_eq!(sum(rows.iter().filter(|row| !row.text("executions").is_empty()), "executions"), kept, "{flags}");
+        assert!(rows.iter().all(|row| row.text("coverage").starts_with(if flags.contains("sample") {
+            "sampled"
+        } else {
+            "filtered"
+        })));
     }
 }
 

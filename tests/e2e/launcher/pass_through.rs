@@ -75,7 +75,7 @@ fn ignored_signals_stay_ignored_and_no_descriptor_leaks() {
 #[test]
 fn a_run_with_no_dispatch_or_no_instrumented_one_is_not_a_clean_report() {
     for (run, why) in [
-        (emulated("-i -a MemoryAnalysis -- true").succeed(), "no dispatch"),
+        (emulated("-i -a MemoryAnalysis -- true").succeed(), "no kernel dispatch"),
         (
             emulated("-i -a MemoryAnalysis -k nothing --").arg(program("launches")).args(["repeat", "1"]).succeed(),
             "instrumented",

@@ -1,0 +1,157 @@
+#!/usr/bin/env python3
+"""Measure whole runs on the software GPU: the size and speed of traces, and memory and descriptors over many dispatches.
+
+The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+AMD_MESSAGE_BYTES = 832
+SCREEN_LINES = 50
+# Memory counts as flat if it grows by less than this from a third of the way to the end.
+FLAT_MB = 8
+
+
+class Usage(NamedTuple):
+    """What one process holds."""
+
+    megabytes: float
+    descriptors: int
+
+
+def usage(pid: int) -> Usage:
+    """Read a process's private memory and open descriptors."""
+    fields = dict(
+        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+    )
+    return Usage(int(fields["RssAnon"].split()[0]) / 1000, len(os.listdir(f"/proc/{pid}/fd")))
+
+
+def children(parent: int) -> list[int]:
+    """List the processes that `parent` started, oldest first."""
+    return [int(pid) for pid in Path(f"/proc/{parent}/task/{parent}/children").read_text().split()]
+
+
+class Runs:
+    """Runs the launches program, and prints each figure beside its target."""
+
+    def __init__(self, binary: Path, folder: Path) -> None:
+        self.binary, self.folder, self.missed = str(binary), folder, False
+        self.program = str(folder / "launches")
+        compile_command = 'source scripts/hip-env && "$0" cc -- "$HIP_CXX" "${HIP_FLAGS[@]}" "$@"'
+        source = [
+            "tests/programs/launcher/launches.hip",
+            "-Iassets/workloads",
+            "--offload-arch=gfx942",
+        ]
+        subprocess.run(
+            ["bash", "-c", compile_command, binary, *source, "-o", self.program],
+            cwd=REPOSITORY,
+            check=True,
+        )
+
+    def judge(self, figure: str, met: bool) -> None:
+        """Print one line."""
+        print(f"{'met   ' if met else 'MISSED'} {figure}", flush=True)
+        self.missed |= not met
+
+    def live(self, flags: list[str], arguments: list[str]) -> list[str]:
+        """Make the command for an instrumented run."""
+        return [
+            self.binary,
+            "--emulate",
+            "gfx942",
+            "-i",
+            "-a",
+            "MemoryAnalysis",
+            *flags,
+            "--",
+            self.program,
+            *arguments,
+        ]
+
+    def traces(self) -> None:
+        """Record a 1024 x 1024 transpose, in which 16384 waves make four accesses each."""
+        trace = self.folder / "transpose.trace"
+        subprocess.run(
+            self.live(["--record", str(trace)], ["transpose"]), capture_output=True, check=True
+        )
+        each = trace.stat().st_size / (4 * 16384)
+        self.judge(
+            f"trace: {each:.2f} bytes an access, 1/{AMD_MESSAGE_BYTES / each:.0f} of AMD's",
+            each <= AMD_MESSAGE_BYTES / 50,
+        )
+
+        seconds = []
+        for command in (
+            self.live([], ["transpose"]),
+            [self.binary, "analyze", str(trace), "-a", "MemoryAnalysis"],
+        ):
+            start = time.perf_counter()
+            subprocess.run(command, capture_output=True, check=True)
+            seconds.append(time.perf_counter() - start)
+        self.judge(
+            f"analysing it: {seconds[1]:.3f} s, against {seconds[0]:.3f} s live",
+            seconds[1] <= seconds[0],
+        )
+
+    def soak(self, arguments: list[str], dispatches: int) -> None:
+        """Watch the daemon and the program through many dispatches."""
+        start, samples = time.perf_counter(), []
+        launcher = subprocess.Popen(
+            self.live([], arguments), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        )
+        while launcher.poll() is None:
+            time.sleep(0.1)
+            try:
+                daemon, program = children(launcher.pid)
+                samples.append((usage(daemon), usage(program)))
+            except (OSError, KeyError, ValueError):
+                continue  # one of them is starting or has ended
+        report, name = launcher.communicate()[0], " ".join(arguments)
+        whole = (
+            launcher.returncode == 0
+            and f"instrumented {dispatches} of {dispatches} dispatches" in report
+        )
+        self.judge(
+            f"{name}: {dispatches} dispatches in {time.perf_counter() - start:.1f} s, none lost",
+            whole,
+        )
+        self.judge(
+            f"{name}: {len(report.splitlines())} lines of text",
+            len(report.splitlines()) <= SCREEN_LINES,
+        )
+        # The last samples may catch the program as it unloads.
+        for who, early, late in zip(
+            ("daemon", "program"), samples[len(samples) // 3], samples[-3], strict=True
+        ):
+            figure = f"{early.megabytes:.1f} to {late.megabytes:.1f} MB, {early.descriptors} to {late.descriptors} descriptors"
+            flat = (
+                late.megabytes - early.megabytes < FLAT_MB and late.descriptors <= early.descriptors
+            )
+            self.judge(f"{name}: the {who} goes from {figure}", flat)
+
+
+def main() -> None:
+    """Run them all."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--binary", type=Path, default=REPOSITORY / "target/release/omniprobe")
+    binary = parser.parse_args().binary.resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        runs = Runs(binary, Path(folder))
+        runs.traces()
+        runs.soak(["repeat", "100000"], 100_000)
+        runs.soak(["graph", "200"], 200 * 256)
+    sys.exit(runs.missed)
+
+
+if __name__ == "__main__":
+    main()
