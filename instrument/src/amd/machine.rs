@@ -86,15 +86,11 @@ impl MemoryInstruction {
         let fills_lds = self.access.fills_lds && site.kind == AccessKind::Write;
         // The scalar unit loads for the whole wave, and as many dwords at once as it can.
         let scalar = self.mnemonic.starts_with("s_") && kind == site.kind && site.array.is_none();
-        // A paired instruction has the place of one of its halves.
+        // An instruction that was made of two has the place of one of them, or only their line.
         let same_column = place.column == location.column;
         let same_file = place.file.rsplit('/').next() == location.file.rsplit('/').next();
         let same_calls = calls.iter().map(|call| call.line).eq(inlined_at.iter().map(|call| call.line));
-        (same_file && (same_column || self.access.paired) && (same_work || fills_lds || scalar)).then_some((
-            same_calls,
-            same_column,
-            same_work,
-            !scalar,
-        ))
+        (same_file && (same_column || self.access.paired || place.column == 0) && (same_work || fills_lds || scalar))
+            .then_some((same_calls, same_column, same_work, !scalar))
     }
 }

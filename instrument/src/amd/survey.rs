@@ -10,12 +10,12 @@ use super::access::{Access, Reader};
 use super::code::Code;
 use super::neighbours;
 use super::origin::{Values, space};
-use crate::ir::syntax::{Tokens, name, unquote};
+use crate::ir::syntax::{Tokens, list, name, unquote};
 use crate::ir::{Block, Call, Function, Instruction, Module};
 use crate::scope::Scope;
 
-/// Functions of ROCm's device libraries, which are the runtime's code and not the user's.
-const RUNTIME_FUNCTIONS: [&str; 6] = ["__ockl_", "__ocml_", "__ocmlpriv_", "__asan_", "__printf_", "printf"];
+/// How the functions of HIP and of ROCm's device libraries start. They are the runtime's code and not the user's.
+const RUNTIME_FUNCTIONS: [&str; 6] = ["__ockl_", "__ocml", "__asan_", "__printf_", "__assert", "__cxa_"];
 /// Those of them that move the program's data, and not just the runtime's.
 const RUNTIME_ACCESSES: [&str; 2] = ["__ockl_image_", "__ockl_atomic_"];
 const MEMORY_MNEMONICS: [&str; 10] =
@@ -55,7 +55,7 @@ pub(super) struct Step<'a> {
 pub(super) type Widths = FxHashMap<(Location, AccessKind), u32>;
 
 pub(super) fn is_runtime_function(name: &str) -> bool {
-    RUNTIME_FUNCTIONS.iter().any(|start| name.starts_with(start)) && (name.starts_with("__") || name == "printf")
+    name == "printf" || RUNTIME_FUNCTIONS.iter().any(|start| name.starts_with(start))
 }
 
 pub(super) fn widths(module: &Module) -> Widths {
@@ -63,7 +63,7 @@ pub(super) fn widths(module: &Module) -> Widths {
     for function in &module.functions {
         for instruction in function.blocks().iter().flat_map(|block| &block.instructions) {
             let (kind, of_type) = match instruction.opcode {
-                "load" => (AccessKind::Read, crate::ir::syntax::list(instruction.operands).first().copied()),
+                "load" => (AccessKind::Read, list(instruction.operands).first().copied()),
                 "store" => (AccessKind::Write, instruction.operand(0).map(|stored| stored.of_type)),
                 _ => continue,
             };
@@ -99,6 +99,7 @@ impl<'a> Survey<'a> {
                 .map(|&instruction| survey.step(instruction, &values, scope, &nowhere, &mut code))
                 .collect();
             neighbours::join(&mut steps, &values);
+            place_accesses(&mut steps, &nowhere);
             for step in &mut steps {
                 step.accesses.retain(|_| scope.contains(&step.frames[0].file, step.frames[0].line));
             }
@@ -128,9 +129,6 @@ impl<'a> Survey<'a> {
                     pointer.and_then(|pointer| values.definition(pointer)).filter(|_| frames.is_empty())
                 {
                     frames = debug.frames(address);
-                }
-                if frames.is_empty() {
-                    frames.push(nowhere.clone());
                 }
                 accesses = found;
             }
@@ -169,6 +167,18 @@ impl<'a> Survey<'a> {
         };
         self.escapes |= uncovered.is_some();
         index.filter(|_| uncovered.is_none()).inspect(|&index| _ = self.callees.insert(index))
+    }
+}
+
+/// Gives an access that still has no line that of the next instruction with one, which as a rule uses its value.
+fn place_accesses(steps: &mut [Step], nowhere: &Location) {
+    let mut next = std::slice::from_ref(nowhere);
+    for step in steps.iter_mut().rev() {
+        if !step.frames.is_empty() {
+            next = &step.frames;
+        } else if !step.accesses.is_empty() {
+            step.frames = next.into();
+        }
     }
 }
 

@@ -182,11 +182,19 @@ impl<'s, 'a> Unit<'s, 'a> {
     }
 
     fn clock(&mut self) -> String {
-        value!(self.code, "call i64 @llvm.readcyclecounter()")
+        let now = value!(self.code, "call i64 @llvm.readcyclecounter()");
+        self.pin();
+        now
+    }
+
+    /// Without this the scheduler moves a block's arithmetic out from between the readings of the clock.
+    fn pin(&mut self) {
+        self.code.line(format_args!("call void @llvm.amdgcn.sched.barrier(i32 0)"));
     }
 
     /// A call waits for all loads and stores, so they are waited for here, where the time is still the block's.
     fn stop(&mut self, stopwatch: &mut Stopwatch) {
+        self.pin();
         self.code.line(format_args!("call void @llvm.amdgcn.s.waitcnt(i32 0)"));
         let now = self.clock();
         let lap = value!(self.code, "sub i64 {now}, {}", stopwatch.started);

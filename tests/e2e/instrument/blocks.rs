@@ -22,7 +22,7 @@ fn in_kernel(analysis: &Analysis) -> impl Iterator<Item = &Row> {
 fn blocks_have_their_lines_counts_and_lanes() {
     let analysis = blocks(&[], &program("blocks.hip").instrumented().build(), "10");
     let rows = analysis.lines(&["function", "block", "Start Line", "End Line", "Count", "Branchiness"]);
-    assert_eq!(rows[..3], ["branches 0 12 13 4 0", "branches 1 14 14 4 0.75", "branches 2 15 16 4 0"], "{rows:#?}");
+    assert_eq!(rows[..3], ["branches 0 12 13 4 0.0", "branches 1 14 14 4 0.75", "branches 2 15 16 4 0.0"], "{rows:#?}");
     let looping = analysis.rows.iter().find(|row| row.number("Count") == 40).expect("the callee's loop");
     assert_eq!((looping.text("function"), looping.number("End Line")), ("stir", CALLEE_LOOP));
 }
@@ -33,7 +33,8 @@ fn ticks_leave_out_callees_probes_and_waiting() {
     let short = blocks(&[], &program, "1");
     let long = blocks(&["--rings", "1", "--ring-size", "1024"], &program, "2000");
     assert_eq!(sum(in_kernel(&long), "Duration"), sum(in_kernel(&short), "Duration"));
-    assert!(sum(&long.rows, "Duration") > 4 * 2000 * 3);
+    // Reading the clock takes two instructions, and each round has at least two of its own.
+    assert!(sum(&long.rows, "Duration") >= 4 * 2000 * 4);
 
     // The clock counts instructions, and one call of the access probe has more than any block of this kernel.
     let folder = scratch();

@@ -41,7 +41,10 @@ fn originals_keep_their_machine_code_and_clones_their_limits() {
         let (originals, all) = (functions(&before), functions(&after));
         assert!(originals.len() >= 15, "{:?}", originals.keys());
         for (name, code) in &originals {
-            assert_eq!(code, &all[name], "{name} for {target}");
+            // LLVM reserves for an indirect call as many registers as any function of the module has.
+            let compared = |line: &&String| !(name.contains("out_of_reach") && line.starts_with('.'));
+            let [code, now] = [code, &all[name]].map(|code| Vec::from_iter(code.iter().filter(compared)));
+            assert_eq!(code, now, "{name} for {target}");
         }
         let kernels: Vec<_> = before.lines().filter_map(|line| line.trim().strip_prefix(".amdhsa_kernel ")).collect();
         assert_eq!(kernels.len(), 10);

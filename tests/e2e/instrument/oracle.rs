@@ -23,10 +23,13 @@ fn agrees_with_observation(clang: Clang, level: &str, targets: &[&str]) {
             .collect();
         assert_eq!(differences, [], "{target} {level}: kernel, then lines and conflicts by the pass and as observed");
 
-        let sites = pass.lines(&["kernel", "kind", "bytes", "ir_bytes", "isa_instruction"]);
-        assert!(sites.contains(&"four_neighbours read 16 4 global_load_dwordx4".into()), "{sites:#?}");
+        let is_merged = |row: &&Row| row.kernel() == "four_neighbours" && row.text("kind") == "read";
+        let [merged] = Vec::from_iter(pass.rows.iter().filter(is_merged))[..] else { panic!("four reads are one") };
+        assert_eq!((merged.number("bytes"), merged.text("isa_instruction")), (16, "global_load_dwordx4"));
+        assert!(merged.number("ir_bytes") < 16);
+        assert!(pass.rows.iter().all(|row| row.number("line") > 0));
         let unmatched = pass.rows.iter().filter(|row| row.text("isa_instruction").is_empty()).count();
-        assert!(unmatched * 10 < pass.rows.len(), "{unmatched} of {} sites have no instruction", pass.rows.len());
+        assert!(unmatched * 20 < pass.rows.len(), "{unmatched} of {} sites have no instruction", pass.rows.len());
     }
 }
 

@@ -97,6 +97,7 @@ fn the_cmake_example_builds_with_a_plugin() {
         ("CMAKE_HIP_COMPILER", clang.program("clang++")),
         ("CMAKE_HIP_COMPILER_ROCM_ROOT", tool("rocm")),
         ("CMAKE_PREFIX_PATH", tool("rocm")),
+        ("CMAKE_BUILD_RPATH", tool("rocm").join("lib")),
         ("CMAKE_HIP_FLAGS", flags.join(" ").into()),
         ("CMAKE_HIP_PLATFORM", "amd".into()),
         ("CMAKE_HIP_ARCHITECTURES", "gfx942".into()),
@@ -134,7 +135,11 @@ fn a_stripped_code_object_without_lines_gives_right_figures() {
         compiler.args(["-ffunction-sections", "-fdata-sections", "-Xoffload-linker", "--gc-sections"]),
         &module,
     );
-    Command::new(Clang::V19.program("llvm-strip")).arg(&module).succeed();
+    // ROCr cannot load a code object that has no symbol table at all.
+    Command::new(Clang::V19.program("llvm-strip"))
+        .args(["--strip-all", "--keep-symbol=spread.kd"])
+        .arg(&module)
+        .succeed();
 
     let accesses = load(&mut probed("gfx942"), "MemoryAnalysis", &module);
     assert_eq!(accesses.lines(&["line", "kind", "lines_used"]), ["0 read 64", "0 write 2"]);
