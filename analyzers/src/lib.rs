@@ -6,6 +6,7 @@
 mod analyzer;
 pub mod blocks;
 pub mod buffers;
+mod cpu;
 pub mod findings;
 pub mod heatmap;
 mod logger;
@@ -23,10 +24,3 @@ pub use heatmap::Heatmap;
 pub use logger::{AddressLogger, BasicBlockLogger};
 pub use memory::MemoryAnalysis;
 pub use sites::{SiteRef, kind_name, space_name};
-
-/// Whether the CPU has what the hot loops' second copies are compiled for.
-#[cfg(target_arch = "x86_64")]
-fn has_avx2() -> bool {
-    use std::arch::is_x86_feature_detected as has;
-    has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
-}

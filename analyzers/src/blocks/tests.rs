@@ -1,6 +1,7 @@
-use omniprobe_transport::record::{RecordBuffer, Span};
-use omniprobe_transport::{BlockSite, SiteKind};
+use omniprobe_transport::record::{RecordBuffer, Span, Wave};
+use omniprobe_transport::{BlockSite, Record, SiteKind};
 
+use super::state::REMEMBERED_WAVES;
 use super::*;
 use crate::testing::{analyse, dispatch, site, wave};
 

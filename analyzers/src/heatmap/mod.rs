@@ -20,6 +20,7 @@ pub use self::table::{Accesses, BufferHeat, HeatTable, Intervals, Stray};
 pub use self::timeline::Timeline;
 pub use self::touched::Touched;
 use crate::ColumnKind::{Text, Unsigned};
+use crate::cpu::with_best_instructions;
 use crate::{Analyzer, Column, Rows, SiteRef, buffers};
 
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +59,10 @@ impl Analyzer for Heatmap {
     }
 
     fn read(&self, state: &mut HeatState, batch: Batch, _: &mut Rows) {
-        state.read(batch);
+        with_best_instructions(
+            #[inline(always)]
+            || state.read(batch),
+        );
     }
 
     fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<HeatState>) -> HeatTable {

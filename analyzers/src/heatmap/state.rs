@@ -61,23 +61,8 @@ impl HeatState {
         }
     }
 
-    pub(super) fn read(&mut self, batch: Batch) {
-        #[cfg(target_arch = "x86_64")]
-        if crate::has_avx2() {
-            // SAFETY: the CPU has these features.
-            return unsafe { self.read_with_avx2(batch) };
-        }
-        self.read_records(batch);
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-    fn read_with_avx2(&mut self, batch: Batch) {
-        self.read_records(batch);
-    }
-
     #[inline(always)]
-    pub(super) fn read_records(&mut self, batch: Batch) {
+    pub(super) fn read(&mut self, batch: Batch) {
         let mut space = [0; 64];
         for record in batch.records() {
             match record {
@@ -186,9 +171,7 @@ impl Spread {
         if self.step < self.bytes + buffer.touched.block_bytes() {
             buffer.touched.mark(self.low - start, self.high - start + (self.bytes - 1));
         } else {
-            for offset in addresses.clone().map(|address| address - start) {
-                buffer.touched.mark(offset, offset + (self.bytes - 1));
-            }
+            buffer.touched.mark_each(addresses.clone().map(|address| address - start), self.bytes);
         }
         if pictures {
             self.draw(&mut buffer.raster, start, addresses);

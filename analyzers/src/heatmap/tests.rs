@@ -67,7 +67,7 @@ fn every_count_agrees_with_a_walk_over_the_lanes() {
         assert_eq!(rasters.flat_map(Raster::cells).map(|cell| u64::from(cell.accesses[1])).sum::<u64>(), writes);
 
         let mut portable = heatmap.begin(&dispatch);
-        threads.iter().for_each(|records| portable.read_records(records.batch(&dispatch.kernel.sites)));
+        threads.iter().for_each(|records| portable.read(records.batch(&dispatch.kernel.sites)));
         assert_eq!(heatmap.end(&dispatch, &dispatch.kernel, vec![portable]).pages, table.pages);
     }
 }

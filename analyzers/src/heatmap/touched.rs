@@ -40,6 +40,18 @@ impl Touched {
         }
     }
 
+    /// Marks `bytes` at each offset. Neighbouring lanes often share a block, and each store would wait for the last.
+    #[inline(always)]
+    pub(super) fn mark_each(&mut self, offsets: impl Iterator<Item = u64>, bytes: u64) {
+        let mut marked = None;
+        for (first, last) in offsets.map(|offset| (offset, offset + (bytes - 1))) {
+            let blocks = Some((first >> self.shift, last >> self.shift));
+            if std::mem::replace(&mut marked, blocks) != blocks {
+                self.mark(first, last);
+            }
+        }
+    }
+
     #[inline(never)]
     fn mark_words(&mut self, first: usize, last: usize, from_first: u64, to_last: u64) {
         if self.words.len() <= last {

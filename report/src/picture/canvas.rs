@@ -77,10 +77,16 @@ impl Canvas {
     pub(super) fn paragraph(&mut self, text: &str, colour: Colour) {
         self.cursor = self.cursor.max(MARGIN);
         for line in text.lines() {
-            for part in line.chars().collect::<Vec<_>>().chunks((WIDTH - 2 * MARGIN) / CHAR) {
-                self.text(MARGIN, self.cursor, &String::from_iter(part), colour);
-                self.cursor += LINE;
+            let mut x = MARGIN;
+            for word in line.split_inclusive(' ') {
+                let width = word.chars().count() * CHAR;
+                if x > MARGIN && x + width > WIDTH - MARGIN {
+                    (x, self.cursor) = (MARGIN, self.cursor + LINE);
+                }
+                self.text(x, self.cursor, word, colour);
+                x += width;
             }
+            self.cursor += LINE;
         }
     }
 

@@ -67,8 +67,12 @@ fn of_process(timeline: &Timeline, omits_kernels: bool) -> Canvas {
     let (dispatches, process) = (count(timeline.dispatches, "dispatch"), process_name(&timeline.process));
     canvas.paragraph(&format!("Global memory accesses of {dispatches} in {process}"), INK);
     let end = timeline.dispatches * Timeline::DISPATCH_TIME;
-    let mut time =
-        TimeAxis { end, title: "time (each dispatch is drawn as wide)".into(), ticks: Vec::new(), borders: Vec::new() };
+    let mut time = TimeAxis {
+        end,
+        title: "time, by dispatch (all are drawn equally wide)".into(),
+        ticks: Vec::new(),
+        borders: Vec::new(),
+    };
     if timeline.dispatches == timeline.first_dispatches.len() as u64 {
         let starts = (0..timeline.dispatches).map(|index| index * Timeline::DISPATCH_TIME);
         let ticks =

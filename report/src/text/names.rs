@@ -6,13 +6,19 @@ use omniprobe_transport::text::printable;
 
 const MAX_CHARS: usize = 100;
 
-/// A long name loses its innermost template arguments first, and gains a hash that tells it from its neighbours.
+/// A long name loses its parameters or its innermost template arguments, and gains a hash that tells it from its neighbours.
 pub(crate) fn short_name(name: &str) -> String {
     if name.chars().count() <= MAX_CHARS {
         return printable(name).into();
     }
     let room = MAX_CHARS - " #123456".len();
-    let fitting = (0..4).rev().map(|depth| folded(name, depth)).find(|text| text.chars().count() <= room);
+    // The template arguments say more than the parameters do.
+    let without_parameters =
+        name.find(">(").filter(|_| name.ends_with(')')).map(|end| format!("{}(...)", &name[..=end]));
+    let fitting = without_parameters
+        .into_iter()
+        .chain((0..4).rev().map(|depth| folded(name, depth)))
+        .find(|text| text.chars().count() <= room);
     let short = fitting.unwrap_or_else(|| folded(name, 0).chars().take(room - 3).chain("...".chars()).collect());
     format!("{} #{:06x}", printable(&short), rustc_hash::FxBuildHasher.hash_one(name) & 0xff_ffff)
 }
@@ -47,5 +53,9 @@ mod tests {
         assert_ne!(short_name(&name(64)), short_name(&name(128)));
         assert_eq!(short_name(&"é".repeat(5000)).chars().count(), MAX_CHARS);
         assert_eq!(short_name("copy(float*)"), "copy(float*)");
+        assert!(
+            short_name(&format!("void k<float, 4>({}int)", "float*, ".repeat(20)))
+                .starts_with("void k<float, 4>(...) #")
+        );
     }
 }
