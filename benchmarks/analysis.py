@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Time the analyzers on streams of AMD's messages, against plain reads and writes of the same bytes.
+"""Time the analyzers on streams of AMD's messages, against plain reads and writes.
 
-Every figure is the best of several runs, with the input in the page cache. The exit status is 1 if a target is missed.
+Every figure is the best of several runs, with the input in the page cache.
+The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -44,13 +45,25 @@ class Benchmark:
         os.sync()
         return path
 
-    def analyze(self, stream: Path, analyzer: str, output: Path, cores: int = 1, copies: int = 1) -> Cost:
+    def analyze(
+        self, stream: Path, analyzer: str, output: Path, cores: int = 1, copies: int = 1
+    ) -> Cost:
         """Run omniprobe on `cores`. Several copies of the stream reach it through a pipe."""
         if output.is_file():
             output.unlink()
         os.sched_setaffinity(0, CORES[:cores])
         source = stream if copies == 1 else Path("/dev/stdin")
-        command = [str(self.binary), "analyze", "--from", "dh-comms", str(source), "-a", analyzer, "-l", str(output)]
+        command = [
+            str(self.binary),
+            "analyze",
+            "--from",
+            "dh-comms",
+            str(source),
+            "-a",
+            analyzer,
+            "-l",
+            str(output),
+        ]
         start = time.perf_counter()
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
         assert process.stdin is not None and process.stderr is not None
@@ -62,12 +75,20 @@ class Benchmark:
         _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             sys.exit(f"{' '.join(command)} failed:\n{messages.decode()}")
-        return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+        return Cost(
+            time.perf_counter() - start,
+            usage.ru_utime + usage.ru_stime,
+            usage.ru_maxrss * 1024 / 1e6,
+        )
 
     def best(self, run: Callable[[], Cost]) -> Cost:
         """The shortest times and the largest memory of several runs."""
         costs = [run() for _ in range(self.repeats)]
-        return Cost(min(it.wall for it in costs), min(it.cpu for it in costs), max(it.megabytes for it in costs))
+        return Cost(
+            min(it.wall for it in costs),
+            min(it.cpu for it in costs),
+            max(it.megabytes for it in costs),
+        )
 
     def check(self, what: str, figure: str, met: bool) -> None:
         """Print one result."""
@@ -82,8 +103,11 @@ class Benchmark:
 
     def check_memory(self, what: str, once: Cost, tenfold: Cost) -> None:
         """Check the peak memory for a stream and for ten times as much."""
-        figure = f"{once.megabytes:.0f} MB, and {tenfold.megabytes:.0f} MB at ten times (under {MEMORY_LIMIT_MB})"
-        self.check(f"{what}, peak memory", figure, max(once.megabytes, tenfold.megabytes) < MEMORY_LIMIT_MB)
+        figure = f"{once.megabytes:.0f} MB, and {tenfold.megabytes:.0f} MB at ten times"
+        figure += f" (under {MEMORY_LIMIT_MB})"
+        self.check(
+            f"{what}, peak memory", figure, max(once.megabytes, tenfold.megabytes) < MEMORY_LIMIT_MB
+        )
 
 
 def timed(work: Callable[[], None]) -> Cost:
@@ -130,7 +154,11 @@ def accesses(bench: Benchmark, messages: int) -> None:
         one = bench.best(lambda: bench.analyze(stream, analyzer, output))
         bench.compare(f"{what}, against a plain read", one, plain, 8)
         two = bench.best(lambda: bench.analyze(stream, analyzer, output, cores=2))
-        bench.check(f"{what}, two cores", f"{one.wall / two.wall:.2f} times one (at least 1.7)", one.wall >= 1.7 * two.wall)
+        bench.check(
+            f"{what}, two cores",
+            f"{one.wall / two.wall:.2f} times one (at least 1.7)",
+            one.wall >= 1.7 * two.wall,
+        )
         bench.check_memory(what, two, bench.analyze(stream, analyzer, output, cores=2, copies=10))
 
     measure("MemoryAnalysis", "txt")
@@ -144,12 +172,20 @@ def log(bench: Benchmark, messages: int) -> None:
     stream, output = bench.stream("mixed", messages), bench.folder / "log.csv"
     cost = bench.best(lambda: bench.analyze(stream, "AddressLogger", output))
     size = output.stat().st_size
-    bench.compare("AddressLogger as csv, against a plain write", cost, bench.best(lambda: plain_write(output, size)), 3)
+    bench.compare(
+        "AddressLogger as csv, against a plain write",
+        cost,
+        bench.best(lambda: plain_write(output, size)),
+        3,
+    )
     output.unlink()
     for ending in ("csv", "parquet"):
         sink = bench.folder / f"discarded.{ending}"
         sink.symlink_to(os.devnull)
-        once, tenfold = (bench.analyze(stream, "AddressLogger", sink, cores=2, copies=copies) for copies in (1, 10))
+        once, tenfold = (
+            bench.analyze(stream, "AddressLogger", sink, cores=2, copies=copies)
+            for copies in (1, 10)
+        )
         bench.check_memory(f"AddressLogger as {ending}", once, tenfold)
 
 
@@ -157,24 +193,41 @@ def blocks(bench: Benchmark, messages: int) -> None:
     """BasicBlockAnalysis: time on one core, and memory."""
     stream, output = bench.stream("blocks", messages), bench.folder / "blocks.csv"
     cost = bench.best(lambda: bench.analyze(stream, "BasicBlockAnalysis", output))
-    bench.compare("BasicBlockAnalysis, against a plain read", cost, bench.best(lambda: plain_read(stream)), 16)
-    bench.check_memory("BasicBlockAnalysis", cost, bench.analyze(stream, "BasicBlockAnalysis", output, cores=2, copies=10))
+    bench.compare(
+        "BasicBlockAnalysis, against a plain read", cost, bench.best(lambda: plain_read(stream)), 16
+    )
+    bench.check_memory(
+        "BasicBlockAnalysis",
+        cost,
+        bench.analyze(stream, "BasicBlockAnalysis", output, cores=2, copies=10),
+    )
 
 
 def main() -> None:
     """Build omniprobe unless one is given, and run every benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, help="the omniprobe to measure [default: a fresh release build]")
+    parser.add_argument(
+        "--binary", type=Path, help="the omniprobe to measure [default: a fresh release build]"
+    )
     parser.add_argument("--messages", type=int, default=3_000_000)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--clock", choices=("wall", "cpu"), default="wall", help="cpu suits a busy machine")
+    parser.add_argument(
+        "--clock", choices=("wall", "cpu"), default="wall", help="cpu suits a busy machine"
+    )
     args = parser.parse_args()
     if len(CORES) < 2:
         parser.error("this needs two cores")
     if args.binary is None:
-        subprocess.run(["cargo", "build", "--release", "-p", "omniprobe"], cwd=REPOSITORY, check=True)
+        subprocess.run(
+            ["cargo", "build", "--release", "-p", "omniprobe"], cwd=REPOSITORY, check=True
+        )
     with tempfile.TemporaryDirectory(prefix="omniprobe-benchmark-") as folder:
-        bench = Benchmark(args.binary or REPOSITORY / "target/release/omniprobe", Path(folder), args.repeats, args.clock)
+        bench = Benchmark(
+            args.binary or REPOSITORY / "target/release/omniprobe",
+            Path(folder),
+            args.repeats,
+            args.clock,
+        )
         accesses(bench, args.messages)
         log(bench, args.messages // 6)
         blocks(bench, args.messages)

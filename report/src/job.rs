@@ -217,8 +217,8 @@ impl<A: Analyzer> Job for Analysis<A> {
         if let Output::Rows(output) = &self.output {
             // Rows that were written while the dispatch ran knew only of the gaps that the user chose.
             let shown = shown == Some(true) || streamed && label.gaps.iter().all(Gap::is_chosen);
-            let unsaid = !label.gaps.is_empty() && !(shown && output.rows_show_gaps());
-            if unsaid {
+            let is_said = label.gaps.is_empty() || shown && output.rows_show_gaps();
+            if !is_said {
                 output.mark(&label);
             }
             output.end_dispatch();

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use omniprobe_analyzers::Value;
 
 use super::layout::{LANES, Layout, Source};
-use super::{Encoder, RowOutput, values};
+use super::{Encoder, RowOutput, hex, values};
 use crate::destination::{Closed, Destination, Framing};
 use crate::label::Label;
 use crate::options::Place;
 use crate::{Format, OpenError};
 
 /// A thread gathers this much before it takes the destination's lock.
-const PIECE_BYTES: usize = 128 << 10;
+const PIECE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Syntax {
@@ -130,12 +130,12 @@ impl Encoder for LineEncoder {
                 Source::Mapped(column, convert) => spell(out, &convert(&row[column])),
                 Source::Hex(column) => {
                     if let Value::Unsigned(number) = row[column] {
-                        values::hex_list(out, &[number]);
+                        hex::list(out, &[number]);
                     }
                 }
                 Source::Lanes(column) => {
                     let addresses = if let Value::List(addresses) = row[column] { addresses } else { &[] };
-                    values::hex_list(out, addresses);
+                    hex::list(out, addresses);
                     if self.pads_lanes {
                         out.resize(out.len() + LANES - addresses.len().max(1), b',');
                     }

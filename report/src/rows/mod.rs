@@ -2,6 +2,7 @@
 
 mod aligned;
 pub(crate) mod amd;
+mod hex;
 mod layout;
 mod lines;
 mod parquet;

@@ -11,35 +11,6 @@ pub(crate) fn integer(out: &mut Vec<u8>, number: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-/// The eight hexadecimal digits of `half`, all made at once in the bytes of one word.
-#[inline(always)]
-fn hex_digits(half: u32) -> [u8; 8] {
-    let mut nibbles = u64::from(half);
-    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
-    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
-    nibbles = (nibbles | nibbles << 4) & 0x0f0f_0f0f_0f0f_0f0f;
-    let letters = (nibbles + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
-    (nibbles + 0x3030_3030_3030_3030 + letters * u64::from(b'a' - b'9' - 1)).to_be_bytes()
-}
-
-/// Each number as `0x` and 16 digits, with commas between them.
-pub(crate) fn hex_list(out: &mut Vec<u8>, numbers: &[u64]) {
-    let Some(&first) = numbers.first() else { return };
-    let start = out.len();
-    out.resize(start + numbers.len() * 19, 0);
-    let mut high = (first >> 32, hex_digits((first >> 32) as u32));
-    for (cell, &number) in out[start..].as_chunks_mut::<19>().0.iter_mut().zip(numbers) {
-        if number >> 32 != high.0 {
-            high = (number >> 32, hex_digits((number >> 32) as u32));
-        }
-        cell[..2].copy_from_slice(b"0x");
-        cell[2..10].copy_from_slice(&high.1);
-        cell[10..18].copy_from_slice(&hex_digits(number as u32));
-        cell[18] = b',';
-    }
-    out.pop();
-}
-
 /// `for_eyes` spells out what a terminal would obey.
 pub(crate) fn csv_text(out: &mut Vec<u8>, text: &str, always_quoted: bool, for_eyes: bool) {
     let text = if for_eyes { printable(text) } else { text.into() };
@@ -84,20 +55,5 @@ fn list(out: &mut Vec<u8>, numbers: &[u64], separator: u8) {
     for (index, &number) in numbers.iter().enumerate() {
         out.extend((index > 0).then_some(separator));
         integer(out, number);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hexadecimal_agrees_with_the_standard_library() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let numbers: Vec<u64> = (0..500).map(|_| random.u64(..) >> random.u32(..64)).collect();
-        let mut out = Vec::new();
-        hex_list(&mut out, &numbers);
-        let expected: Vec<_> = numbers.iter().map(|number| format!("{number:#018x}")).collect();
-        assert_eq!(String::from_utf8(out).unwrap(), expected.join(","));
     }
 }

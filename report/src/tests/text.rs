@@ -83,7 +83,9 @@ fn variants_are_ranked_for_each_shape_and_named_whole_in_files() {
                 let pointer = Argument { index: 0, name: None, bytes: 8, value: (0x7f << 40) + time };
                 let arguments = vec![pointer, Argument { index: 1, name: Some("n".into()), bytes: 4, value: size }];
                 let dispatch = Dispatch { arguments, ..dispatch_of(kernel, 1, 100) };
-                [time * 9, time].map(|end| session.timed(&dispatch, Timing { launched: 0, start: 0, end }));
+                for end in [time * 9, time] {
+                    session.timed(&dispatch, Timing { launched: 0, start: 0, end });
+                }
                 deliver(session, dispatch, &records(stride), None);
             }
         },

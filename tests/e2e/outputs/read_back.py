@@ -1,4 +1,4 @@
-"""Read every analyzer's CSV, JSON and Parquet in a folder with pyarrow, and check that the formats agree."""
+"""Read each analyzer's CSV, JSON and Parquet with pyarrow, and check that they agree."""
 
 import csv
 import json
@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import pyarrow.csv
-import pyarrow.json
-import pyarrow.parquet
+import pyarrow.csv  # type: ignore[import-untyped]
+import pyarrow.json  # type: ignore[import-untyped]
+import pyarrow.parquet  # type: ignore[import-untyped]
 
 FOLDER = Path(sys.argv[1])
 
@@ -41,9 +41,9 @@ memory = parquet("MemoryAnalysis")
 csv_agrees("MemoryAnalysis", {name: name for name in list(memory[0])[:12]})
 (document,) = json.loads((FOLDER / "out.MemoryAnalysis.json").read_text())
 analysis = document["kernel_analysis"]
-assert [it["access_info"]["cache_lines"]["used"] for it in analysis["cache_analysis"]["accesses"]] == [
-    row["lines_used"] for row in memory if row["space"] == "global"
-]
+assert [
+    it["access_info"]["cache_lines"]["used"] for it in analysis["cache_analysis"]["accesses"]
+] == [row["lines_used"] for row in memory if row["space"] == "global"]
 
 pages = parquet("Heatmap")
 csv_agrees("Heatmap", {name: name for name in list(pages[0])[:5]})
@@ -51,15 +51,22 @@ assert column(json_lines("Heatmap")[0]["pages"], "accesses") == column(pages, "a
 
 log = parquet("AddressLogger")
 addresses = column(log, "addresses")
-assert pyarrow.json.read_json(FOLDER / "out.AddressLogger.json")["addresses"].to_pylist() == addresses
+assert (
+    pyarrow.json.read_json(FOLDER / "out.AddressLogger.json")["addresses"].to_pylist() == addresses
+)
 with (FOLDER / "out.AddressLogger.csv").open() as file:
     assert [[int(cell, 16) for cell in row[10:]] for row in list(csv.reader(file))[1:]] == addresses
 assert [len(lanes) for lanes in addresses] == [row["exec"].bit_count() for row in log]
 assert len(log) == sum(column(memory, "executions"))
-assert sum(len(row["addresses"]) for row in log if row["space"] == "global") == sum(column(pages, "accesses"))
+assert sum(len(row["addresses"]) for row in log if row["space"] == "global") == sum(
+    column(pages, "accesses")
+)
 
 blocks = parquet("BasicBlockAnalysis")
-csv_agrees("BasicBlockAnalysis", {"Count": "count", "Duration": "duration", "Overhead": "overhead", "p99": "p99"})
+csv_agrees(
+    "BasicBlockAnalysis",
+    {"Count": "count", "Duration": "duration", "Overhead": "overhead", "p99": "p99"},
+)
 assert column(json_lines("BasicBlockAnalysis")[1:], "block_duration") == column(blocks, "duration")
 
 entries = parquet("BasicBlockLogger")
