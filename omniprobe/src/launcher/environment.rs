@@ -26,6 +26,11 @@ pub fn for_program(args: &RunArgs) -> anyhow::Result<Variables> {
     if args.instruments() && std::env::var_os(FLYDSL_LINES).is_none() {
         variables.push((FLYDSL_LINES.into(), "true".into()));
     }
+    // So does hiprtc, whose kernels the software GPU observes.
+    const HIPRTC_OPTIONS: &str = "HIPRTC_COMPILE_OPTIONS_APPEND";
+    if args.instruments() && args.emulate.is_some() && std::env::var_os(HIPRTC_OPTIONS).is_none() {
+        variables.push((HIPRTC_OPTIONS.into(), "-gline-tables-only".into()));
+    }
     variables.extend(super::triton::variables(args)?);
     variables.extend(args.variables.iter().cloned());
     Ok(variables)

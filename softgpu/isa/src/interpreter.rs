@@ -199,3 +199,46 @@ fn decode_block(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const END: u64 = 0xbf81_0000;
+
+    fn scrambled_wave(seed: u64, entry: u64) -> Wave {
+        let (mut wave, mut random) = (Wave::default(), fastrand::Rng::with_seed(seed));
+        // Neither half of these is a NaN or an infinity, whose payloads depend on the order of operands.
+        let mut dword = || random.u32(..) & 0xbfff_bfff;
+        wave.sgprs.fill_with(&mut dword);
+        wave.vgprs.iter_mut().for_each(|row| row.fill_with(&mut dword));
+        wave.pc = entry;
+        wave
+    }
+
+    #[test]
+    fn a_cpu_without_avx2_gives_the_same_results() {
+        let mut code = Box::new([0, END]);
+        let (memory, entry) = (AddressSpace::default(), code.as_ptr() as u64);
+        // SAFETY: the waves only fetch instructions, and `code` outlives them.
+        unsafe { memory.map(entry, 16) };
+        let mut compared = 0;
+        for opcode in 0..0x400 {
+            // VOP3 or VOP3P, from v64, v96 and v128 to v0.
+            code[0] = 0xd000_0000 | opcode << 16 | (0x140 | 0x160 << 9 | 0x180 << 18) << 32;
+            if decode(Target::Gfx942, &std::hint::black_box(&code)[0].to_le_bytes()).is_none() {
+                continue;
+            }
+            let [fast, plain] = [true, false].map(|use_avx2| {
+                let (mut interpreter, mut wave) =
+                    (Interpreter::new(Target::Gfx942, &memory), scrambled_wave(opcode, entry));
+                interpreter.has_avx2 &= use_avx2;
+                assert_eq!(interpreter.run(&mut wave, &mut Lds::default(), 10, None).unwrap(), Pause::End);
+                (wave.sgprs, wave.vgprs[..32].iter().map(|row| row.0).collect::<Vec<_>>())
+            });
+            assert!(fast == plain, "opcode {opcode:#x}");
+            compared += 1;
+        }
+        assert!(compared > 500, "{compared}");
+    }
+}

@@ -116,10 +116,13 @@ impl Dispatch {
         }
     }
 
+    pub fn waves_per_workgroup(&self) -> u32 {
+        self.packet.workgroup.iter().map(|&size| u32::from(size)).product::<u32>().div_ceil(LANES as u32)
+    }
+
     /// Whether the advertised GPU could hold one more workgroup, had it nothing else to do.
     pub fn has_room(&self) -> bool {
-        let lanes: u32 = self.packet.workgroup.iter().map(|&size| u32::from(size)).product();
-        self.resident.load(Relaxed) < COMPUTE_UNITS * (SIMDS_PER_UNIT * WAVES_PER_SIMD / lanes.div_ceil(LANES as u32))
+        self.resident.load(Relaxed) < COMPUTE_UNITS * (SIMDS_PER_UNIT * WAVES_PER_SIMD / self.waves_per_workgroup())
     }
 
     /// The number of the next workgroup to start, in the order of x, then y, then z.

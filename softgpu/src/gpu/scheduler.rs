@@ -1,11 +1,12 @@
 //! The threads of the GPU, one for each core.
 //!
-//! Any of them reads the queues, so a small dispatch never changes threads. A workgroup whose turn is over is parked,
-//! and new ones start before it resumes, up to what the GPU could hold. Waves can therefore wait for each other
-//! across workgroups and queues. Doorbells are plain memory, so one idle thread polls, less often as time passes.
+//! Any of them reads the queues, so a small dispatch never changes threads. A workgroup that sleeps or runs long is
+//! parked, and new ones start beside it, up to what the GPU could hold. Waves can therefore wait for each other across
+//! workgroups and queues. Doorbells are plain memory, so one idle thread polls, less often as time passes.
 
 use std::collections::VecDeque;
 use std::ffi::c_int;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
@@ -24,6 +25,8 @@ const LONGEST_POLL: Duration = Duration::from_millis(20);
 /// A workgroup that sleeps again within this many instructions is taken to have found nothing new.
 const SPIN_INSTRUCTIONS: u64 = 1_000;
 const LONGEST_NAP: Duration = Duration::from_micros(500);
+const MOST_SPARE_WAVES: usize = 256;
+const INTERNAL_ERROR: i32 = 125;
 
 #[derive(Default)]
 pub struct Scheduler {
@@ -45,7 +48,7 @@ struct State {
     parked: VecDeque<Workgroup>,
     /// Whether a parked workgroup goes before a new one next time.
     resume_first: bool,
-    spare_waves: Vec<Vec<Wave>>,
+    spare_waves: Vec<Wave>,
     /// Counts the times that code may have changed.
     code_version: u64,
     /// Turns in a row that did nothing but spin.
@@ -112,6 +115,8 @@ impl Scheduler {
             let spun = matches!(turn, Turn::Slept { instructions } if instructions < SPIN_INSTRUCTIONS);
             state.spins = if spun { state.spins + 1 } else { 0 };
             if turn == Turn::Finished {
+                // While parked workgroups keep ending, more of them would only lengthen the line.
+                state.resume_first = true;
                 self.retire(driver, &mut state, workgroup);
                 continue;
             }
@@ -160,10 +165,9 @@ impl Scheduler {
 
     fn retire(&self, driver: &Driver, state: &mut State, workgroup: Workgroup) {
         let dispatch = Arc::clone(&workgroup.dispatch);
-        if state.spare_waves.len() < state.threads {
-            state.spare_waves.push(workgroup.into_waves());
-        }
-        if dispatch.resident.fetch_sub(1, Relaxed) > 1 {
+        state.spare_waves.extend(workgroup.into_waves());
+        state.spare_waves.truncate(MOST_SPARE_WAVES);
+        if dispatch.resident.fetch_sub(1, Relaxed) > 1 || dispatch.unstarted_workgroups() > 0 {
             return;
         }
         let is_running = |queue: &&mut Queue| queue.running.as_ref().is_some_and(|own| Arc::ptr_eq(own, &dispatch));
@@ -197,7 +201,7 @@ impl State {
     /// New and parked workgroups take turns, and so do the queues.
     fn next_workgroup(&mut self) -> Option<Workgroup> {
         self.resume_first = !self.resume_first;
-        if self.resume_first && !self.parked.is_empty() {
+        if !self.resume_first && !self.parked.is_empty() {
             return self.parked.pop_front();
         }
         let mut queues = (1..=self.queues.len()).map(|step| (self.last_served + step) % self.queues.len());
@@ -208,7 +212,7 @@ impl State {
         };
         self.last_served = queue;
         dispatch.resident.fetch_add(1, Relaxed);
-        Some(Workgroup::new(dispatch, self.spare_waves.pop().unwrap_or_default()))
+        Some(Workgroup::new(dispatch, &mut self.spare_waves))
     }
 
     /// `taken` is about to start one of its workgroups.
@@ -221,6 +225,11 @@ impl State {
 
 /// Starts a thread that takes none of the program's signals.
 fn spawn(driver: &'static Driver) -> bool {
+    let serve = move || {
+        // The program would wait for ever for a thread that died.
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| driver.scheduler.serve(driver)));
+        crate::stop(INTERNAL_ERROR, format_args!("the software GPU stopped because of a bug of its own"))
+    };
     // SAFETY: both sets are places for the calls to fill, and the thread's own mask is put back.
     unsafe {
         let (mut all, mut before) = std::mem::zeroed();
@@ -228,7 +237,7 @@ fn spawn(driver: &'static Driver) -> bool {
         libc::sigdelset(&mut all, libc::SIGSEGV);
         libc::sigdelset(&mut all, libc::SIGBUS);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let spawned = thread::Builder::new().name("software-gpu".into()).spawn(|| driver.scheduler.serve(driver));
+        let spawned = thread::Builder::new().name("software-gpu".into()).spawn(serve);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
         spawned.is_ok()
     }

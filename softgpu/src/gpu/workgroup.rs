@@ -33,7 +33,7 @@ pub enum Turn {
     Slept {
         instructions: u64,
     },
-    /// The dispatch has no more workgroups to start.
+    /// Its last workgroup has ended, and the place is given up.
     Finished,
 }
 
@@ -52,8 +52,9 @@ pub struct Workgroup {
 }
 
 impl Workgroup {
-    /// `waves` are spare ones, to save making them.
-    pub fn new(dispatch: Arc<Dispatch>, waves: Vec<Wave>) -> Self {
+    /// Takes what it can from `spare_waves`, to save making them.
+    pub fn new(dispatch: Arc<Dispatch>, spare_waves: &mut Vec<Wave>) -> Self {
+        let waves = spare_waves.split_off(spare_waves.len().saturating_sub(dispatch.waves_per_workgroup() as usize));
         let lds = Lds::new(dispatch.packet.lds_bytes);
         let recorder = dispatch.observation.clone().map(Recorder::new);
         let (id, start_tick, states, work_items, sgprs) = Default::default();
@@ -65,7 +66,8 @@ impl Workgroup {
     }
 
     pub fn run(&mut self, driver: &Driver, interpreter: &mut Interpreter) -> Turn {
-        let mut instructions = 0;
+        let was_parked = !self.states.is_empty();
+        let (mut instructions, mut earlier_instructions) = (0, 0);
         let turn = loop {
             if self.dispatch.cancelled.load(Relaxed) {
                 break Turn::Finished;
@@ -75,10 +77,15 @@ impl Workgroup {
             }
             if self.states.iter().all(|&state| state == State::Ended) {
                 self.account_for_end(driver);
+                // Ending the turn here parks nothing for later workgroups to wait on, and lets the parked ones drain.
+                if was_parked || instructions >= WORKGROUP_TURN {
+                    break Turn::Finished;
+                }
                 let Some(number) = self.dispatch.claim_workgroup() else { break Turn::Finished };
                 self.start(driver, number);
+                earlier_instructions = instructions;
             }
-            if instructions >= WORKGROUP_TURN {
+            if instructions - earlier_instructions >= WORKGROUP_TURN {
                 break Turn::Preempted;
             }
             if !self.run_each_wave(driver, interpreter, &mut instructions) {

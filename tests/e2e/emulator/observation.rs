@@ -94,3 +94,13 @@ fn hand_written_assembly_is_placed_by_symbol_and_offset() {
         ]
     );
 }
+
+#[test]
+fn machine_blocks_are_counted_and_timed_in_instructions() {
+    let folder = scratch();
+    let rows = analyse("gfx942", "BasicBlockAnalysis", &[], &modules(), Some(&assembled(folder.path())));
+    assert_eq!(
+        columns(&rows, &["FileName", "Count", "Duration"]),
+        ["by_hand+0x0 1 9", "by_hand+0x34 3 12", "by_hand+0x48 1 8"]
+    );
+}

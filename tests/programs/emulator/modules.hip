@@ -14,10 +14,9 @@ extern "C" __global__ void at_run_time(const int *in, int *out) {
 
 std::vector<char> compiled() {
   hiprtcProgram program;
-  const char *options[] = {"-gline-tables-only"};
   size_t size = 0;
   EXPECT(hiprtcCreateProgram(&program, SOURCE, "picker.hip", 0, nullptr, nullptr) == HIPRTC_SUCCESS);
-  EXPECT(hiprtcCompileProgram(program, 1, options) == HIPRTC_SUCCESS && hiprtcGetCodeSize(program, &size) == HIPRTC_SUCCESS);
+  EXPECT(hiprtcCompileProgram(program, 0, nullptr) == HIPRTC_SUCCESS && hiprtcGetCodeSize(program, &size) == HIPRTC_SUCCESS);
   std::vector<char> code(size);
   EXPECT(hiprtcGetCode(program, code.data()) == HIPRTC_SUCCESS);
   return code;

@@ -126,6 +126,14 @@ void waiting() {
   });
   EXPECT(*countdown == 16);
 
+  // Each workgroup waits for the one before it, as in a single-pass scan, in a grid far too large to be resident.
+  int *done = shared<int>(1);
+  run(3000, 1, [=] __device__(int i) {
+    while (__atomic_load_n(done, __ATOMIC_ACQUIRE) != i) {}
+    __atomic_store_n(done, i + 1, __ATOMIC_RELEASE);
+  });
+  EXPECT(*done == 3000);
+
   int per_unit, units;
   check(hipOccupancyMaxActiveBlocksPerMultiprocessor(&per_unit, rotate_across_grid, 128, 0));
   check(hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, 0));
