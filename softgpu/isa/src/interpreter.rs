@@ -18,6 +18,8 @@ pub enum Pause {
     /// The wave is waiting for somebody else, in `s_sleep`.
     Sleep,
     Barrier,
+    /// A barrier for this many waves, from any workgroups of the dispatch.
+    GridBarrier(u32),
     /// The wave asks the driver to look at the signal mailboxes.
     Interrupt,
     End,

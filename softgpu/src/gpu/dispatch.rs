@@ -64,6 +64,8 @@ pub struct Dispatch {
     pub start_timestamp: u64,
     pub instructions: AtomicU64,
     pub last_tick: AtomicU64,
+    /// How often a wave has reached the grid's barrier.
+    pub arrivals: AtomicU64,
 }
 
 impl Dispatch {
@@ -101,6 +103,7 @@ impl Dispatch {
             start_timestamp: driver.clock.timestamp(),
             instructions: AtomicU64::new(0),
             last_tick: AtomicU64::new(0),
+            arrivals: AtomicU64::new(0),
         }
     }
 

@@ -1,7 +1,7 @@
 //! A place for one resident workgroup of a dispatch. When a workgroup ends, the next one takes its waves and LDS.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use omniprobe_isa::{Interpreter, LANES, Lds, Pause, Wave};
 
@@ -22,6 +22,8 @@ const WORKGROUP_TURN: u64 = 100_000;
 enum State {
     Ready,
     AtBarrier,
+    /// Until the dispatch has seen this many arrivals.
+    AtGridBarrier(u64),
     Ended,
 }
 
@@ -98,6 +100,11 @@ impl Workgroup {
 
     /// Says whether any wave did something other than sleep.
     fn run_each_wave(&mut self, driver: &Driver, interpreter: &mut Interpreter, instructions: &mut u64) -> bool {
+        for state in &mut self.states {
+            if matches!(*state, State::AtGridBarrier(full) if self.dispatch.arrivals.load(SeqCst) >= full) {
+                *state = State::Ready;
+            }
+        }
         let mut awake = false;
         let waves = self.waves.iter_mut().zip(&mut self.states).enumerate();
         for (index, (wave, state)) in waves.filter(|(_, (_, state))| **state == State::Ready) {
@@ -112,12 +119,16 @@ impl Workgroup {
             awake |= pause != Pause::Sleep;
             match pause {
                 Pause::Barrier => *state = State::AtBarrier,
+                Pause::GridBarrier(waves) => {
+                    let arrivals = self.dispatch.arrivals.fetch_add(1, SeqCst) + 1;
+                    *state = State::AtGridBarrier(arrivals.next_multiple_of(waves.into()));
+                }
                 Pause::End => *state = State::Ended,
                 Pause::Interrupt => driver.events.interrupt(),
                 Pause::Preempted | Pause::Sleep => {}
             }
         }
-        if !self.states.contains(&State::Ready) {
+        if self.states.iter().all(|state| matches!(state, State::AtBarrier | State::Ended)) {
             self.states.iter_mut().filter(|state| **state == State::AtBarrier).for_each(|state| *state = State::Ready);
         }
         awake

@@ -9,6 +9,7 @@ use crate::Target;
 use crate::cross_lane::CrossLane;
 use crate::instruction::{Decoded, Operation, mnemonic};
 use crate::operand::Encoding;
+use crate::scalar::Control;
 
 /// Opcode, name, bytes, signedness, and the half that is filled.
 const READS: &[(u32, &str, u8, bool, Option<bool>)] = &[
@@ -99,6 +100,11 @@ pub(crate) fn decode_ds(encoding: &Encoding) -> Decoded {
     let [first, second, destination] = [40, 48, 56].map(|bit| data_register(encoding, bit, 25));
     let exchange = |name, exchange| Some((name, Operation::CrossLane(exchange)));
     match code {
+        // Each dispatch has its own barrier, which learns its size from those who arrive.
+        0x99 if encoding.flag(16) => return Some(("ds_gws_init", Operation::Nothing)),
+        0x9d if encoding.flag(16) => {
+            return Some(("ds_gws_barrier", Operation::Control(Control::GridBarrier(data_register(encoding, 32, 25)))));
+        }
         // The global data share.
         _ if encoding.flag(16) => return None,
         0x17 | 0x18 | 0xb7 | 0xb8 if encoding.target == Target::Gfx90a => return None,

@@ -4,7 +4,7 @@ use super::destination;
 use crate::instruction::{Decoded, Operation};
 use crate::memory::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::operand::{Encoding, Scalar, Type};
-use crate::wave::{M0, Wave};
+use crate::wave::{LANES, M0, Wave};
 use crate::{Cause, Pause};
 
 const MODE: u32 = 1;
@@ -32,6 +32,8 @@ pub(crate) enum Control {
     },
     GetPc(u8),
     Pause(Pause),
+    /// The vector register holds the number of waves to wait for, less one.
+    GridBarrier(u16),
     Trap,
     ReadClock(u8),
     GetRegister {
@@ -88,7 +90,15 @@ impl RegisterField {
 
 impl Control {
     pub fn ends_block(&self) -> bool {
-        matches!(self, Self::Branch { .. } | Self::Call { .. } | Self::Jump { .. } | Self::Pause(_) | Self::Trap)
+        matches!(
+            self,
+            Self::Branch { .. }
+                | Self::Call { .. }
+                | Self::Jump { .. }
+                | Self::Pause(_)
+                | Self::GridBarrier(_)
+                | Self::Trap
+        )
     }
 
     #[inline(always)]
@@ -112,6 +122,10 @@ impl Control {
             }
             Self::GetPc(register) => wave.set_pair(register, wave.pc),
             Self::Pause(pause) => return Ok(Some(pause)),
+            Self::GridBarrier(register) => {
+                let others = wave.row(register)[wave.exec().trailing_zeros() as usize % LANES];
+                return Ok(Some(Pause::GridBarrier(others.saturating_add(1))));
+            }
             Self::Trap => return Err(Cause::Trap),
             Self::ReadClock(register) => wave.set_pair(register, wave.clock),
             Self::GetRegister { field, destination } => wave.set_sgpr(destination, field.read(wave)),
