@@ -34,6 +34,28 @@ pub fn embedded_ptx(cubin: &[u8]) -> Vec<Vec<u8>> {
     texts.collect()
 }
 
+/// Turns the `YIELD` instructions of the functions whose names hold `word` into `NOP`, as NVIDIA's linker does where
+/// it can. It knows the 128-bit instructions of sm_70 and later.
+pub fn remove_yields(cubin: &mut [u8], word: &str) {
+    const OPCODE: u128 = 0xfff;
+    const YIELD: u128 = 0x946;
+    const NOP: u128 = 0x918;
+    const CONDITION: u128 = 0xf << 87;
+    let Ok(file) = ElfFile64::<LittleEndian>::parse(&*cubin) else { return };
+    let is_wanted = |name: &str| name.starts_with(".text.") && name.contains(word);
+    let sections = file.sections().filter(|section| section.name().is_ok_and(is_wanted));
+    let ranges: Vec<_> = sections.filter_map(|section| section.file_range()).collect();
+    for (start, bytes) in ranges {
+        let code = cubin.get_mut(start as usize..).and_then(|rest| rest.get_mut(..bytes as usize)).unwrap_or_default();
+        for instruction in code.as_chunks_mut().0 {
+            let bits = u128::from_le_bytes(*instruction);
+            if bits & OPCODE == YIELD {
+                *instruction = (bits & !(OPCODE | CONDITION) | NOP).to_le_bytes();
+            }
+        }
+    }
+}
+
 struct Row {
     address: u64,
     /// An index into [`Lines::files`].

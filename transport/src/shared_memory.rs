@@ -30,7 +30,7 @@ impl SharedMemory {
         if !rustix::fs::fcntl_get_seals(&file)?.contains(SealFlags::SHRINK) || file.metadata()?.len() < bytes as u64 {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "the shared memory is too small or not sealed"));
         }
-        Ok(Self { map: memmap2::MmapOptions::new().len(bytes.next_multiple_of(4096)).map_raw(&file)?, file })
+        Ok(Self { map: memmap2::MmapOptions::new().len(bytes.next_multiple_of(4096)).populate().map_raw(&file)?, file })
     }
 
     /// The mapping, for a driver to pin.

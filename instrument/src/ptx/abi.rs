@@ -19,6 +19,9 @@ use omniprobe_transport::{Descriptor, Record, Space, WorkgroupFilter};
 pub const LINK_SYMBOL: &str = "op_link";
 /// Takes [`FinishOrders`], in blocks of 32 threads, at least one for each ring.
 pub const FINISH_KERNEL: &str = "omniprobe_finish";
+/// Starts the names of the probes' functions. Their `YIELD` instructions must be taken out of the machine code: each
+/// lets lanes that wait at the end of a branch go on alone, after which the warp's accesses would be counted in parts.
+pub const PROBE_PREFIX: &str = "op_probe_";
 /// The probes need independent thread scheduling.
 pub const OLDEST_ARCHITECTURE: u32 = 70;
 

@@ -19,7 +19,8 @@ use super::unit::{SymbolKind, declared, function_name};
 /// Read-only data that the compiler made up, such as format strings. The clone keeps a copy.
 const LITERAL_PREFIXES: [&str; 6] = ["$str", "_$_str", "__unnamed_", "__cudart_", "__const_$", "printfFormat"];
 
-const COUNTING_FUNCTIONS: [&str; 4] = [EXAMPLE_FUNCTION, "op_count_sectors", "op_count_words", "op_count_banks"];
+const COUNTING_FUNCTIONS: [&str; 4] =
+    [EXAMPLE_FUNCTION, "op_probe_count_sectors", "op_probe_count_words", "op_probe_count_banks"];
 /// With more, the time to compile inlined probes outweighs what they save.
 const MAX_INLINED_COUNTERS: usize = 48;
 
@@ -180,7 +181,7 @@ impl<'a> Writer<'a, '_> {
         let callee = instruction.callee().and_then(|at| Some((at, self.meaning(&instruction.tokens[at])?)));
         let operands = match callee.map(|(at, index)| (at, self.reach.symbols[index].symbol, &self.spellings[index])) {
             Some((at, symbol, Spelling::Name(name))) if symbol.is_defined() => {
-                with_list_extended(&instruction.tokens, at, name, ", ", "%op_wave, %op_counters")
+                with_list_extended(&instruction.tokens, at, name, ", ", "%op_wave, %op_probe_counters")
             }
             _ if instruction.ends_block() => join(&instruction.tokens, |_, token| token.text.into()),
             _ => {
@@ -251,6 +252,6 @@ impl<'a> Writer<'a, '_> {
 /// A called function's head, private to the module, with the probes' state as two more parameters.
 fn function_head(head: &[Token], name: &str) -> String {
     let head = &head[usize::from(matches!(head[0].text, ".visible" | ".weak"))..];
-    let state = ".reg .b32 %op_wave, .reg .b64 %op_counters";
+    let state = ".reg .b32 %op_wave, .reg .b64 %op_probe_counters";
     with_list_extended(head, function_name(head).unwrap_or_default(), name, "", state)
 }

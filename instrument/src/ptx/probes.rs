@@ -8,13 +8,13 @@ use super::emit::{Writer, line};
 use super::plan::Probe;
 use super::token::{Binding, Token};
 
-/// The registers that the code below uses, beyond `%op_wave` and `%op_counters`.
+/// The registers that the code below uses, beyond `%op_wave` and `%op_probe_counters`.
 pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op_ticks, %op_symbol<4>;
 .reg .b32 %op_on, %op_here, %op_word;
 .reg .pred %op_kept, %op_test;";
 
 /// Seldom called, and so never inlined.
-pub const EXAMPLE_FUNCTION: &str = "op_example";
+pub const EXAMPLE_FUNCTION: &str = "op_probe_example";
 
 impl Writer<'_, '_> {
     pub fn probe(&mut self, probe: &Probe) {
@@ -31,13 +31,13 @@ impl Writer<'_, '_> {
                 let form = Header { words: WAVE_WORDS + 1, kind: Kind::Block, space: Space::Global, tag: 0, site: 0 };
                 line!(
                     self,
-                    "activemask.b32 %op_word; @%op_kept call op_send, (%op_wave, {}, {site}, %op_word, 1, %op_ticks, %op_entered);",
+                    "activemask.b32 %op_word; @%op_kept call op_probe_send, (%op_wave, {}, {site}, %op_word, 1, %op_ticks, %op_entered);",
                     form.encode()
                 );
             }
             Probe::Send { ref access, site } => self.access(access, |space, on, address| {
                 let form = (space as u32) << 12;
-                let call = format!("call op_send, (%op_wave, {form}, {site}, %op_word, {on}, {address}, %op_now);");
+                let call = format!("call op_probe_send, (%op_wave, {form}, {site}, %op_word, {on}, {address}, %op_now);");
                 format!("activemask.b32 %op_word; mov.u64 %op_now, %globaltimer; @%op_kept {call}")
             }),
             Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
@@ -49,7 +49,7 @@ impl Writer<'_, '_> {
                 };
                 let call = |lanes: &str| {
                     format!(
-                        "call op_count_{function}, (%op_wave, %op_counters, {counter}, {lanes}, {on}, {address}{kind});"
+                        "call op_probe_count_{function}, (%op_wave, %op_probe_counters, {counter}, {lanes}, {on}, {address}{kind});"
                     )
                 };
                 // With a constant mask, ptxas need not check before each vote that the lanes agree on it.

@@ -21,7 +21,7 @@ const MODULE: &str = r#"
 }
 .visible .entry kernel(.param .u64 data) .maxnreg 40
 {
-    .reg .pred %p<2>; .reg .b32 %r<9>; .reg .b64 %rd<4>;
+    .reg .pred %p<2>; .reg .b32 %r<13>; .reg .b64 %rd<4>;
     .shared .align 4 .b8 tile[4096];
     .loc 1 10 5
     ld.param.u64 %rd1, [data];
@@ -42,8 +42,8 @@ LOOP:
     @!%p1 bra LOOP;
     .loc 1 13 5
     mov.u32 %r7, %tid.x; mov.u32 %r8, %tid.y;
-    shl.b32 %r2, %r7, 7; mad.lo.s32 %r3, %r8, 4, %r2; mov.u32 %r4, tile; add.s32 %r5, %r4, %r3;
-    { .reg .b32 total; mov.b32 total, 0; st.shared.u32 [%r5], total; }
+    shl.b32 %r9, %r7, 7; mad.lo.s32 %r10, %r8, 4, %r9; mov.u32 %r11, tile; add.s32 %r12, %r11, %r10;
+    { .reg .b32 total; mov.b32 total, 0; st.shared.u32 [%r12], total; }
     wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r1}, %rd1, %rd2, 1, 1, 1, 0, 0;
     { .param .b32 out; call.uni (out), helper, (%rd1); }
     ret;
@@ -87,7 +87,7 @@ fn variables_are_shared_and_the_rest_passes_through() {
         "ld.global.nc.u32  %r1, [%op_symbol0+4]",
         "$str[2] = {65, 0};",
         "{%r3, %r4}, -1.5e-3;",
-        "[%r5], total;",
+        "[%r12], total;",
     ] {
         assert!(clone.ptx.contains(text), "{text}");
     }

@@ -22,7 +22,8 @@ pub fn compile(session: &Session, context: &Context, ptx: &str, max_registers: u
     if let Some(cubin) = path.as_deref().and_then(read) {
         return Ok(cubin);
     }
-    let cubin = link(&session.driver, ptx, max_registers)?;
+    let mut cubin = link(&session.driver, ptx, max_registers)?;
+    omniprobe_codeobj::cubin::remove_yields(&mut cubin, omniprobe_instrument::ptx::abi::PROBE_PREFIX);
     if let Some(path) = path {
         write(&path, &cubin);
     }

@@ -83,6 +83,21 @@ fn separately_compiled_files_make_one_clone() {
     cuda_tool("nvlink").args(["-arch=sm_90", "clone.o", "-o", "clone.cubin"]).current_dir(folder.path()).succeed();
 }
 
+/// A `YIELD` within a divergent loop would keep the warp from coming together after it.
+#[test]
+fn probes_do_not_yield() {
+    let folder = scratch();
+    let program = Program::new(vec![unit(folder.path(), "tests/programs/cuda/accesses.cu", &[])]);
+    assemble(folder.path(), &clone_of(&program, "_Z11ragged_rowsPKfPf", Probes::ACCESSES, true).unwrap().ptx);
+    let yields =
+        || cuda_tool("nvdisasm").arg("clone.o").current_dir(folder.path()).succeed().stdout.matches("YIELD").count();
+    assert!(yields() > 0);
+    let mut cubin = std::fs::read(folder.path().join("clone.o")).unwrap();
+    omniprobe_codeobj::cubin::remove_yields(&mut cubin, abi::PROBE_PREFIX);
+    std::fs::write(folder.path().join("clone.o"), cubin).unwrap();
+    assert_eq!(yields(), 0);
+}
+
 /// The sites on shared arrays must be the instructions that ptxas makes of the original.
 #[test]
 fn shared_sites_have_the_machines_widths() {
