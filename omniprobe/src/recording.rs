@@ -5,16 +5,17 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use omniprobe_report::{Partitioned, PathPattern};
 use omniprobe_transport::Coverage;
 use omniprobe_transport::trace::Recorder;
 use rustix::fs::Access;
 
 use crate::message::say;
 
-pub struct Recording {
-    path: PathBuf,
-    recorder: Recorder<LateFile>,
-}
+/// One trace, or one for each rank, host or process.
+pub struct Recording(Recorders);
+
+type Recorders = Partitioned<Recorder<LateFile>, anyhow::Error>;
 
 /// Written in place, so that a run that is killed leaves what it had; but opened late, so that a run that fails to
 /// start leaves an earlier trace alone.
@@ -28,37 +29,61 @@ pub struct LateFile {
 impl Recording {
     /// Checks that `path` can be written.
     pub fn prepare(path: &Path) -> anyhow::Result<Self> {
+        let pattern = PathPattern::for_this_rank(path);
+        Partitioned::open(Some(pattern.clone()), move |process| {
+            LateFile::prepare(&pattern.expand(process)).map(Recorder::new)
+        })
+        .map(Self)
+    }
+
+    pub fn sink(&self) -> &Recorders {
+        &self.0
+    }
+
+    /// Ends every trace, and gives the first error.
+    pub fn finish(self, coverage: &Coverage) -> anyhow::Result<()> {
+        let finish = |(recorder, coverage): (Recorder<LateFile>, Coverage)| {
+            let file = recorder.finish(&coverage)?;
+            let (verb, path) = (if file.replaced { "replaced" } else { "wrote" }, file.path.display());
+            say(format_args!("{verb} {path} (trace, {} bytes)", file.bytes));
+            Ok(())
+        };
+        self.0.into_parts(coverage).into_iter().map(|part| part.and_then(finish)).fold(Ok(()), Result::and)
+    }
+}
+
+impl LateFile {
+    fn prepare(path: &Path) -> anyhow::Result<Self> {
         let cannot = || format!("cannot write the trace {}; give --record another path", path.display());
         ensure!(!path.is_dir(), "{}: it is a folder", cannot());
         if path.exists() {
             rustix::fs::access(path, Access::WRITE_OK).with_context(cannot)?;
         } else {
-            let folder = std::path::absolute(path).with_context(cannot)?.with_file_name("");
-            fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder)).with_context(cannot)?;
+            let path = std::path::absolute(path).with_context(cannot)?;
+            let folder = path.ancestors().find(|folder| folder.exists()).with_context(cannot)?;
+            tempfile::tempfile_in(folder).with_context(cannot)?;
         }
-        let file = LateFile { path: path.into(), file: None, replaced: path.is_file(), bytes: 0 };
-        Ok(Self { path: path.into(), recorder: Recorder::new(file) })
+        Ok(Self { path: path.into(), file: None, replaced: path.is_file(), bytes: 0 })
     }
 
-    pub fn sink(&self) -> &Recorder<LateFile> {
-        &self.recorder
-    }
-
-    pub fn finish(self, coverage: &Coverage) -> anyhow::Result<()> {
-        let path = self.path.display();
-        let file = self.recorder.finish(coverage).with_context(|| format!("the trace {path} is incomplete"))?;
-        say(format_args!("{} {path} (trace, {} bytes)", if file.replaced { "replaced" } else { "wrote" }, file.bytes));
-        Ok(())
+    fn file(&mut self) -> io::Result<&mut File> {
+        match &mut self.file {
+            Some(file) => Ok(file),
+            unopened => {
+                self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                Ok(unopened.insert(File::create(&self.path)?))
+            }
+        }
     }
 }
 
 impl Write for LateFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            unopened => unopened.insert(File::create(&self.path)?),
+        let written = self.file().and_then(|file| file.write(bytes));
+        let incomplete = |error: io::Error| {
+            io::Error::new(error.kind(), format!("the trace {} is incomplete: {error}", self.path.display()))
         };
-        file.write(bytes).inspect(|&written| self.bytes += written as u64)
+        written.map_err(incomplete).inspect(|&written| self.bytes += written as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -11,7 +11,7 @@ use crate::label::Label;
 use crate::options::Place;
 use crate::rows::{self, Lines, Syntax, amd};
 use crate::text::Page;
-use crate::{Format, OpenError, json, picture, text};
+use crate::{Format, OpenError, html, json, perfetto, picture, sarif, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Builtin {
@@ -55,6 +55,9 @@ impl Builtin {
 
     pub(crate) fn open(self, place: &Place) -> Opened {
         match self {
+            Self::BasicBlockAnalysis | Self::BasicBlockLogger if place.format == Format::Perfetto => {
+                perfetto::open(place)
+            }
             Self::MemoryAnalysis => memory_analysis(place),
             Self::Heatmap => heatmap(place),
             Self::AddressLogger => logger(AddressLogger, place, amd::address_log(place.format)),
@@ -69,11 +72,14 @@ fn memory_analysis(place: &Place) -> Opened {
         summary.variants.add_figures(label.dispatch, table.total(), !label.gaps.is_empty());
         summary.kernels[kernel].memory.get_or_insert_default().absorb(&table);
     };
-    let analyzer = MemoryAnalysis { examples: place.format == Format::Text && !place.options.per_dispatch };
+    let has_findings = place.format.is_document() || place.format == Format::Text && !place.options.per_dispatch;
+    let analyzer = MemoryAnalysis { examples: has_findings };
     let output = match place.format {
         Format::Text => text_output(place, text::memory::dispatch, text::findings::run)?,
         Format::Json if place.options.append => return Err(OpenError::NotLineBased("MemoryAnalysis's JSON".into())),
         Format::Json => json_output(place, Framing::json_array(), json::memory::dispatch)?,
+        Format::Html => html::output(place)?,
+        Format::Sarif => sarif::run::output(place)?,
         _ => Output::Rows(rows::plain(place, &analyzer)?),
     };
     Ok(job::new(analyzer, output, Some(summarize)))
@@ -86,11 +92,13 @@ fn heatmap(place: &Place) -> Opened {
         }
         summary.kernels[kernel].heat.get_or_insert_default().absorb(&table);
     };
-    let analyzer = Heatmap { page_bytes: place.options.page_bytes, pictures: place.format == Format::Png };
+    let analyzer =
+        Heatmap { page_bytes: place.options.page_bytes, pictures: matches!(place.format, Format::Png | Format::Html) };
     let output = match place.format {
         Format::Text => text_output(place, text::heatmap::dispatch, text::heatmap::run)?,
         Format::Json => json_output(place, Framing::default(), json::heatmap::dispatch)?,
         Format::Png => picture::output(place, picture::heatmap::run)?,
+        Format::Html => html::output(place)?,
         _ => Output::Rows(rows::plain(place, &analyzer)?),
     };
     Ok(job::new(analyzer, output, Some(summarize)))
@@ -105,6 +113,7 @@ fn block_analysis(place: &Place) -> Opened {
         Format::Csv => Output::Rows(Box::new(Lines::open(place, Syntax::Csv, amd::block_table())?)),
         Format::Json => json_output(place, Framing::default(), json::blocks::dispatch)?,
         Format::Png => picture::output(place, picture::blocks::run)?,
+        Format::Html => html::output(place)?,
         _ => Output::Rows(rows::plain(place, &BasicBlockAnalysis)?),
     };
     Ok(job::new(BasicBlockAnalysis, output, Some(summarize)))

@@ -160,6 +160,11 @@ impl CoverageReport {
         self.failed = true;
     }
 
+    /// Each line, and whether it is a warning.
+    pub fn lines(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.lines.iter().map(|(line, is_warning)| (line.as_str(), *is_warning))
+    }
+
     pub fn text(&self) -> String {
         self.lines.iter().flat_map(|(line, _)| [line, "\n"]).collect()
     }

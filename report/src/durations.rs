@@ -97,7 +97,7 @@ impl DurationLog {
         let written = state.for_each_row(|row| {
             match self.format {
                 Format::Parquet => parquet.push(row.iter()),
-                Format::Json => json_line(&mut lines, row),
+                Format::Json => values::json_line(&mut lines, COLUMNS.iter().map(|column| column.0), row),
                 _ => csv_line(&mut lines, &row[..columns], for_eyes),
             }
             if lines.len() >= 1 << 16 {
@@ -143,14 +143,4 @@ fn csv_line(out: &mut Vec<u8>, row: &[Value], for_eyes: bool) {
         }
         out.push(if index + 1 == row.len() { b'\n' } else { b',' });
     }
-}
-
-fn json_line(out: &mut Vec<u8>, row: &[Value]) {
-    for (index, ((name, _), value)) in COLUMNS.iter().zip(row).enumerate() {
-        out.push(if index == 0 { b'{' } else { b',' });
-        values::json(out, &(*name).into());
-        out.push(b':');
-        values::json(out, value);
-    }
-    out.extend_from_slice(b"}\n");
 }

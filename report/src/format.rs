@@ -9,10 +9,14 @@ pub enum Format {
     Json,
     Parquet,
     Png,
+    Html,
+    Sarif,
+    Perfetto,
 }
 
 impl Format {
-    pub const ALL: [Self; 5] = [Self::Text, Self::Csv, Self::Json, Self::Parquet, Self::Png];
+    pub const ALL: [Self; 8] =
+        [Self::Text, Self::Csv, Self::Json, Self::Parquet, Self::Png, Self::Html, Self::Sarif, Self::Perfetto];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -21,6 +25,9 @@ impl Format {
             Self::Json => "json",
             Self::Parquet => "parquet",
             Self::Png => "png",
+            Self::Html => "html",
+            Self::Sarif => "sarif",
+            Self::Perfetto => "perfetto",
         }
     }
 
@@ -28,12 +35,19 @@ impl Format {
     pub fn of_path(path: &Path) -> Self {
         match path.extension().and_then(|ending| ending.to_str()).map(str::to_ascii_lowercase).as_deref() {
             Some("jsonl" | "ndjson") => Self::Json,
+            Some("htm") => Self::Html,
+            Some("pftrace" | "perfetto-trace") => Self::Perfetto,
             ending => ending.and_then(|ending| ending.parse().ok()).unwrap_or(Self::Text),
         }
     }
 
     pub(crate) fn is_binary(self) -> bool {
-        matches!(self, Self::Parquet | Self::Png)
+        matches!(self, Self::Parquet | Self::Png | Self::Perfetto)
+    }
+
+    /// Whether it is one document of a whole instrumented run.
+    pub fn is_document(self) -> bool {
+        matches!(self, Self::Html | Self::Sarif | Self::Perfetto)
     }
 }
 

@@ -57,6 +57,8 @@ pub(crate) type Summarize<T> = fn(&mut Summary, usize, &Label, T);
 pub(crate) type Render = Box<dyn Fn(&Run, &Destination) -> Vec<Closed> + Send + Sync>;
 
 pub(crate) enum Output<T> {
+    /// Another job's output shows this one's part of the summary.
+    None,
     Rows(Box<dyn RowOutput>),
     /// A piece for each dispatch.
     Pieces {
@@ -150,7 +152,7 @@ impl<A: Analyzer> Analysis<A> {
                 destination.write(piece(label, table).as_bytes());
                 true
             }
-            Output::Summary { .. } => true,
+            Output::Summary { .. } | Output::None => true,
         }
     }
 }
@@ -235,7 +237,7 @@ impl<A: Analyzer> Job for Analysis<A> {
 
     fn is_text_on_console(&self) -> bool {
         match &self.output {
-            Output::Rows(_) => false,
+            Output::Rows(_) | Output::None => false,
             Output::Pieces { destination, is_text, .. } | Output::Summary { destination, is_text, .. } => {
                 *is_text && destination.is_console()
             }
@@ -244,6 +246,7 @@ impl<A: Analyzer> Job for Analysis<A> {
 
     fn close(&self, run: &Run) -> Vec<Closed> {
         let (destination, is_text, mut further) = match &self.output {
+            Output::None => return Vec::new(),
             Output::Rows(output) => return vec![output.close(&run.coverage.text())],
             Output::Pieces { destination, is_text, .. } => (destination, *is_text, Vec::new()),
             Output::Summary { destination, render, is_text } => {

@@ -9,8 +9,9 @@ use omniprobe_transport::text::printable;
 
 use crate::destination::{self, Destination, Framing};
 use crate::job::{self, Job};
+use crate::partition::analyzer_path;
 use crate::rows::Layout;
-use crate::{Builtin, Format};
+use crate::{Builtin, Format, Limit};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -28,6 +29,8 @@ pub struct Options {
     pub variants: Option<PathBuf>,
     /// The heatmap's page, a power of two.
     pub page_bytes: u64,
+    /// What MemoryAnalysis's figures must stay within.
+    pub limits: Vec<Limit>,
 }
 
 impl Default for Options {
@@ -40,12 +43,13 @@ impl Default for Options {
             top: None,
             variants: None,
             page_bytes: 1 << 20,
+            limits: Vec::new(),
         }
     }
 }
 
 impl Options {
-    pub(crate) fn format(&self) -> Format {
+    pub fn format(&self) -> Format {
         self.format.or(self.location.as_deref().map(Format::of_path)).unwrap_or(Format::Text)
     }
 }
@@ -55,6 +59,8 @@ impl Options {
 pub enum OpenError {
     #[error("{analyzer} cannot be written as {format}; choose text, csv, json or parquet{hint}")]
     NoSuchFormat { analyzer: String, format: Format, hint: &'static str },
+    #[error("this command does not write {format}; choose from {choices}")]
+    NotThisCommand { format: Format, choices: String },
     #[error("{0} is not for the console; name a file with -l")]
     BinaryOnConsole(Format),
     #[error("one stream cannot hold several {0} files; name a file with -l, or choose one analyzer")]
@@ -130,6 +136,9 @@ impl<'a> Place<'a> {
             true if options.append => return Err(OpenError::NotLineBased(format.to_string())),
             _ => {}
         }
+        if options.append && format.is_document() {
+            return Err(OpenError::NotLineBased(format.to_string()));
+        }
         if let Some(path) = options.location.as_ref().filter(|path| destination::is_folder(path)) {
             return Err(OpenError::Unwritable { path: path.clone(), cause: io::Error::other("it names a folder") });
         }
@@ -142,7 +151,9 @@ impl<'a> Place<'a> {
             // Beside analyzers that draw, the others report on the console.
             let (format, path) = match &options.location {
                 _ if !has_format(draws) => (Format::Text, None),
-                Some(path) if sharing > 1 && !is_stream => (format, Some(derived_path(path, name))),
+                Some(path) if sharing > 1 && !is_stream && format != Format::Html => {
+                    (format, Some(analyzer_path(path, name)))
+                }
                 path => (format, path.clone()),
             };
             places.push(Self { options, format, waits: places.iter().any(|earlier| earlier.path == path), path });

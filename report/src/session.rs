@@ -13,7 +13,7 @@ use crate::job::{Job, JobReader, Run};
 use crate::label::Label;
 use crate::options::Place;
 use crate::text::{self, Page};
-use crate::{Format, OpenError, Options, Selected, json};
+use crate::{Format, Limit, OpenError, Options, Selected, gate, json};
 
 /// Takes a lock even if an analyzer panicked while holding it: the rest of the run must still be written.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -53,6 +53,7 @@ pub struct Session {
     jobs: Vec<Box<dyn Job>>,
     durations: Option<DurationLog>,
     variants: Option<(Destination, Format)>,
+    limits: Vec<Limit>,
     summary: Mutex<Summary>,
     first_process: OnceLock<Arc<Process>>,
 }
@@ -94,6 +95,7 @@ impl Session {
             jobs,
             durations,
             variants: variants.transpose()?,
+            limits: options.limits.clone(),
             summary: Mutex::default(),
             first_process: OnceLock::new(),
         })
@@ -127,12 +129,18 @@ impl Session {
             closed.push(destination.close());
         }
 
+        let breaches = gate::judge(&self.limits, &summary, coverage, report.failed);
         let failed = report.failed || closed.iter().any(Result::is_err);
         let files = closed.into_iter().filter_map(|closed| closed.unwrap_or_else(Some));
-        for message in report.messages(last_on_console.is_some()).map(String::from).chain(files) {
+        for message in report.messages(last_on_console.is_some()).map(String::from).chain(files).chain(breaches.clone())
+        {
             say(&message);
         }
-        if failed { Ending::Failed } else { Ending::Complete }
+        match (breaches.is_empty(), failed) {
+            (false, _) => Ending::GateFailed,
+            (true, true) => Ending::Failed,
+            (true, false) => Ending::Complete,
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Process;
+
 /// What a source knows, once it has ended, beyond the dispatches that it delivered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +18,33 @@ pub struct Coverage {
     pub skipped: Vec<Skipped>,
     /// Losses that belong to no one dispatch, each as a clause: `the trace is cut short`.
     pub losses: Vec<String>,
+    /// Each process's share of the launches. Only a live run knows it.
+    #[serde(skip)]
+    pub processes: Vec<(Process, Coverage)>,
+}
+
+impl Coverage {
+    /// The launches of these processes together.
+    pub fn sum(instrumenting: bool, processes: impl IntoIterator<Item = (Process, Coverage)>) -> Self {
+        let mut sum = Self { instrumenting, ..Self::default() };
+        for (process, share) in processes {
+            sum.seen += share.seen;
+            sum.deselected += share.deselected;
+            share.skipped.iter().for_each(|it| sum.skip(&it.kernel, &it.reason, it.dispatches));
+            sum.processes.push((process, share));
+        }
+        sum
+    }
+
+    /// Counts dispatches that ran unchanged, and keeps `skipped` in order.
+    pub fn skip(&mut self, kernel: &str, reason: &str, dispatches: u64) {
+        match self.skipped.binary_search_by(|known| (&*known.kernel, &*known.reason).cmp(&(kernel, reason))) {
+            Ok(index) => self.skipped[index].dispatches += dispatches,
+            Err(index) => {
+                self.skipped.insert(index, Skipped { kernel: kernel.into(), reason: reason.into(), dispatches })
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

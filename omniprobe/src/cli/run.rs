@@ -56,7 +56,7 @@ pub struct RunArgs {
 
 impl RunArgs {
     pub fn instruments(&self) -> bool {
-        self.instrumented || self.record.is_some()
+        self.instrumented || self.record.is_some() || !self.output.fail_on.is_empty()
     }
 
     pub fn threads(&self) -> usize {

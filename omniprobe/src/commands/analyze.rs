@@ -11,12 +11,11 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use omniprobe_analyzers::model::Model;
-use omniprobe_report::Session;
 use omniprobe_transport::dh_comms::{self, FileOptions};
 use omniprobe_transport::trace::Trace;
 use omniprobe_transport::{Coverage, text};
 
-use crate::cli::output::OutputArgs;
+use crate::cli::output::{self, OutputArgs, Sessions};
 use crate::message;
 use crate::progress::Progress;
 
@@ -92,10 +91,10 @@ impl Args {
         let read = AtomicU64::new(0);
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         let coverage = with_progress(&read, length, || self.feed(&path, &file, &session, &read));
-        Ok(session.finish(&coverage.with_context(cannot_read)?).exit_code().into())
+        Ok(output::finish(session, &coverage.with_context(cannot_read)?).exit_code().into())
     }
 
-    fn feed(&self, path: &Path, file: &File, session: &Session, read: &AtomicU64) -> anyhow::Result<Coverage> {
+    fn feed(&self, path: &Path, file: &File, session: &Sessions, read: &AtomicU64) -> anyhow::Result<Coverage> {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = self.threads.map_or_else(cores, |threads| threads.get().into());
         if self.from == Source::Trace {

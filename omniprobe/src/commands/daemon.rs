@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use omniprobe_transport::control::{Address, SOCKET_VARIABLE};
 use omniprobe_transport::{Sink, Tee};
 
-use crate::cli::RunArgs;
+use crate::cli::{RunArgs, output};
 use crate::daemon::{self, Lifeline, Listener};
 use crate::launcher::environment;
 use crate::message::say;
@@ -62,7 +62,7 @@ impl Args {
             None => daemon::serve(listener, lifeline, settings, threads, &session)?,
         };
         let recorded = recording.map_or(Ok(()), |recording| recording.finish(&coverage));
-        let status = session.finish(&coverage).exit_code();
+        let status = output::finish(session, &coverage).exit_code();
         Ok(recorded.inspect_err(|error| say(format_args!("{error:#}"))).map_or(status::TOOL_FAILED, |()| status).into())
     }
 

@@ -4,7 +4,9 @@ mod analyze;
 mod cc;
 mod completions;
 pub mod daemon;
+mod diff;
 mod doctor;
+mod merge;
 mod plugin;
 mod rewrite;
 
@@ -14,6 +16,10 @@ use std::process::ExitCode;
 pub enum Command {
     /// Run analyzers on a trace, or on a file of AMD's messages
     Analyze(Box<analyze::Args>),
+    /// Compare two runs, and fail if the new one wastes more
+    Diff(diff::Args),
+    /// Sum the tables or traces of many ranks or runs
+    Merge(merge::Args),
     /// Serve programs that something else starts
     Daemon(Box<daemon::Args>),
     /// Run a compiler command with instrumentation
@@ -34,6 +40,8 @@ impl Command {
         match self {
             Self::Daemon(args) => args.run(),
             Self::Analyze(args) => args.run(),
+            Self::Diff(args) => args.run(),
+            Self::Merge(args) => args.run(),
             Self::Cc(args) => args.run(),
             Self::Plugin(args) => args.run(),
             Self::Rewrite(args) => args.run(),

@@ -147,7 +147,7 @@ impl<R: Send> Connection<R> {
                 let dispatch = self.complete(dispatch, kernel)?;
                 // The duration log has every dispatch, as AMD's does.
                 let timing = timing.filter(|_| why != Unchanged::Runtime || !self.shared.settings.instrument);
-                self.shared.tally.borrow_mut().original(&dispatch.kernel, why);
+                self.shared.tally.borrow_mut().original(&dispatch, why);
                 if let Some(timing) = timing {
                     self.shared.drains.send_timing(dispatch, timing);
                 }
@@ -176,7 +176,7 @@ impl<R: Send> Connection<R> {
     fn begin(&mut self, route: Route, dispatch: Dispatch) -> anyhow::Result<()> {
         let channel = self.channels.get(&route.channel).context("it used a channel that it had not opened")?;
         ensure!(!self.flights.contains_key(&route), "it gave two dispatches one tag");
-        self.shared.tally.borrow_mut().begin(&dispatch.kernel);
+        self.shared.tally.borrow_mut().begin(&dispatch);
         let flight = Arc::new(Flight::new(dispatch, channel.threads));
         self.shared.drains.send(channel.threads, || Job::Begin {
             channel: channel.id,
@@ -191,7 +191,7 @@ impl<R: Send> Connection<R> {
         let (Some(flight), Some(channel)) = (self.flights.remove(&route), self.channels.get(&route.channel)) else {
             bail!("it ended a dispatch that had not begun");
         };
-        self.shared.tally.borrow_mut().end(landing.cancelled);
+        self.shared.tally.borrow_mut().end(&flight.dispatch, landing.cancelled);
         let _ = flight.landing.set(landing);
         self.shared.drains.send(channel.threads, || Job::End { channel: channel.id, tag: route.tag });
         Ok(())

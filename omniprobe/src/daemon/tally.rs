@@ -1,11 +1,11 @@
 //! Counts what was seen and what was left out, and tells the user each thing once.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use omniprobe_transport::control::{Settings, Unchanged};
-use omniprobe_transport::{Coverage, Kernel, Skipped};
-use rustc_hash::FxHashSet;
+use omniprobe_transport::{Coverage, Dispatch, Kernel, Process};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::message::say;
 use crate::progress::Progress;
@@ -15,7 +15,7 @@ const LONG_DISPATCH: Duration = Duration::from_secs(2);
 
 pub struct Tally {
     coverage: Coverage,
-    skipped: BTreeMap<(String, String), u64>,
+    processes: FxHashMap<Arc<Process>, Coverage>,
     said: FxHashSet<String>,
     verbose: bool,
     running: u64,
@@ -27,7 +27,7 @@ impl Tally {
     pub fn new(settings: &Settings) -> Self {
         Self {
             coverage: Coverage { instrumenting: settings.instrument, ..Coverage::default() },
-            skipped: BTreeMap::new(),
+            processes: FxHashMap::default(),
             said: FxHashSet::default(),
             verbose: settings.verbose,
             running: 0,
@@ -36,31 +36,36 @@ impl Tally {
         }
     }
 
-    pub fn begin(&mut self, kernel: &Kernel) {
-        self.coverage.seen += 1;
+    fn share(&mut self, dispatch: &Dispatch) -> &mut Coverage {
+        self.processes.entry(dispatch.process.clone()).or_default()
+    }
+
+    pub fn begin(&mut self, dispatch: &Dispatch) {
+        self.share(dispatch).seen += 1;
         if self.running == 0 {
             self.last_change = Instant::now();
         }
         self.running += 1;
         // AMD's wording, which scripts look for.
-        self.say_once(format!("Found instrumented alternative for {}", self.name(kernel)));
+        self.say_once(format!("Found instrumented alternative for {}", self.name(&dispatch.kernel)));
     }
 
-    pub fn end(&mut self, cancelled: bool) {
-        self.coverage.seen -= u64::from(cancelled);
+    pub fn end(&mut self, dispatch: &Dispatch, cancelled: bool) {
+        self.share(dispatch).seen -= u64::from(cancelled);
         self.running -= 1;
         self.last_change = Instant::now();
         self.hide_progress();
     }
 
-    pub fn original(&mut self, kernel: &Kernel, why: Unchanged) {
-        self.coverage.seen += u64::from(why != Unchanged::Runtime);
+    pub fn original(&mut self, dispatch: &Dispatch, why: Unchanged) {
+        let kernel = &dispatch.kernel;
+        self.share(dispatch).seen += u64::from(why != Unchanged::Runtime);
         match why {
             Unchanged::Runtime => {}
-            Unchanged::Deselected => self.coverage.deselected += u64::from(self.coverage.instrumenting),
+            Unchanged::Deselected => self.share(dispatch).deselected += u64::from(self.coverage.instrumenting),
             Unchanged::Skipped(reason) => {
                 self.say_once(format!("No instrumented alternative found for {}: {reason}", self.name(kernel)));
-                *self.skipped.entry((kernel.name.clone(), reason)).or_default() += 1;
+                self.share(dispatch).skip(&kernel.name, &reason, 1);
             }
         }
     }
@@ -91,9 +96,8 @@ impl Tally {
     }
 
     pub fn coverage(&self) -> Coverage {
-        let skipped = self.skipped.clone().into_iter();
-        let skipped = skipped.map(|((kernel, reason), dispatches)| Skipped { kernel, reason, dispatches }).collect();
-        Coverage { skipped, ..self.coverage.clone() }
+        let processes = self.processes.iter().map(|(process, share)| (Process::clone(process), share.clone()));
+        Coverage { losses: self.coverage.losses.clone(), ..Coverage::sum(self.coverage.instrumenting, processes) }
     }
 
     /// Template names can fill screens.

@@ -78,6 +78,11 @@ impl Destination {
         Ok(Self { path: path.map(Into::into), framing, is_terminal, state })
     }
 
+    /// Whether the file lies in a dataset whose folders hold `column`.
+    pub fn is_partitioned_by(&self, column: &str) -> bool {
+        self.path.as_deref().is_some_and(|path| crate::partition::is_partitioned_by(path, column))
+    }
+
     pub fn is_console(&self) -> bool {
         self.path.is_none()
     }

@@ -91,7 +91,7 @@ impl Canvas {
     }
 
     /// `description` is stored as text in the file.
-    pub(super) fn into_png(mut self, description: &str) -> Result<Vec<u8>, png::EncodingError> {
+    pub(crate) fn into_png(mut self, description: &str) -> Result<Vec<u8>, png::EncodingError> {
         self.pixel(0, self.cursor + MARGIN);
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, WIDTH as u32, (self.pixels.len() / WIDTH) as u32);

@@ -46,7 +46,7 @@ fn bare_name(name: &str) -> &str {
     name.split(['<', '(']).next().and_then(|name| name.rsplit("::").next()).unwrap_or(name)
 }
 
-fn of_kernel(page: &Page, kernel: &KernelSummary, heat: &HeatTable) -> Canvas {
+pub(crate) fn of_kernel(page: &Page, kernel: &KernelSummary, heat: &HeatTable) -> Canvas {
     let mut canvas = Canvas::default();
     canvas.paragraph(&format!("Global memory accesses of {}", short_name(&kernel.kernel.name)), INK);
     canvas.paragraph(&page.notes(kernel).join("; "), FAINT);

@@ -33,6 +33,8 @@ pub(crate) struct Parquet {
 /// A Parquet file that takes one row at a time.
 pub(crate) struct ParquetFile {
     destination: Arc<Destination>,
+    /// For each column given, whether the file has it.
+    kept: Vec<bool>,
     state: Mutex<State>,
 }
 
@@ -111,13 +113,16 @@ impl ParquetFile {
             let (builder, data_type) = Builder::new(kind);
             (builder, Field::new(name, data_type, true))
         };
+        let mut kept = Vec::new();
+        let columns = columns.filter(|(name, _)| *kept.push_mut(!destination.is_partitioned_by(name)));
         let (builders, fields): (_, Vec<_>) = columns.map(column).unzip();
         let state = State { schema: Arc::new(Schema::new(fields)), builders, rows: 0, writer: None };
-        Self { destination, state: Mutex::new(state) }
+        Self { destination, kept, state: Mutex::new(state) }
     }
 
     pub fn push<'a>(&self, row: impl Iterator<Item = &'a Value<'a>>) {
         let mut state = lock(&self.state);
+        let row = row.zip(&self.kept).filter_map(|(value, kept)| kept.then_some(value));
         state.builders.iter_mut().zip(row).for_each(|(builder, value)| builder.push(value));
         state.rows += 1;
         if state.rows >= BATCH_ROWS {

@@ -4,7 +4,7 @@ use omniprobe_analyzers::Value;
 use omniprobe_transport::text::printable;
 
 /// A spreadsheet would run a cell that starts with one of these. The apostrophe is here so that ours can be undone.
-const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+pub(crate) const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
 
 #[inline]
 pub(crate) fn integer(out: &mut Vec<u8>, number: impl itoa::Integer) {
@@ -49,6 +49,17 @@ pub(crate) fn json(out: &mut Vec<u8>, value: &Value) {
             out.push(b']');
         }
     }
+}
+
+/// One object, on a line of its own.
+pub(crate) fn json_line<'a>(out: &mut Vec<u8>, names: impl Iterator<Item = &'a str>, row: &[Value]) {
+    for (index, (name, value)) in names.zip(row).enumerate() {
+        out.push(if index == 0 { b'{' } else { b',' });
+        json(out, &name.into());
+        out.push(b':');
+        json(out, value);
+    }
+    out.extend_from_slice(b"}\n");
 }
 
 fn list(out: &mut Vec<u8>, numbers: &[u64], separator: u8) {

@@ -10,7 +10,7 @@ use super::page::Ink;
 use super::{Page, count, excerpt, percent, place, say, short_name, variants};
 
 /// Each search takes milliseconds, and a file lists every finding.
-const SEARCHED_FINDINGS: usize = 50;
+pub(crate) const SEARCHED_FINDINGS: usize = 50;
 const SHOWN_CALLS: usize = 6;
 
 pub(crate) fn run(page: &Page) -> String {
@@ -94,7 +94,7 @@ fn describe(page: &Page, finding: &Finding, total_waste: f64) -> String {
     out
 }
 
-fn advice(page: &Page, remedy: &Remedy) -> String {
+pub(crate) fn advice(page: &Page, remedy: &Remedy) -> String {
     // A padding is the simpler change, so it comes first unless the swizzle does better.
     let mut proposals: Vec<Proposal> = remedy.padding.into_iter().chain(remedy.swizzle).collect();
     proposals.sort_by_key(|proposal| proposal.after);

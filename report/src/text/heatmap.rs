@@ -45,7 +45,7 @@ fn report(name: &str, dispatch: u64, notes: &[String], table: &HeatTable) -> Str
     out
 }
 
-fn buffers(out: &mut String, table: &HeatTable) {
+pub(crate) fn buffers(out: &mut String, table: &HeatTable) {
     for buffer in &table.buffers {
         let (bytes, untouched) = (buffer.allocation.bytes, buffer.touched.untouched_bytes());
         let share = percent(untouched as f64 / bytes as f64);

@@ -10,7 +10,7 @@ mod page;
 pub(crate) mod variants;
 
 use omniprobe_transport::text::printable;
-use omniprobe_transport::{Kernel, Location, Process};
+use omniprobe_transport::{AccessKind, Kernel, Location, Process, Space};
 
 pub(crate) use self::grid::Grid;
 pub(crate) use self::names::short_name;
@@ -66,6 +66,12 @@ pub(crate) fn dispatch_notes(label: &Label) -> Vec<String> {
 
 pub(crate) fn file_name(location: &Location) -> &str {
     if location.file.is_empty() { "<unknown source file>" } else { &location.file }
+}
+
+/// Such as `LDS read of 4 bytes`.
+pub(crate) fn access_name(space: Space, kind: AccessKind, bytes: u32) -> String {
+    let space = if space == Space::Lds { "LDS" } else { "global" };
+    format!("{space} {} of {}", omniprobe_analyzers::kind_name(kind), count(bytes.into(), "byte"))
 }
 
 /// `FILE:LINE:COLUMN`.

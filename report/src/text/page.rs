@@ -38,6 +38,11 @@ impl<'a> Page<'a> {
         }
     }
 
+    /// For text that goes into another format: all of it, without colour.
+    pub fn plain(summary: &'a Summary) -> Self {
+        Self { summary, top: usize::MAX, colour: false, several_processes: summary.has_several_processes() }
+    }
+
     pub(super) fn paint(&self, ink: Ink, text: impl Display) -> String {
         if self.colour { format!("\x1b[{}m{text}\x1b[0m", ink as u8) } else { text.to_string() }
     }

@@ -8,7 +8,7 @@ use super::{Grid, Page, count, process_name, say, short_name};
 /// Problems that are shown beside the findings.
 const BESIDE_FINDINGS: usize = 4;
 
-fn problems<'a>(page: &Page<'a>) -> impl Iterator<Item = (&'a str, &'a Problem)> {
+pub(crate) fn problems<'a>(page: &Page<'a>) -> impl Iterator<Item = (&'a str, &'a Problem)> {
     let families = page.summary.variants.problems.iter();
     families.flat_map(|(family, problems)| problems.iter().map(move |problem| (family.as_str(), problem)))
 }
@@ -24,12 +24,16 @@ pub(crate) fn all(page: &Page) -> String {
     out
 }
 
-/// The first problems for which there was a choice of code or of workgroup size.
-pub(super) fn contested(page: &Page) -> String {
+/// Whether there was a choice of code or of workgroup size.
+pub(crate) fn has_choice(problem: &Problem) -> bool {
     fn choice(variant: &Variant) -> impl PartialEq {
         (&variant.kernel.name, &variant.kernel.variant, variant.kernel.code_hash, variant.workgroup_size)
     }
-    let has_choice = |problem: &Problem| problem.variants.windows(2).any(|pair| choice(&pair[0]) != choice(&pair[1]));
+    problem.variants.windows(2).any(|pair| choice(&pair[0]) != choice(&pair[1]))
+}
+
+/// The first problems for which there was a choice.
+pub(super) fn contested(page: &Page) -> String {
     let contested: Vec<_> = problems(page).filter(|(_, problem)| has_choice(problem)).collect();
     let mut out: String =
         contested.iter().take(BESIDE_FINDINGS).map(|(family, problem)| table(page, family, problem)).collect();
