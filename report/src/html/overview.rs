@@ -58,14 +58,16 @@ fn worst(entries: &[Entry], space: Space, total: u64) -> Html {
     findings.sort_by_key(|it| Reverse(it.2.row.figures.waste()));
     let rows = findings.iter().take(WORST_FINDINGS).map(|(entry, rank, finding)| {
         let (row, waste) = (finding.row, finding.row.figures.waste());
-        let source = entry.kernel.kernel.sources.line(&row.site.location.file, row.site.location.line);
+        // The kernel's own line says more here than one in a header does.
+        let location = row.site.inlined_at.last().unwrap_or(&row.site.location);
+        let source = entry.kernel.kernel.sources.line(&location.file, location.line);
         html!(
             "<tr>{}<td><a href=#k{}f{}>{}</a> <span class=faint>{}</span><br><code>{}</code>\
              <td>{}<br><span class=faint>{}</span>",
             bar(grouped(waste), share(waste, total), finding::class(space)),
             entry.number,
             rank,
-            finding::short_place(&row.site.location),
+            finding::short_place(location),
             entry.name,
             clipped(source.unwrap_or_default().trim(), 90),
             finding.pattern().map(|(pattern, _)| pattern.to_string()).unwrap_or_default(),

@@ -1,3 +1,9 @@
 //! From figures to fixes: findings, gates and many ranks.
 
 mod findings;
+mod gate;
+mod hostile;
+mod manual;
+mod page;
+mod ranks;
+mod support;

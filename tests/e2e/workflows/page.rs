@@ -1,0 +1,67 @@
+//! The HTML report in Firefox, and block timelines in Perfetto's format.
+
+use std::collections::BTreeSet;
+
+use omniprobe_tests::{HipBuild, Run, read_csv, sum};
+use serde_json::json;
+
+use super::support::{Folder, has};
+
+#[test]
+fn a_browser_shows_each_kernel_s_findings_source_heat_and_blocks() {
+    let folder = Folder::new();
+    let patterns = HipBuild::new("assets/workloads/patterns.cu").instrumented().build();
+    let flags = "--emulate gfx942 -i -a MemoryAnalysis Heatmap BasicBlockAnalysis -l report.html --";
+    folder.command(flags).arg(patterns).succeed();
+    let seen = folder.browse("report.html");
+    let views = seen["views"].as_array().unwrap();
+    assert_eq!((views.len(), &seen["transposes"]), (15, &json!(3)));
+    for (number, view) in views.iter().enumerate() {
+        let id = if number == 0 { "overview".into() } else { format!("k{number}") };
+        assert_eq!(json!([view["sections"], view["requests"], view["overflows"]]), json!([[id], 0, false]));
+    }
+
+    let overview = views[0]["text"].as_str().unwrap();
+    for part in ["Most excess cache lines", "15,872", "Variants", "instrumented 14 of 14 dispatches"] {
+        has(overview, part);
+    }
+    let view = |name: &str| views.iter().find(|view| view["text"].as_str().unwrap().starts_with(name)).unwrap();
+    let strided = view("copy_strided");
+    assert_eq!(strided["figures"], json!([{ "lanes": 64, "lines": 64, "banks": [] }]));
+    assert!(strided["hot_lines"].as_array().unwrap().contains(&"out[i] = in[i * stride];".into()));
+    assert!(strided["image_widths"][0].as_u64().unwrap() > 500);
+    has(strided["text"].as_str().unwrap(), "Time in blocks");
+
+    let tiled = view("void transpose_tiled<0>");
+    let mut banks = [0; 32];
+    let drawn = tiled["figures"][0]["banks"].as_array().unwrap();
+    banks[drawn.iter().position(|words| words != 0).unwrap()] = 32;
+    assert_eq!(tiled["figures"], json!([{ "lanes": 32, "lines": 0, "banks": banks }]));
+    has(tiled["text"].as_str().unwrap(), "from 32 to 33 elements");
+    has(view("void transpose_tiled<1>")["text"].as_str().unwrap(), "No excess cache lines and no bank conflicts");
+}
+
+#[test]
+fn documents_are_refused_where_they_would_be_empty_or_spoilt() {
+    let folder = Folder::new();
+    has(&folder.emulate("-l report.html -- true", 2).stderr, "needs -i");
+    has(&folder.emulate("-i -l report.html --append -- true", 2).stderr, "--append");
+    has(&folder.emulate("-i -a AddressLogger -l report.html -- true", 2).stderr, "cannot be written as html");
+    assert!(!folder.join("report.html").exists());
+}
+
+#[test]
+fn the_timeline_has_a_slice_for_each_logged_block_on_its_wave_s_track() {
+    let folder = Folder::new();
+    folder.emulate("-a BasicBlockLogger --record run.trace -l run.pftrace -- ./strides 1 1 2", 0);
+    folder.omniprobe("analyze run.trace -a BasicBlockAnalysis -l blocks.csv", 0);
+    let blocks = read_csv(&folder.join("blocks.csv"));
+    let slices = folder.script("read_timeline.py", &["run.pftrace"]);
+    let slices = slices.as_array().unwrap();
+    assert_eq!(slices.len() as u64, sum(&blocks, "Count"));
+    let waves: BTreeSet<_> = slices.iter().map(|slice| slice["tracks"].to_string()).collect();
+    assert_eq!(waves.len(), 8);
+    has(waves.first().unwrap(), "strided(float const*");
+    assert!(slices.iter().all(|slice| slice["name"].as_str().unwrap().starts_with("strides.hip:")));
+    assert!(slices.iter().map(|slice| slice["length"].as_u64().unwrap()).sum::<u64>() >= sum(&blocks, "Duration"));
+}
