@@ -25,6 +25,9 @@ pub(super) fn annotated(entry: &Entry, bytes: usize) -> Html {
     let mut hottest: Vec<_> = heat.iter().filter(|((file, line), _)| sources.line(file, *line).is_some()).collect();
     hottest.sort_by(|first, second| warmth(entry, second.1).total_cmp(&warmth(entry, first.1)));
 
+    let mut seen = BTreeSet::new();
+    let files: Vec<_> = hottest.iter().map(|(line, _)| line.0).filter(|file| seen.insert(*file)).collect();
+
     let (mut rows, mut room, mut omitted) = (BTreeMap::<Line, Html>::new(), bytes, 0);
     for (&(file, line), _) in hottest {
         let near = line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT);
@@ -43,7 +46,7 @@ pub(super) fn annotated(entry: &Entry, bytes: usize) -> Html {
     }
 
     let mut out = Html::default();
-    for file in rows.keys().map(|line| line.0).collect::<BTreeSet<_>>() {
+    for file in files.into_iter().filter(|file| rows.keys().any(|line| line.0 == *file)) {
         let (mut body, mut next) = (Html::default(), None);
         for (&(_, line), row) in rows.range((file, 0)..=(file, u32::MAX)) {
             let is_after_gap = next.replace(line.saturating_add(1)).is_some_and(|next| next != line);

@@ -67,7 +67,7 @@ fn find_header(head: &[u8]) -> Option<(u8, usize, Header)> {
 fn cell(bytes: &[u8]) -> Cell<'_> {
     // We write an apostrophe before what would run as a formula. A spreadsheet may keep it or drop it.
     fn bare(text: &str) -> &str {
-        let text = text.trim();
+        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
         text.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(text)
     }
     match decode(bytes) {

@@ -72,7 +72,8 @@ impl KernelKey {
     fn new(name: &str, variant: &str) -> Self {
         let made_up = variant.starts_with("grid ") && variant.contains(" code ");
         let name = name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd")).unwrap_or(name);
-        Self { name: name.into(), variant: if made_up { String::new() } else { variant.into() } }
+        // Pasting through a word processor makes spaces non-breaking.
+        Self { name: name.replace('\u{a0}', " "), variant: if made_up { String::new() } else { variant.into() } }
     }
 
     pub fn title(&self) -> String {
@@ -144,9 +145,13 @@ impl Sums {
                 kernels.entry(gap).or_default().push(key);
             }
         }
-        kernels.into_iter().map(|(gap, kernels)| match kernels[..] {
-            [only] => format!("{gap} ({})", only.title()),
-            _ => format!("{gap} ({} and {} more)", kernels[0].title(), kernels.len() - 1),
+        kernels.into_iter().map(|(gap, kernels)| {
+            let gap =
+                if gap.contains(": ") { gap.into() } else { format!("coverage is {gap:?}, and not \"complete\"") };
+            match kernels[..] {
+                [only] => format!("{gap} ({})", only.title()),
+                _ => format!("{gap} ({} and {} more)", kernels[0].title(), kernels.len() - 1),
+            }
         })
     }
 

@@ -142,7 +142,7 @@ impl Rows {
         if summed.is_none() {
             let process = self.process(row)?;
             self.sums.add_process(&process);
-            self.dispatches.entry(key.clone()).or_default().insert((process, dispatch.unwrap_or(0)));
+            self.dispatches.entry(key.clone()).or_default().extend(dispatch.map(|id| (process, id)));
         }
         let kernel = self.sums.kernels.entry(key).or_default();
         kernel.dispatches = kernel.dispatches.max(summed.unwrap_or(0));
@@ -156,7 +156,7 @@ impl Rows {
     pub fn finish(mut self) -> Sums {
         for (key, dispatches) in self.dispatches {
             let kernel = self.sums.kernels.entry(key).or_default();
-            kernel.dispatches = kernel.dispatches.saturating_add(dispatches.len() as u64);
+            kernel.dispatches = kernel.dispatches.saturating_add(dispatches.len().max(1) as u64);
         }
         self.sums
     }

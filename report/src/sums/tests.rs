@@ -54,7 +54,7 @@ fn a_sheet_that_was_saved_again_gives_the_same_sums() {
         Kernel;Dispatch;File;Line;Column;Space;Kind;Bytes;Executions;Lines needed;Lines used;Bank conflicts;;\r\n\
         copy(float*, int);2;/src/é.hip;7;12;global;read;4;2.000;4.000;128.000;0;;\r\n\
         =tile;3;/src/é.hip;20;5;LDS;write;4;256,00;;;15 872;;\r\n\
-        copy(float*, int);1;/src/é.hip;7;12;global;read;4;2.000;4.000;1,28E+05;0;;\r\n\
+        copy(float*,\u{a0}int);1;/src/é.hip;7;12;global;read;4;2.000;4.000;1,28E+05;0;;\r\n\
         ;;;;;;;;;;;;;\r\nTotal;;;;;;;;4.256;8.000;256.000;15.872;;\r\n";
     let windows: Vec<u8> = german.chars().map(|c| c as u8).collect();
     let utf16: Vec<u8> = format!("\u{feff}{german}")
