@@ -23,13 +23,14 @@ OFFLINE = {
 DESCRIBE = """
 const shown = [...document.querySelectorAll("section")].filter((it) => it.checkVisibility());
 const all = (selector, parent = shown[0]) => [...parent.querySelectorAll(selector)];
+const resources = performance.getEntriesByType("resource");
 return {
   sections: shown.map((section) => section.id),
   text: shown[0].innerText,
   overflows: document.documentElement.scrollWidth > innerWidth,
   scripts: document.scripts.length,
   links: [...document.links].filter((link) => !link.getAttribute("href").startsWith("#")).length,
-  requests: performance.getEntriesByType("resource").filter((it) => !it.name.startsWith("data:")).length,
+  requests: resources.filter((it) => !it.name.startsWith("data:")).length,
   image_widths: all("img").map((image) => image.naturalWidth),
   hot_lines: all(".source tr[style] td:last-child").map((cell) => cell.textContent.trim()),
   figures: all("figure").map((figure) => ({
