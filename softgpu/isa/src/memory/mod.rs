@@ -95,7 +95,7 @@ impl VectorMemory {
 fn access_lds(transfer: Transfer, offsets: &Row, wave: &mut Wave, lds: &mut Lds) -> Result<(), Cause> {
     let (inside, base) = (wave.exec() & lds.lanes_inside(offsets, transfer.bytes()), lds.base());
     // SAFETY: those lanes' accesses lie within the LDS, which is borrowed.
-    unsafe { transfer.run(wave, lds, inside, |lane| base.wrapping_add(offsets[lane] as usize)) }
+    unsafe { transfer.run(wave, lds, inside, move |lane| base.wrapping_add(offsets[lane] as usize)) }
 }
 
 #[inline(always)]

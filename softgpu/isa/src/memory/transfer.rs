@@ -55,14 +55,17 @@ pub(super) unsafe fn write<T: Copy>(pointer: *mut u8, value: T) {
     unsafe { pointer.cast::<Unaligned<T>>().write_volatile(Unaligned(value)) }
 }
 
+/// Plain loops, because `for_each` is left out of line here and then reloads what the closure captures for each lane.
 #[inline(always)]
 fn each_lane(lanes: u64, mut visit: impl FnMut(usize)) {
     if lanes == u64::MAX {
-        for eight in 0..LANES / 8 {
-            (0..8).for_each(|lane| visit(8 * eight + lane));
+        for lane in 0..LANES {
+            visit(lane);
         }
     } else {
-        lanes_of(lanes).for_each(visit);
+        for lane in lanes_of(lanes) {
+            visit(lane);
+        }
     }
 }
 
