@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Checks and times Omniprobe on an NVIDIA GPU of compute capability 9.0, against Nsight Compute in the same run.
+"""Checks and times Omniprobe on an sm_90 GPU, against Nsight Compute in the same run.
 
     benchmarks/nvidia.py [--omniprobe PATH] [--keep FOLDER] [PART...]
 
-It needs nvcc and ncu on the PATH, and leave to read the GPU's counters. It exits 1 if a check or a target fails.
+It needs nvcc and ncu on the PATH, and permission to read the GPU's counters. It exits 1 if a check
+or a target fails.
 """
 
 import argparse
@@ -19,7 +20,18 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nvidia_tools import METRICS, ROOT, TIME_LIMIT, WORKLOADS, Bench, Totals, daemon_of, parse_ncu, read_csv, times
+from nvidia_tools import (
+    METRICS,
+    ROOT,
+    TIME_LIMIT,
+    WORKLOADS,
+    Bench,
+    Totals,
+    daemon_of,
+    parse_ncu,
+    read_csv,
+    times,
+)
 
 REPEATS = 3
 ANALYZERS = ["MemoryAnalysis", "Heatmap", "AddressLogger", "BasicBlockAnalysis", "BasicBlockLogger"]
@@ -38,16 +50,30 @@ FEATURES = {
     "fork": (6, ""),
     "fault": (4, "CUDA error 700"),
 }
-DRIVER_WAYS = {"name": 1, "dlsym": 1, "proc-address": 1, "extra": 1, "library": 1, "link": 1, "unload": 2}
+DRIVER_WAYS = {
+    "name": 1,
+    "dlsym": 1,
+    "proc-address": 1,
+    "extra": 1,
+    "library": 1,
+    "link": 1,
+    "unload": 2,
+}
 DRIVER_WAYS |= {"contexts": 2, "threads": 100, "graph": 3, "refused": 0}
 WAVE_ACCESSES_PER_ROUND = 16384
 
 
-def compare(bench: Bench, what: str, ours: list[tuple[str, Totals]], theirs: list[tuple[str, Totals]]) -> None:
+def compare(
+    bench: Bench, what: str, ours: list[tuple[str, Totals]], theirs: list[tuple[str, Totals]]
+) -> None:
     pairs = zip(ours, theirs, strict=False)
-    wrong = [f"{name}: {mine} against {other}" for (name, mine), (_, other) in pairs if mine != other]
+    wrong = [
+        f"{name}: {mine} against {other}" for (name, mine), (_, other) in pairs if mine != other
+    ]
     holds = bool(ours) and len(ours) == len(theirs) and not wrong
-    bench.check(holds, f"{what}: {len(ours) - len(wrong)} of {len(theirs)} kernels equal", "\n".join(wrong))
+    bench.check(
+        holds, f"{what}: {len(ours) - len(wrong)} of {len(theirs)} kernels equal", "\n".join(wrong)
+    )
 
 
 def totals(bench: Bench) -> None:
@@ -55,17 +81,41 @@ def totals(bench: Bench) -> None:
     recorded = []
     for row in read_csv(WORKLOADS / "patterns.ncu-sm90.csv"):
         conflicts = int(row["shared_wavefronts"]) - int(row["shared_wavefronts_ideal"])
-        recorded.append((row["kernel"], Totals(int(row["global_sectors_ideal"]), int(row["global_sectors"]), conflicts)))
+        recorded.append(
+            (
+                row["kernel"],
+                Totals(int(row["global_sectors_ideal"]), int(row["global_sectors"]), conflicts),
+            )
+        )
     for program in ["patterns", "accesses"]:
         measured = parse_ncu(bench.ncu([f"./{program}"]))
-        counted, streamed = (bench.analyze([f"./{program}"], *flags) for flags in ([], ["--stream"]))
-        bench.check(all(f"{program}: ok" in run.output for run in (counted, streamed)), f"{program}: ok", counted.output + streamed.output)
-        bench.check(counted.sites() == streamed.sites(), f"{program}: every site is the same counted and streamed")
+        counted, streamed = (
+            bench.analyze([f"./{program}"], *flags) for flags in ([], ["--stream"])
+        )
+        bench.check(
+            all(f"{program}: ok" in run.output for run in (counted, streamed)),
+            f"{program}: ok",
+            counted.output + streamed.output,
+        )
+        bench.check(
+            counted.sites() == streamed.sites(),
+            f"{program}: every site is the same counted and streamed",
+        )
         compare(bench, f"{program} against Nsight Compute", counted.kernels(), measured)
         compare(bench, f"{program}, streamed, against Nsight Compute", streamed.kernels(), measured)
         if program == "patterns":
-            compare(bench, "patterns, counted, against patterns.ncu-sm90.csv", counted.kernels(), recorded)
-            compare(bench, "patterns, streamed, against patterns.ncu-sm90.csv", streamed.kernels(), recorded)
+            compare(
+                bench,
+                "patterns, counted, against patterns.ncu-sm90.csv",
+                counted.kernels(),
+                recorded,
+            )
+            compare(
+                bench,
+                "patterns, streamed, against patterns.ncu-sm90.csv",
+                streamed.kernels(),
+                recorded,
+            )
 
 
 def analyzers(bench: Bench) -> None:
@@ -78,7 +128,9 @@ def analyzers(bench: Bench) -> None:
 
     def filtered(flags: list[str], blocks: int) -> None:
         run = bench.analyze(["./patterns"], "-k", "copy_coalesced", *flags)
-        bench.check(run.executions() == blocks * 16, f"{' '.join(flags)} keeps {blocks} blocks", run.output)
+        bench.check(
+            run.executions() == blocks * 16, f"{' '.join(flags)} keeps {blocks} blocks", run.output
+        )
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(one, ANALYZERS))
@@ -92,7 +144,9 @@ def features(bench: Bench) -> None:
         run = bench.analyze(program, *flags)
         holds = ": ok" in run.output and len(run.kernels()) == dispatches and says in run.output
         holds &= bool(says) or run.status == 0
-        bench.check(holds, f"{' '.join([*program, *flags])}: {len(run.kernels())} dispatches", run.output)
+        bench.check(
+            holds, f"{' '.join([*program, *flags])}: {len(run.kernels())} dispatches", run.output
+        )
 
     def timed(name: str) -> None:
         status, output = bench.run([bench.omniprobe, "--", "./features", name])
@@ -100,18 +154,31 @@ def features(bench: Bench) -> None:
 
     with ThreadPoolExecutor(4) as pool:
         jobs = [pool.submit(one, ["./features", name], *FEATURES[name]) for name in FEATURES]
-        jobs += [pool.submit(one, ["./features", name], *FEATURES[name], "--stream") for name in ["threads", "graphs", "reset"]]
+        jobs += [
+            pool.submit(one, ["./features", name], *FEATURES[name], "--stream")
+            for name in ["threads", "graphs", "reset"]
+        ]
         jobs += [pool.submit(timed, name) for name in ["limits", "threads", "graphs", "reset"]]
-        jobs += [pool.submit(one, [f"./{program}"], 14, "") for program in ["patterns-shared", "patterns-plain", "patterns-sass"]]
+        jobs += [
+            pool.submit(one, [f"./{program}"], 14, "")
+            for program in ["patterns-shared", "patterns-plain", "patterns-sass"]
+        ]
         jobs.append(pool.submit(one, ["./linked"], 1, ""))
-        jobs.append(pool.submit(one, ["./driver_api", "kernels.ptx", *DRIVER_WAYS], sum(DRIVER_WAYS.values()), ""))
+        jobs.append(
+            pool.submit(
+                one, ["./driver_api", "kernels.ptx", *DRIVER_WAYS], sum(DRIVER_WAYS.values()), ""
+            )
+        )
         for job in jobs:
             job.result()
 
 
 def median_times(bench: Bench, command: list[str]) -> dict[str, float]:
     runs = [times(bench.run(command)[1]) for _ in range(REPEATS)]
-    return {name: statistics.median(run.get(name, float("inf")) for run in runs) for name in ["warm_up", *SPEEDUPS]}
+    return {
+        name: statistics.median(run.get(name, float("inf")) for run in runs)
+        for name in ["warm_up", *SPEEDUPS]
+    }
 
 
 def speed(bench: Bench) -> None:
@@ -119,7 +186,18 @@ def speed(bench: Bench) -> None:
     shutil.rmtree(bench.folder / "cache", ignore_errors=True)
     cold = bench.analyze(["./overhead"])
     memory = [bench.omniprobe, "-i", "-a", "MemoryAnalysis", "--", "./overhead"]
-    heatmap = [bench.omniprobe, "-i", "-a", "Heatmap", "-k", "warm_up|saxpy|gather", "-l", "heat.csv", "--", "./overhead"]
+    heatmap = [
+        bench.omniprobe,
+        "-i",
+        "-a",
+        "Heatmap",
+        "-k",
+        "warm_up|saxpy|gather",
+        "-l",
+        "heat.csv",
+        "--",
+        "./overhead",
+    ]
     profile = bench.ncu(["./overhead"])
     table = {
         "no tool": median_times(bench, ["./overhead"]),
@@ -131,25 +209,49 @@ def speed(bench: Bench) -> None:
     }
     print(f"{'milliseconds':20}" + "".join(f"{name:>11}" for name in table["no tool"]))
     for label, row in table.items():
-        print(f"{label:20}" + "".join(f"{row.get(name, float('inf')):11.3f}" for name in table["no tool"]))
+        print(
+            f"{label:20}"
+            + "".join(f"{row.get(name, float('inf')):11.3f}" for name in table["no tool"])
+        )
 
     compare(bench, "overhead against Nsight Compute", cold.kernels(), parse_ncu(profile))
     for name, target in SPEEDUPS.items():
-        warm, first = (table["Nsight Compute"][name] / table[row][name] for row in ["counted", "counted, cold cache"])
-        bench.check(min(warm, first) >= target, f"{name}: {warm:.1f} times faster, {first:.1f} cold (target {target})")
+        warm, first = (
+            table["Nsight Compute"][name] / table[row][name]
+            for row in ["counted", "counted, cold cache"]
+        )
+        bench.check(
+            min(warm, first) >= target,
+            f"{name}: {warm:.1f} times faster, {first:.1f} cold (target {target})",
+        )
     heat = read_csv(bench.folder / "heat.csv")
     for name, limit in STREAMING_MS.items():
         took = table["Heatmap, streamed"][name]
         accesses = sum(int(row["accesses"]) for row in heat if row["kernel"].startswith(name))
-        bench.check(took <= limit and accesses == 3 << 26, f"{name}: {accesses} accesses in {took:.1f} ms (target {limit})")
+        bench.check(
+            took <= limit and accesses == 3 << 26,
+            f"{name}: {accesses} accesses in {took:.1f} ms (target {limit})",
+        )
     extra = (table["without -i"]["tiny x100"] - table["no tool"]["tiny x100"]) * 10
-    bench.check(extra <= 10, f"without -i: {extra:.1f} microseconds more for each launch (target 10)")
+    bench.check(
+        extra <= 10, f"without -i: {extra:.1f} microseconds more for each launch (target 10)"
+    )
 
 
 def disturbed(bench: Bench, rounds: int, disturb: Callable[[int], None]) -> tuple[str, int]:
-    """Streams a long kernel through tiny rings. Gives the output, and the executions that were reported."""
+    """Streams a long kernel through tiny rings. Gives the output and the executions reported."""
     table = bench.folder / f"disturbed-{rounds}.csv"
-    command = [bench.omniprobe, "-i", "-a", "MemoryAnalysis", "--stream", "--rings", "4", "--ring-size", "1024"]
+    command = [
+        bench.omniprobe,
+        "-i",
+        "-a",
+        "MemoryAnalysis",
+        "--stream",
+        "--rings",
+        "4",
+        "--ring-size",
+        "1024",
+    ]
     command += ["-l", str(table), "--", "timeout", "-s", "KILL", TIME_LIMIT, "./features", "long"]
     with bench.start(command, ROUNDS=str(rounds)) as launcher:
         assert launcher.stdout
@@ -178,9 +280,17 @@ def faults(bench: Bench) -> None:
 
     output, executions = disturbed(bench, 8, slow)
     holds = "features: ok" in output and pauses > 1 and executions == 8 * WAVE_ACCESSES_PER_ROUND
-    bench.check(holds, f"tiny rings, and a daemon stopped {pauses} times: all {executions} records arrive", output)
+    bench.check(
+        holds,
+        f"tiny rings, and a daemon stopped {pauses} times: all {executions} records arrive",
+        output,
+    )
     output, _ = disturbed(bench, 10000, kill)
-    bench.check("features: ok" in output and "the daemon has gone" in output, "a killed daemon: the result is right", output)
+    bench.check(
+        "features: ok" in output and "the daemon has gone" in output,
+        "a killed daemon: the result is right",
+        output,
+    )
 
 
 def soak(bench: Bench) -> None:
@@ -188,17 +298,25 @@ def soak(bench: Bench) -> None:
     rounds, start = 1 << 16, time.monotonic()
     run = bench.analyze(["env", f"ROUNDS={rounds}", "./features", "long"], "--stream")
     holds = run.status == 0 and run.executions() == rounds * WAVE_ACCESSES_PER_ROUND
-    bench.check(holds, f"soak: {run.executions()} records in {time.monotonic() - start:.1f} s", run.output)
+    bench.check(
+        holds, f"soak: {run.executions()} records in {time.monotonic() - start:.1f} s", run.output
+    )
 
 
 PARTS = {part.__name__: part for part in [totals, analyzers, features, speed, faults, soak]}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--omniprobe", type=Path, default=ROOT / "target/release/omniprobe")
-    parser.add_argument("--keep", type=Path, help="a folder for the programs and outputs, which later runs reuse")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the programs and outputs, which later runs reuse"
+    )
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
@@ -207,7 +325,11 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.omniprobe.resolve(), (options.keep or Path(scratch)).resolve())
-        print(bench.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"])[1].strip())
+        print(
+            bench.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"])[
+                1
+            ].strip()
+        )
         print(f"{os.cpu_count()} cores; ncu --clock-control none --metrics {','.join(METRICS)}")
         bench.build()
         for name in options.parts or PARTS:

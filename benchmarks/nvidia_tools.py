@@ -1,4 +1,4 @@
-"""Builds the CUDA programs for nvidia.py, runs them under time limits, and reads what the two profilers write."""
+"""Builds and runs the CUDA programs for nvidia.py, and reads what the two profilers write."""
 
 import contextlib
 import csv
@@ -25,9 +25,18 @@ TIME_LIMIT = os.environ.get("TIME_LIMIT", "90")
 USUAL = ["-arch=sm_90", "-lineinfo", "-O2"]
 BUILDS: dict[str, list[str | Path]] = {
     "patterns": [*USUAL, WORKLOADS / "patterns.cu"],
-    "patterns-shared": [*USUAL, "-cudart=shared", "-default-stream=per-thread", WORKLOADS / "patterns.cu"],
+    "patterns-shared": [
+        *USUAL,
+        "-cudart=shared",
+        "-default-stream=per-thread",
+        WORKLOADS / "patterns.cu",
+    ],
     "patterns-plain": [WORKLOADS / "patterns.cu"],
-    "patterns-sass": ["-gencode=arch=compute_90,code=sm_90", "-lineinfo", WORKLOADS / "patterns.cu"],
+    "patterns-sass": [
+        "-gencode=arch=compute_90,code=sm_90",
+        "-lineinfo",
+        WORKLOADS / "patterns.cu",
+    ],
     "overhead": [*USUAL, WORKLOADS / "overhead.cu"],
     "accesses": [*USUAL, PROGRAMS / "accesses.cu"],
     "features": [*USUAL, PROGRAMS / "features.cu"],
@@ -63,7 +72,10 @@ class Analysis:
             dispatches.setdefault(int(row["dispatch"]), []).append(row)
         columns = ["lines_needed", "lines_used", "bank_conflicts"]
         return [
-            (rows[0]["kernel"], Totals(*(sum(int(row[column] or 0) for row in rows) for column in columns)))
+            (
+                rows[0]["kernel"],
+                Totals(*(sum(int(row[column] or 0) for row in rows) for column in columns)),
+            )
             for _, rows in sorted(dispatches.items())
         ]
 
@@ -82,7 +94,10 @@ def parse_ncu(output: str) -> list[tuple[str, Totals]]:
 
 
 def times(output: str) -> dict[str, float]:
-    return {name: float(took) for name, took in re.findall(r"^([\w ]+),([\d.]+) ms$", output, re.MULTILINE)}
+    return {
+        name: float(took)
+        for name, took in re.findall(r"^([\w ]+),([\d.]+) ms$", output, re.MULTILINE)
+    }
 
 
 def daemon_of(launcher: int) -> int:
@@ -102,13 +117,23 @@ class Bench:
 
     def check(self, holds: bool, claim: str, evidence: str = "") -> None:
         self.failures += not holds
-        print(f"ok    {claim}\n" if holds else f"FAIL  {claim}\n{evidence[-2000:]}\n", end="", flush=True)
+        print(
+            f"ok    {claim}\n" if holds else f"FAIL  {claim}\n{evidence[-2000:]}\n",
+            end="",
+            flush=True,
+        )
 
     def start(self, command: list[str], **variables: str) -> "subprocess.Popen[str]":
         # The driver's own cache would make a cold run warm.
-        environment = os.environ | {"XDG_CACHE_HOME": str(self.folder / "cache"), "CUDA_CACHE_DISABLE": "1"} | variables
+        environment = (
+            os.environ
+            | {"XDG_CACHE_HOME": str(self.folder / "cache"), "CUDA_CACHE_DISABLE": "1"}
+            | variables
+        )
         pipe, same = subprocess.PIPE, subprocess.STDOUT
-        return subprocess.Popen(command, cwd=self.folder, env=environment, stdout=pipe, stderr=same, text=True)
+        return subprocess.Popen(
+            command, cwd=self.folder, env=environment, stdout=pipe, stderr=same, text=True
+        )
 
     def run(self, command: list[str]) -> tuple[int, str]:
         process = self.start(["timeout", "-s", "KILL", TIME_LIMIT, *command])
@@ -125,10 +150,22 @@ class Bench:
             list(pool.map(one, [name for name in BUILDS if not (self.folder / name).exists()]))
 
     def ncu(self, program: list[str]) -> str:
-        flags = ["--clock-control", "none", "--metrics", ",".join(METRICS), "--csv", "--page", "raw"]
+        flags = [
+            "--clock-control",
+            "none",
+            "--metrics",
+            ",".join(METRICS),
+            "--csv",
+            "--page",
+            "raw",
+        ]
         return self.run(["ncu", *flags, "--print-units", "base", *program])[1]
 
-    def analyze(self, program: list[str], *flags: str, analyzer: str = "MemoryAnalysis") -> Analysis:
+    def analyze(
+        self, program: list[str], *flags: str, analyzer: str = "MemoryAnalysis"
+    ) -> Analysis:
         table = self.folder / f"{uuid.uuid4().hex}.csv"
-        status, output = self.run([self.omniprobe, "-i", "-a", analyzer, *flags, "-l", str(table), "--", *program])
+        status, output = self.run(
+            [self.omniprobe, "-i", "-a", analyzer, *flags, "-l", str(table), "--", *program]
+        )
         return Analysis(status, output, read_csv(table))
