@@ -181,7 +181,7 @@ impl<'a> Writer<'a, '_> {
         let callee = instruction.callee().and_then(|at| Some((at, self.meaning(&instruction.tokens[at])?)));
         let operands = match callee.map(|(at, index)| (at, self.reach.symbols[index].symbol, &self.spellings[index])) {
             Some((at, symbol, Spelling::Name(name))) if symbol.is_defined() => {
-                with_list_extended(&instruction.tokens, at, name, ", ", "%op_wave, %op_probe_counters")
+                with_list_extended(&instruction.tokens, at, name, ", ", "%op_wave, %op_counters")
             }
             _ if instruction.ends_block() => join(&instruction.tokens, |_, token| token.text.into()),
             _ => {
@@ -252,6 +252,6 @@ impl<'a> Writer<'a, '_> {
 /// A called function's head, private to the module, with the probes' state as two more parameters.
 fn function_head(head: &[Token], name: &str) -> String {
     let head = &head[usize::from(matches!(head[0].text, ".visible" | ".weak"))..];
-    let state = ".reg .b32 %op_wave, .reg .b64 %op_probe_counters";
+    let state = ".reg .b32 %op_wave, .reg .b64 %op_counters";
     with_list_extended(head, function_name(head).unwrap_or_default(), name, "", state)
 }

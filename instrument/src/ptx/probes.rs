@@ -8,13 +8,18 @@ use super::emit::{Writer, line};
 use super::plan::Probe;
 use super::token::{Binding, Token};
 
-/// The registers that the code below uses, beyond `%op_wave` and `%op_probe_counters`.
+/// The registers that the code below uses, beyond `%op_wave` and `%op_counters`.
 pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op_ticks, %op_symbol<4>;
 .reg .b32 %op_on, %op_here, %op_word;
 .reg .pred %op_kept, %op_test;";
 
 /// Seldom called, and so never inlined.
 pub const EXAMPLE_FUNCTION: &str = "op_probe_example";
+
+fn send(form: u64, site: u32, on: &str, value: &str, time: &str) -> String {
+    let arguments = format!("%op_wave, {form}, {site}, %op_word, {on}, {value}, {time}");
+    format!("activemask.b32 %op_word; @%op_kept call op_probe_send, ({arguments});")
+}
 
 impl Writer<'_, '_> {
     pub fn probe(&mut self, probe: &Probe) {
@@ -29,16 +34,10 @@ impl Writer<'_, '_> {
                 self.stop_clock();
                 self.is_timing = false;
                 let form = Header { words: WAVE_WORDS + 1, kind: Kind::Block, space: Space::Global, tag: 0, site: 0 };
-                line!(
-                    self,
-                    "activemask.b32 %op_word; @%op_kept call op_probe_send, (%op_wave, {}, {site}, %op_word, 1, %op_ticks, %op_entered);",
-                    form.encode()
-                );
+                line!(self, "{}", send(form.encode(), site, "1", "%op_ticks", "%op_entered"));
             }
             Probe::Send { ref access, site } => self.access(access, |space, on, address| {
-                let form = (space as u32) << 12;
-                let call = format!("call op_probe_send, (%op_wave, {form}, {site}, %op_word, {on}, {address}, %op_now);");
-                format!("activemask.b32 %op_word; mov.u64 %op_now, %globaltimer; @%op_kept {call}")
+                format!("mov.u64 %op_now, %globaltimer; {}", send((space as u64) << 12, site, on, address, "%op_now"))
             }),
             Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
                 let counter = counter + u32::from(access.space.is_none() && space == Space::Lds);
@@ -48,9 +47,8 @@ impl Writer<'_, '_> {
                     _ => ("sectors", format!(", {}", access.bytes)),
                 };
                 let call = |lanes: &str| {
-                    format!(
-                        "call op_probe_count_{function}, (%op_wave, %op_probe_counters, {counter}, {lanes}, {on}, {address}{kind});"
-                    )
+                    let arguments = format!("%op_wave, %op_counters, {counter}, {lanes}, {on}, {address}{kind}");
+                    format!("call op_probe_count_{function}, ({arguments});")
                 };
                 // With a constant mask, ptxas need not check before each vote that the lanes agree on it.
                 let whole_warp = inlined.map_or(String::new(), |library| {

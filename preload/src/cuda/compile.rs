@@ -18,7 +18,7 @@ const LOG_BYTES: usize = 4096;
 pub fn compile(session: &Session, context: &Context, ptx: &str, max_registers: u32) -> Outcome<Vec<u8>> {
     let version = get(|version| session.driver.version(version))?;
     let name = format!("{:032x}-sm_{}-r{max_registers}-{version}.v1", xxh3_128(ptx.as_bytes()), context.architecture);
-    let path = session.client.settings().cache.as_ref().map(|cache| Path::new(cache).join(name));
+    let path = session.client.settings().cache.as_ref().map(|cache| Path::new(cache).join("cuda").join(name));
     if let Some(cubin) = path.as_deref().and_then(read) {
         return Ok(cubin);
     }
@@ -46,6 +46,7 @@ fn read(path: &Path) -> Option<Vec<u8>> {
 fn write(path: &Path, cubin: &[u8]) {
     let partial: PathBuf = path.with_extension(format!("{}-{}", std::process::id(), process::now()));
     let contents = [cubin, &xxh3_64(cubin).to_le_bytes()].concat();
+    let _ = path.parent().map(std::fs::create_dir);
     if std::fs::write(&partial, contents).and_then(|()| std::fs::rename(&partial, path)).is_err() {
         let _ = std::fs::remove_file(partial);
     }

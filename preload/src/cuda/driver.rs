@@ -75,13 +75,18 @@ functions! {
     pinned_address = c"cuMemHostGetDevicePointer_v2"(address: &mut u64, memory: *mut u8, flags: u32) unsafe;
 
     create_link = c"cuLinkCreate_v2"(count: u32, options: *mut i32, values: *mut usize, link: &mut Handle) unsafe;
-    add_to_link = c"cuLinkAddData_v2"(link: Handle, kind: i32, data: *const u8, bytes: usize, name: *const c_char, count: u32, options: *mut i32, values: *mut usize) unsafe;
+    add_to_link = c"cuLinkAddData_v2"(
+        link: Handle, kind: i32, data: *const u8, bytes: usize, name: *const c_char, count: u32, options: *mut i32,
+        values: *mut usize
+    ) unsafe;
     complete_link = c"cuLinkComplete"(link: Handle, cubin: &mut *const u8, bytes: &mut usize);
     destroy_link = c"cuLinkDestroy"(link: Handle);
     load_module = c"cuModuleLoadData"(module: &mut Handle, image: *const u8) unsafe;
     unload_module = c"cuModuleUnload"(module: Handle);
     module_function = c"cuModuleGetFunction"(function: &mut Handle, module: Handle, name: *const c_char) unsafe;
-    module_variable = c"cuModuleGetGlobal_v2"(address: &mut u64, bytes: &mut usize, module: Handle, name: *const c_char) unsafe;
+    module_variable = c"cuModuleGetGlobal_v2"(
+        address: &mut u64, bytes: &mut usize, module: Handle, name: *const c_char
+    ) unsafe;
 
     library_kernel = c"cuLibraryGetKernel"(kernel: &mut Handle, library: Handle, name: *const c_char) unsafe;
     kernel_function = c"cuKernelGetFunction"(function: &mut Handle, kernel: Handle);
@@ -92,17 +97,26 @@ functions! {
     parameter = c"cuFuncGetParamInfo"(function: Handle, index: usize, offset: &mut usize, bytes: &mut usize);
     function_attribute = c"cuFuncGetAttribute"(value: &mut i32, attribute: i32, function: Handle);
     set_function_attribute = c"cuFuncSetAttribute"(function: Handle, attribute: i32, value: i32);
-    occupancy = c"cuOccupancyMaxActiveBlocksPerMultiprocessor"(blocks: &mut i32, function: Handle, threads: i32, shared_bytes: usize);
-    launch = c"cuLaunchKernel"(function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32, stream: Handle, parameters: Pointers, extra: Pointers) unsafe;
+    occupancy = c"cuOccupancyMaxActiveBlocksPerMultiprocessor"(
+        blocks: &mut i32, function: Handle, threads: i32, shared_bytes: usize
+    );
+    launch = c"cuLaunchKernel"(
+        function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,
+        stream: Handle, parameters: Pointers, extra: Pointers
+    ) unsafe;
 
     graph_nodes = c"cuGraphGetNodes"(graph: Handle, nodes: *mut Handle, count: &mut usize) unsafe;
-    node_dependencies = c"cuGraphNodeGetDependencies_v2"(node: Handle, nodes: *mut Handle, edges: *mut u64, count: &mut usize) unsafe;
+    node_dependencies = c"cuGraphNodeGetDependencies_v2"(
+        node: Handle, nodes: *mut Handle, edges: *mut u64, count: &mut usize
+    ) unsafe;
     node_type = c"cuGraphNodeGetType"(node: Handle, kind: &mut i32);
     child_graph = c"cuGraphChildGraphNodeGetGraph"(node: Handle, graph: &mut Handle);
     kernel_node = c"cuGraphKernelNodeGetParams_v2"(node: Handle, parameters: &mut KernelNode);
     kernel_node_attribute = c"cuGraphKernelNodeGetAttribute"(node: Handle, attribute: i32, value: &mut [u64; 8]);
     node_is_enabled = c"cuGraphNodeGetEnabled"(executable: Handle, node: Handle, enabled: &mut u32);
-    set_kernel_node = c"cuGraphExecKernelNodeSetParams_v2"(executable: Handle, node: Handle, parameters: &KernelNode) unsafe;
+    set_kernel_node = c"cuGraphExecKernelNodeSetParams_v2"(
+        executable: Handle, node: Handle, parameters: &KernelNode
+    ) unsafe;
     executable_flags = c"cuGraphExecGetFlags"(executable: Handle, flags: &mut u64);
     destroy_graph = c"cuGraphDestroy"(graph: Handle);
 }
@@ -144,7 +158,8 @@ impl Driver {
         }
     }
 
-    /// Makes `context` current until the result is dropped. Meanwhile this thread's calls cannot spoil a stream capture.
+    /// Makes `context` current until the result is dropped. Meanwhile this thread's calls cannot spoil a stream
+    /// capture.
     pub fn enter(&self, context: Handle) -> Result<Entered<'_>, Failure> {
         let pushed = get(|current| self.current_context(current))? != context;
         if pushed {

@@ -35,10 +35,15 @@ fn intercept(call: &dyn Fn() -> Status, work: impl FnOnce(&Original) -> Option<(
 
 /// `name since version (parameters) |real, original| body`, where `real` is the function that the hook stands for.
 macro_rules! hooks {
-    ($( $($symbol:ident)|+ since $version:literal $parameters:tt |$real:pat_param, $original:pat_param| $body:expr; )*) => {
+    ($(
+        $($symbol:ident)|+ since $version:literal $parameters:tt |$real:pat_param, $original:pat_param| $body:expr;
+    )*) => {
         pub static HOOKS: &[Hook] = &[$($(hooks!(@one $symbol $version $parameters |$real, $original| $body),)+)*];
     };
-    (@one $symbol:ident $version:literal ($($name:ident: $type:ty),*) |$real:pat_param, $original:pat_param| $body:expr) => {{
+    (
+        @one $symbol:ident $version:literal ($($name:ident: $type:ty),*)
+        |$real:pat_param, $original:pat_param| $body:expr
+    ) => {{
         const SYMBOL: &CStr = match CStr::from_bytes_with_nul(concat!(stringify!($symbol), "\0").as_bytes()) {
             Ok(symbol) => symbol,
             Err(_) => unreachable!(),
@@ -84,11 +89,15 @@ fn after(original: &Original) -> Option<&'static Session> {
 const NONE: Pointers = std::ptr::null_mut();
 
 hooks! {
-    cuGetProcAddress since 11030 (name: *const c_char, found: *mut usize, version: i32, flags: u64) |(real, _), original| {
+    cuGetProcAddress since 11030 (
+        name: *const c_char, found: *mut usize, version: i32, flags: u64
+    ) |(real, _), original| {
         let ask = |found, version, flags| real(name, found, version, flags);
         (original.run() == sys::SUCCESS).then(|| lookup::substitute(name, found, ask))
     };
-    cuGetProcAddress_v2 since 12000 (name: *const c_char, found: *mut usize, version: i32, flags: u64, why: *mut i32) |(real, _), original| {
+    cuGetProcAddress_v2 since 12000 (
+        name: *const c_char, found: *mut usize, version: i32, flags: u64, why: *mut i32
+    ) |(real, _), original| {
         let ask = |found, version, flags| real(name, found, version, flags, &mut 0);
         (original.run() == sys::SUCCESS).then(|| lookup::substitute(name, found, ask))
     };
@@ -99,7 +108,7 @@ hooks! {
     ) |(real, per_thread), original| {
         let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
         let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra };
-        let instead = |clone, parameters| real(clone, x, y, z, width, height, depth, shared_bytes, stream, parameters, NONE);
+        let instead = |clone, own| real(clone, x, y, z, width, height, depth, shared_bytes, stream, own, NONE);
         launch::launch(session()?, &request, original, &instead)
     };
     cuLaunchCooperativeKernel | cuLaunchCooperativeKernel_ptsz since 9000 (
@@ -122,7 +131,9 @@ hooks! {
     cuModuleLoadData | cuModuleLoadFatBinary since 2000 (module: *mut Handle, image: *const u8) |_, original| {
         images::loaded(after(original)?, Owner::Module(*module), image)
     };
-    cuModuleLoadDataEx since 2010 (module: *mut Handle, image: *const u8, count: u32, options: usize, values: usize) |_, original| {
+    cuModuleLoadDataEx since 2010 (
+        module: *mut Handle, image: *const u8, count: u32, options: usize, values: usize
+    ) |_, original| {
         images::loaded(after(original)?, Owner::Module(*module), image)
     };
     cuModuleLoad since 2000 (module: *mut Handle, path: *const c_char) |_, original| {
@@ -147,7 +158,9 @@ hooks! {
     cuLinkAddData_v2 since 6050 (
         link: Handle, kind: i32, data: *const u8, bytes: usize, name: usize, count: u32, options: usize, values: usize
     ) |_, original| images::add_to_link(after(original)?, link, std::slice::from_raw_parts(data, bytes).to_vec());
-    cuLinkAddFile_v2 since 6050 (link: Handle, kind: i32, path: *const c_char, count: u32, options: usize, values: usize) |_, original| {
+    cuLinkAddFile_v2 since 6050 (
+        link: Handle, kind: i32, path: *const c_char, count: u32, options: usize, values: usize
+    ) |_, original| {
         images::add_to_link(after(original)?, link, images::read(CStr::from_ptr(path))?)
     };
     cuLinkComplete since 5050 (link: Handle, cubin: *const *const u8, bytes: usize) |_, original| {
@@ -159,13 +172,19 @@ hooks! {
         contexts::retained(after(original)?, device, *context)
     };
     cuDevicePrimaryCtxRelease since 7000 (device: i32) |_, original| contexts::release(session()?, device, original);
-    cuDevicePrimaryCtxRelease_v2 since 11000 (device: i32) |_, original| contexts::release(session()?, device, original);
+    cuDevicePrimaryCtxRelease_v2 since 11000 (
+        device: i32
+    ) |_, original| contexts::release(session()?, device, original);
     cuDevicePrimaryCtxReset since 7000 (device: i32) |_, original| contexts::reset(session()?, device, original);
     cuDevicePrimaryCtxReset_v2 since 11000 (device: i32) |_, original| contexts::reset(session()?, device, original);
     cuCtxDestroy_v2 since 4000 (context: Handle) |_, original| contexts::destroy(session()?, context, original);
 
-    cuMemAlloc_v2 since 3020 (start: *mut u64, bytes: u64) |_, original| allocations::add(after(original)?, *start, bytes, None);
-    cuMemAllocPitch_v2 since 3020 (start: *mut u64, pitch: *mut u64, width: u64, height: u64, element: u32) |_, original| {
+    cuMemAlloc_v2 since 3020 (
+        start: *mut u64, bytes: u64
+    ) |_, original| allocations::add(after(original)?, *start, bytes, None);
+    cuMemAllocPitch_v2 since 3020 (
+        start: *mut u64, pitch: *mut u64, width: u64, height: u64, element: u32
+    ) |_, original| {
         allocations::add(after(original)?, *start, *pitch * height, None)
     };
     cuMemAllocManaged since 6000 (start: *mut u64, bytes: u64, flags: u32) |_, original| {
@@ -197,10 +216,14 @@ hooks! {
         allocations::remove(session, start, 1)
     };
 
-    cuGraphInstantiate since 10000 (executable: *mut Handle, graph: Handle, culprit: usize, log: usize, bytes: usize) |_, original| {
+    cuGraphInstantiate since 10000 (
+        executable: *mut Handle, graph: Handle, culprit: usize, log: usize, bytes: usize
+    ) |_, original| {
         graphs::instantiated(after(original)?, *executable, graph)
     };
-    cuGraphInstantiate_v2 since 11000 (executable: *mut Handle, graph: Handle, culprit: usize, log: usize, bytes: usize) |_, original| {
+    cuGraphInstantiate_v2 since 11000 (
+        executable: *mut Handle, graph: Handle, culprit: usize, log: usize, bytes: usize
+    ) |_, original| {
         graphs::instantiated(after(original)?, *executable, graph)
     };
     cuGraphInstantiateWithFlags since 11040 (executable: *mut Handle, graph: Handle, flags: u64) |_, original| {
@@ -215,12 +238,17 @@ hooks! {
     cuGraphExecUpdate_v2 since 12000 (executable: Handle, graph: Handle, result: usize) |_, original| {
         graphs::updated(after(original)?, executable, graph)
     };
-    cuGraphExecKernelNodeSetParams since 10010 (executable: Handle, node: Handle, new: *const KernelNode) |_, original| {
+    cuGraphExecKernelNodeSetParams since 10010 (
+        executable: Handle, node: Handle, new: *const KernelNode
+    ) |_, original| {
         let session = after(original)?;
         let (function, shape, parameters, extra) = ((*new).function, (*new).shape, (*new).parameters, (*new).extra);
-        graphs::node_changed(session, executable, node, &KernelNode { function, shape, parameters, extra, ..KernelNode::default() })
+        let new = KernelNode { function, shape, parameters, extra, ..KernelNode::default() };
+        graphs::node_changed(session, executable, node, &new)
     };
-    cuGraphExecKernelNodeSetParams_v2 since 12000 (executable: Handle, node: Handle, new: *const KernelNode) |_, original| {
+    cuGraphExecKernelNodeSetParams_v2 since 12000 (
+        executable: Handle, node: Handle, new: *const KernelNode
+    ) |_, original| {
         graphs::node_changed(after(original)?, executable, node, &*new)
     };
     cuGraphExecNodeSetParams since 12020 (executable: Handle, node: Handle, new: *const NodeParameters) |_, original| {

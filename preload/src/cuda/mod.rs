@@ -1,8 +1,8 @@
 //! CUDA programs, as they were built.
 //!
 //! [`hooks`] see the program load [`images`] and launch [`kernels`]. A [`launch`] is swapped for that of one of the
-//! [`clones`], which is [`compile`]d from the image's PTX, or else is timed. Nothing waits for a kernel: a thread of ours
-//! reports what has ended, from the [`pending`] list.
+//! [`clones`], which is [`compile`]d from the image's PTX, or else is timed. Nothing waits for a kernel: a thread of
+//! ours reports what has ended, from the [`pending`] list.
 
 mod allocations;
 mod arguments;

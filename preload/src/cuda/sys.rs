@@ -55,7 +55,8 @@ pub const NODE_CONDITIONAL: i32 = 13;
 pub const NODE_DEVICE_UPDATABLE: i32 = 13;
 pub const INSTANTIATE_DEVICE_LAUNCH: u64 = 4;
 
-/// The grid, the block and the bytes of dynamic shared memory, in the order in which all the driver's structs have them.
+/// The grid, the block and the bytes of dynamic shared memory, in the order in which all the driver's structs have
+/// them.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Shape {
