@@ -4,6 +4,7 @@ mod library_filter;
 pub mod output;
 mod run;
 mod selection;
+pub mod single;
 mod variables;
 
 pub use run::RunArgs;

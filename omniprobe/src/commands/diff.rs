@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use omniprobe_report::{Diff, Format, Leniency, Single, Sums};
+use omniprobe_report::{Diff, Leniency, Single, Sums};
 
-use super::merge::{check_not_an_input, conclude, file_of};
+use crate::cli::single::{SingleArgs, conclude};
 use crate::message::say;
 use crate::status;
 
@@ -14,6 +14,7 @@ use crate::status;
   omniprobe diff baseline.csv run.trace
   omniprobe diff old.parquet new.json --tolerance 5 -l diff.sarif
 
+Formats: text, json, sarif. With -l, the console still gets text.
 Sites are compared by lines used per line needed, and by bank conflicts per execution.
 Exit status: 0 if nothing got worse; 3 if something did, nothing was analysed or data is missing; 2 for bad input.")]
 pub struct Args {
@@ -31,20 +32,14 @@ pub struct Args {
     #[arg(long)]
     allow_incomplete: bool,
 
-    /// text, json or sarif [default: by the ending of -l, or else text]
-    #[arg(short = 't', long, value_name = "FORMAT")]
-    log_format: Option<Format>,
-
-    /// Write this file too; the console gets text [default: console]
-    #[arg(short, long, value_name = "FILE", short_alias = 'o', alias = "output")]
-    log_location: Option<PathBuf>,
+    #[command(flatten)]
+    output: SingleArgs,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let (inputs, file) = ([self.old, self.new], file_of(&self.log_location));
-        check_not_an_input(file, &inputs)?;
-        let output = Single::open(self.log_format, file, &Diff::FORMATS)?;
+        let inputs = [self.old, self.new];
+        let output = self.output.open(&Diff::FORMATS, &inputs)?;
         let (old, new) = (Sums::read(&inputs[..1])?, Sums::read(&inputs[1..])?);
         let diff = Diff::new(&old, &new, Leniency { tolerance: self.tolerance, incomplete: self.allow_incomplete });
         diff.warnings().iter().for_each(say);

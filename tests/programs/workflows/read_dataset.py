@@ -16,6 +16,7 @@ def main(dataset: str, query: str) -> None:
     """Print pyarrow's totals and ranks, and the query's rows."""
     table = pyarrow.parquet.read_table(dataset).to_pydict()
     result = duckdb.sql(query)
+    assert result is not None
     found = {
         "pyarrow": {name: sum(table[name]) for name in FIGURES},
         "ranks": sorted(set(table["rank"])),
