@@ -131,6 +131,7 @@ pub(crate) fn analyzer_path(path: &Path, analyzer: &str) -> PathBuf {
     path.iter().take(first).chain([folder.as_ref()]).chain(path.iter().skip(first)).collect()
 }
 
+type Parts<S, E> = BTreeMap<Option<PathBuf>, Result<Arc<S>, E>>;
 type Open<S, E> = Box<dyn Fn(&Process) -> Result<S, E> + Send + Sync>;
 
 /// A sink that hands each dispatch to the sink of its process's path.
@@ -140,7 +141,7 @@ pub struct Partitioned<S, E> {
     needs: Needs,
     /// The sink of this process's own path. It was opened to check the options, and serves if no dispatch comes.
     spare: Mutex<Option<(Option<PathBuf>, S)>>,
-    parts: Mutex<BTreeMap<Option<PathBuf>, Result<Arc<S>, E>>>,
+    parts: Mutex<Parts<S, E>>,
 }
 
 impl<S: Sink + Send, E: Send> Partitioned<S, E> {

@@ -15,6 +15,9 @@ pub(super) type Site<'a> = (&'a SiteKey, &'a SiteSums);
 /// The old one and the new one. At most one is missing.
 pub(super) type Pair<T> = (Option<T>, Option<T>);
 
+/// The items of one side that share a key, with their indices.
+type Group<T> = (Vec<usize>, Vec<T>);
+
 struct Pairing<T> {
     old: Vec<T>,
     new: Vec<T>,
@@ -33,7 +36,7 @@ impl<T: Copy> Pairing<T> {
         accept: impl Fn(&[T], &[T]) -> bool,
         accept_pair: impl Fn(T, T) -> bool,
     ) {
-        let mut groups: BTreeMap<K, [(Vec<usize>, Vec<T>); 2]> = BTreeMap::new();
+        let mut groups: BTreeMap<K, [Group<T>; 2]> = BTreeMap::new();
         for (side, items) in [&self.old, &self.new].into_iter().enumerate() {
             for (index, &item) in items.iter().enumerate() {
                 let Some(key) = key(item) else { continue };
