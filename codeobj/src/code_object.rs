@@ -55,17 +55,18 @@ impl<'a> CodeObject<'a> {
             .map(|section| section.address()..section.address().saturating_add(section.size()))
     }
 
-    /// The bytes that [`crate::Metadata::parse`] reads.
-    pub fn metadata_note(&self) -> Result<&'a [u8], Error> {
+    /// The bytes that [`crate::Metadata::parse`] reads. Each partition of a link-time build brings a note of its own.
+    pub fn metadata_note(&self) -> Result<Vec<u8>, Error> {
+        let mut all = Vec::new();
         for header in self.elf.elf_program_headers() {
             let Some(mut notes) = header.notes(LittleEndian, self.elf.data())? else { continue };
             while let Some(note) = notes.next()? {
                 if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == METADATA_NOTE {
-                    return Ok(note.desc());
+                    all.extend_from_slice(note.desc());
                 }
             }
         }
-        Err(Error::NoMetadata)
+        if all.is_empty() { Err(Error::NoMetadata) } else { Ok(all) }
     }
 
     fn symbols(&self, kind: SymbolKind) -> Vec<Symbol<'a>> {

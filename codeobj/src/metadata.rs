@@ -12,8 +12,14 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    pub fn parse(note: &[u8]) -> Result<Self, Error> {
-        Ok(rmp_serde::from_slice(note)?)
+    pub fn parse(mut notes: &[u8]) -> Result<Self, Error> {
+        let mut all: Self = rmp_serde::from_read(&mut notes)?;
+        // Notes may be padded with zeros.
+        while let Some(start) = notes.iter().position(|&byte| byte != 0) {
+            notes = &notes[start..];
+            all.kernels.extend(rmp_serde::from_read::<_, Self>(&mut notes)?.kernels);
+        }
+        Ok(all)
     }
 
     /// The kernel whose descriptor is `symbol` and `.kd`.

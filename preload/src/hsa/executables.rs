@@ -65,7 +65,7 @@ impl Kernels {
         let object = Arc::new(LoadedObject {
             executable,
             bytes: if runtime.client.settings().instrument { image.bytes.to_vec() } else { Vec::new() },
-            note: file.metadata_note().unwrap_or_default().to_vec(),
+            note: file.metadata_note().unwrap_or_default(),
             delta: image.delta,
             range: image.range,
             library: file_of(&image.uri),
