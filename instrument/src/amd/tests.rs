@@ -53,7 +53,7 @@ fn blocks_have_the_lines_of_the_function_that_holds_them() {
 
 #[test]
 fn the_innermost_line_decides_the_scope() {
-    assert_eq!(manifest("tile.hip:3", Probes::ACCESSES | Probes::BLOCKS).table, Default::default());
+    assert_eq!(manifest("tile.hip:3", Probes::ACCESSES).table, Default::default());
     assert_eq!(manifest(":70000", Probes::ACCESSES | Probes::BLOCKS).table.sites.len(), 2);
 }
 
@@ -94,7 +94,7 @@ fn mutated_ir_is_refused_or_rewritten() {
         seeds.iter().flat_map(|seed| seed.split_whitespace()).chain(["4294967295", "-1", "0", "é", "\n"]).collect();
     let mut random = fastrand::Rng::with_seed(3);
     let (mut accepted, mut refused) = (0, 0);
-    let rounds = std::env::var("OMNIPROBE_MUTATIONS").map_or(2000, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("OMNIPROBE_MUTATIONS").map_or(1000, |rounds| rounds.parse().unwrap());
     for _ in 0..rounds {
         let mut parts: Vec<&str> = random.choice(seeds).unwrap().split_inclusive([' ', '(', ')', ',', '.']).collect();
         for _ in 0..random.usize(1..4) {

@@ -135,9 +135,9 @@ fn a_stripped_code_object_without_lines_gives_right_figures() {
         compiler.args(["-ffunction-sections", "-fdata-sections", "-Xoffload-linker", "--gc-sections"]),
         &module,
     );
-    // ROCr cannot load a code object that has no symbol table at all.
+    // ROCr 6 needs the rest of the symbol table, so the manifests alone are taken out of it.
     Command::new(Clang::V19.program("llvm-strip"))
-        .args(["--strip-all", "--keep-symbol=spread.kd"])
+        .args(["--strip-all", "--wildcard", "--keep-symbol=!__omniprobe_m*", "--keep-symbol=*"])
         .arg(&module)
         .succeed();
 
