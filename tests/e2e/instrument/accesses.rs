@@ -97,18 +97,8 @@ fn ir_of_other_front_ends_is_probed() {
 #[test]
 fn counting_on_the_device_equals_streaming() {
     let program = program("random.hip").targets("gfx90a,gfx942").instrumented().build();
-    let columns = [
-        "kernel",
-        "line",
-        "column",
-        "space",
-        "kind",
-        "bytes",
-        "executions",
-        "lines_needed",
-        "lines_used",
-        "bank_conflicts",
-    ];
+    let columns = "kernel line column space kind bytes executions lines_needed lines_used bank_conflicts";
+    let columns: Vec<_> = columns.split(' ').collect();
     for target in ["gfx90a", "gfx942"] {
         let counted = Analysis::memory(&mut probed(target), &program);
         let streamed =
