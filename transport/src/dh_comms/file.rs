@@ -8,6 +8,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::message::{Damage, HEADER_BYTES, Header, MAX_MESSAGE_BYTES};
 use super::{Decoder, Sites};
@@ -17,6 +18,7 @@ use crate::{Coverage, Dispatch, Gpu, Kernel, Outcome, Sink, Sources};
 const CHUNK_BYTES: usize = MAX_MESSAGE_BYTES;
 /// Read beyond a chunk, so that its last message seldom needs a read of its own.
 const OVERLAP_BYTES: usize = 1024;
+const SPIN: Duration = Duration::from_millis(2);
 
 pub struct FileOptions<'a> {
     /// The kernel's name in reports.
@@ -65,7 +67,7 @@ pub fn read_file<S: Sink>(mut file: &File, sink: &S, options: FileOptions) -> Re
         sink,
         reader: sink.reader(&dispatch),
         decoder: Decoder::new(sites.clone()),
-        buffer: Vec::new(),
+        buffer: Box::new(Buffer([0; _])),
         filled: 0,
         progress: options.progress,
         fault: None,
@@ -101,9 +103,14 @@ struct Relay {
 impl Relay {
     /// The offset of the first message in the chunk at `offset`.
     fn receive(&self, offset: u64) -> Option<u64> {
-        let baton = self.baton.lock().unwrap_or_else(PoisonError::into_inner);
+        let baton = || self.baton.lock().unwrap_or_else(PoisonError::into_inner);
         let is_behind = |baton: &mut Option<u64>| baton.is_some_and(|start| start < offset);
-        *self.passed.wait_while(baton, is_behind).unwrap_or_else(PoisonError::into_inner)
+        // The wait is mostly shorter than it takes to sleep and be woken.
+        let began = Instant::now();
+        while is_behind(&mut baton()) && began.elapsed() < SPIN {
+            std::thread::yield_now();
+        }
+        *self.passed.wait_while(baton(), is_behind).unwrap_or_else(PoisonError::into_inner)
     }
 
     fn pass(&self, next: Option<u64>) {
@@ -121,11 +128,18 @@ impl Read for ReadAt<'_> {
     }
 }
 
+/// A chunk, and the longest message that can start in it.
+///
+/// Aligned, because AMD's processors copy four times slower to an address just past the source's place in its page,
+/// which is where `malloc` puts large blocks.
+#[repr(C, align(4096))]
+struct Buffer([u8; CHUNK_BYTES + MAX_MESSAGE_BYTES + HEADER_BYTES + OVERLAP_BYTES]);
+
 struct Worker<'a, S: Sink> {
     sink: &'a S,
     reader: S::Reader,
     decoder: Decoder,
-    buffer: Vec<u8>,
+    buffer: Box<Buffer>,
     filled: usize,
     progress: &'a AtomicU64,
     /// Where reading stopped early, and why.
@@ -140,7 +154,7 @@ impl<S: Sink> Worker<'_, S> {
             if !(self.analyse(offset, 0, end) && goes_on) {
                 return self;
             }
-            self.buffer.copy_within(end..self.filled, 0);
+            self.buffer.0.copy_within(end..self.filled, 0);
             (self.filled, offset) = (self.filled - end, offset + end as u64);
         }
     }
@@ -165,8 +179,7 @@ impl<S: Sink> Worker<'_, S> {
     fn fill(&mut self, input: &mut impl Read, bytes: usize) -> io::Result<bool> {
         while self.filled < bytes {
             let wanted = bytes.max(CHUNK_BYTES) + OVERLAP_BYTES;
-            self.buffer.resize(self.buffer.len().max(wanted), 0);
-            match input.read(&mut self.buffer[self.filled..wanted]) {
+            match input.read(&mut self.buffer.0[self.filled..wanted]) {
                 Ok(0) => return Ok(false),
                 Ok(read) => self.filled += read,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -198,7 +211,7 @@ impl<S: Sink> Worker<'_, S> {
         if self.filled < at + HEADER_BYTES && !self.fill(input, at + HEADER_BYTES)? && self.filled == at {
             return Ok(None);
         }
-        let header = self.buffer.get(at..self.filled).and_then(<[u8]>::first_chunk).ok_or(Damage::CutShort);
+        let header = self.buffer.0.get(at..self.filled).and_then(<[u8]>::first_chunk).ok_or(Damage::CutShort);
         let length = header.and_then(|header| Header(header).length()).map_err(io::Error::other)?;
         match self.filled >= at + length || self.fill(input, at + length)? {
             true => Ok(Some(length)),
@@ -207,7 +220,7 @@ impl<S: Sink> Worker<'_, S> {
     }
 
     fn analyse(&mut self, offset: u64, start: usize, end: usize) -> bool {
-        let messages = self.buffer.get(start..end).unwrap_or_default();
+        let messages = self.buffer.0.get(start..end).unwrap_or_default();
         let decoded = self.decoder.decode(messages, |batch| self.sink.read(&mut self.reader, batch));
         self.progress.fetch_add(messages.len() as u64, Relaxed);
         decoded.map_err(|damage| self.fault = Some((offset + start as u64, damage.to_string()))).is_ok()
