@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure whole runs on the software GPU: the size and speed of traces, and memory and descriptors over many dispatches.
+"""Measure whole runs on the software GPU: traces, and memory over many dispatches.
 
 The exit status is 1 if a target is missed.
 """
@@ -133,7 +133,8 @@ class Runs:
         for who, early, late in zip(
             ("daemon", "program"), samples[len(samples) // 3], samples[-3], strict=True
         ):
-            figure = f"{early.megabytes:.1f} to {late.megabytes:.1f} MB, {early.descriptors} to {late.descriptors} descriptors"
+            figure = f"{early.megabytes:.1f} to {late.megabytes:.1f} MB"
+            figure += f", {early.descriptors} to {late.descriptors} descriptors"
             flat = (
                 late.megabytes - early.megabytes < FLAT_MB and late.descriptors <= early.descriptors
             )
