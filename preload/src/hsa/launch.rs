@@ -134,7 +134,8 @@ impl Launch<'_> {
         if clone.stand_in.is_some() {
             return Ok(packet);
         }
-        if self.queue.cooperative {
+        // On the software GPU, registers do not limit how many workgroups are resident.
+        if self.queue.cooperative && self.queue.device.gpu.clock != Clock::Instructions {
             return Err(
                 "it was launched cooperatively, and a clone's workgroups might not all be resident at once".into()
             );

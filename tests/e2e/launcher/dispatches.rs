@@ -66,6 +66,13 @@ fn graph_replays_keep_their_order() {
 }
 
 #[test]
+fn a_cooperative_launch_is_analysed_on_the_software_gpu() {
+    let rows = memory_table("", &program("launches"), "cooperative");
+    let own_writes = rows.iter().filter(|row| row.text("kind") == "write" && row.text("inlined_at").is_empty());
+    assert_eq!(sum(own_writes.filter(|row| row.text("file").ends_with("launches.hip")), "executions"), 4);
+}
+
+#[test]
 fn two_threads_run_one_kernel_on_two_gpus() {
     let mut command = emulated("-i -a MemoryAnalysis");
     command.env("OMNIPROBE_EMULATE_GPUS", "2");

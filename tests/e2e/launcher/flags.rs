@@ -36,6 +36,16 @@ fn intelliperfs_call_works_as_written() {
 }
 
 #[test]
+fn a_kernel_with_no_clone_runs_and_is_named_once_with_the_cure() {
+    let plain = HipBuild::new("tests/programs/launcher/faults.hip").build();
+    let run = emulated("-i -a MemoryAnalysis --").arg(plain).arg("plain").env("OMNIPROBE_OBSERVE", "never").succeed();
+    assert_contains(&run.stdout, "faults: ok");
+    assert_contains(&run.stdout, "nothing was analysed");
+    assert_eq!(run.stderr.matches("No instrumented alternative found for scale(int*) [clone .kd]").count(), 1);
+    assert_contains(&run.stderr, "omniprobe cc");
+}
+
+#[test]
 fn dispatches_are_chosen_by_number_and_range() {
     let all = dispatch_ids(&memory_table("", &program("launches"), "repeat 6"));
     assert_eq!(all.len(), 6);

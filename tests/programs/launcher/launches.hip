@@ -1,5 +1,6 @@
 // Ways of launching kernels that a tool must not disturb. The first argument picks one; each checks its own results.
 #include "portable.h"
+#include <hip/hip_cooperative_groups.h>
 #include <hip/hip_ext.h>
 #include <string>
 #include <sys/mman.h>
@@ -48,6 +49,12 @@ __global__ void step(unsigned *state, unsigned by) { *state = *state * 31 + by; 
 __global__ void meet(int *mine, int *theirs) {
   __hip_atomic_store(mine, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
   while (!__hip_atomic_load(theirs, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM)) __builtin_amdgcn_s_sleep(127);
+}
+
+__global__ void rotate_workgroups(int *data) {
+  int next = data[(blockIdx.x + 1) % gridDim.x];
+  cooperative_groups::this_grid().sync();
+  data[blockIdx.x] = next;
 }
 
 __global__ void far_down(int *out);
@@ -130,6 +137,15 @@ void graph(int replays) {
   state.expect("step", [&](int) { return expected; });
 }
 
+void cooperative() {
+  Buffer<int> data(4);
+  data.host = {0, 1, 2, 3};
+  data.upload();
+  void *arguments[] = {&data.device};
+  check(hipLaunchCooperativeKernel((void *)rotate_workgroups, dim3(4), dim3(1), arguments, 0, nullptr));
+  data.expect("rotate_workgroups", [](int i) { return (i + 1) % 4; });
+}
+
 void two_gpus() {
   auto use = [](int device) { check(hipSetDevice(device)), repeat(20); };
   std::thread other(use, 1);
@@ -180,6 +196,7 @@ int main(int argc, char **argv) {
   else if (mode == "shapes") shapes();
   else if (mode == "grid") grid(dim3(number(2), number(3), number(4)));
   else if (mode == "graph") graph(number(2));
+  else if (mode == "cooperative") cooperative();
   else if (mode == "two-gpus") two_gpus();
   else if (mode == "two-streams") two_streams();
   else if (mode == "two-processes") two_processes();
