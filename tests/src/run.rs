@@ -108,6 +108,14 @@ pub trait Run {
 impl Run for Command {
     #[track_caller]
     fn start(&mut self) -> Child {
+        // A shell ignores SIGINT in its background jobs, and tests of Ctrl-C would inherit that.
+        let heed_interrupts = || {
+            // SAFETY: no handler is installed.
+            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+            Ok(())
+        };
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe { self.pre_exec(heed_interrupts) };
         let spawned = self.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         spawned.unwrap_or_else(|error| panic!("{self:?} does not start: {error}"))
     }
