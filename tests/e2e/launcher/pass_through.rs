@@ -59,7 +59,8 @@ sys.exit(9 if signal.sigtimedwait([signal.SIGUSR1], 1) is None else 1)";
 
 #[test]
 fn ignored_signals_stay_ignored_and_no_descriptor_leaks() {
-    let script = "grep -E 'SigIgn|SigBlk' /proc/self/status; ls /proc/self/fd";
+    // Signals 1 to 28. glibc keeps 32 and 33 for itself, and its `posix_spawn` leaves them ignored.
+    let script = "grep -E 'SigIgn|SigBlk' /proc/self/status | cut -c1-8,18-; ls /proc/self/fd";
     let ours = shell(script);
     let under_nohup = |command: &Command| {
         let mut nohup = Command::new("nohup");
