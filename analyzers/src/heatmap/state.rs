@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omniprobe_transport::record::{Access, Lanes};
+use omniprobe_transport::record::{Access, Lanes, Records};
 use omniprobe_transport::{AccessKind, Allocation, Batch, Record, Space};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use super::raster::{Directions, Raster};
 use super::table::{Accesses, BufferHeat, Intervals};
 use super::tiles::Tiles;
 use crate::buffers;
+use crate::cpu::with_best_instructions;
 use crate::model::{active_addresses, is_one_run, strided_bounds};
 
 const RECENT_SITES: usize = 64;
@@ -23,8 +24,8 @@ pub struct HeatState {
     /// Each with its index in `allocations`.
     pub(super) buffers: Vec<(usize, BufferHeat)>,
     buffer_of_allocation: FxHashMap<usize, usize>,
-    /// Guesses at the buffer that a site reaches, by the low bits of its id.
-    recent: [u32; RECENT_SITES],
+    /// By the low bits of a site's id.
+    habits: Box<[Habit; RECENT_SITES]>,
     /// Accesses and their lowest address, by site.
     pub(super) strays: FxHashMap<u32, (u64, u64)>,
     pub(super) elsewhere: Raster,
@@ -45,6 +46,25 @@ struct Spread {
     step: u64,
 }
 
+/// A site's last access with evenly spaced lanes. Its next one mostly differs only in where it lies in the buffer.
+#[derive(Clone, Copy, Default)]
+struct Habit {
+    /// An index into [`HeatState::buffers`]. It is the first guess for the site's other accesses too.
+    buffer: usize,
+    site: u32,
+    mask: u64,
+    stride: i64,
+    /// The base address that would put the lowest lane at the buffer's start.
+    origin: u64,
+    /// The lowest lane's offset must be less than this, which is 0 while there is no habit.
+    room: u64,
+    /// From the lowest lane's first byte to the highest's first, and to its last.
+    span: u64,
+    reach: u64,
+    lanes: u32,
+    kind: AccessKind,
+}
+
 impl HeatState {
     pub(super) fn new(heatmap: &Heatmap, allocations: Arc<Vec<Allocation>>) -> Self {
         Self {
@@ -54,7 +74,7 @@ impl HeatState {
             pages: Tiles::default(),
             buffers: Vec::new(),
             buffer_of_allocation: FxHashMap::default(),
-            recent: [0; RECENT_SITES],
+            habits: Box::new([Habit::default(); RECENT_SITES]),
             strays: FxHashMap::default(),
             elsewhere: Raster::default(),
             intervals: None,
@@ -64,7 +84,8 @@ impl HeatState {
     #[inline(always)]
     pub(super) fn read(&mut self, batch: Batch) {
         let mut space = [0; 64];
-        for record in batch.records() {
+        let mut records = batch.records();
+        while let Some(record) = records.next() {
             match record {
                 Record::Access(access) if access.space == Space::Global && access.wave.mask != 0 => {
                     if let Some(site) = batch.sites.sites[access.site as usize].access() {
@@ -78,6 +99,60 @@ impl HeatState {
                 }
                 _ => {}
             }
+            if !self.buffers.is_empty() {
+                self.follow_habits(&mut records);
+            }
+        }
+    }
+
+    /// Apart from [`Self::read`], so that its few values stay in registers.
+    #[inline(never)]
+    fn follow_habits(&mut self, records: &mut Records) {
+        with_best_instructions(
+            #[inline(always)]
+            || match self.pictures {
+                true => records.take_strided(Space::Global, |access| self.add_by_habit::<true>(access)),
+                false => records.take_strided(Space::Global, |access| self.add_by_habit::<false>(access)),
+            },
+        );
+    }
+
+    /// Counts an access if it is like its site's last, and lies in one page and one cell of the picture.
+    #[inline(always)]
+    fn add_by_habit<const PICTURES: bool>(&mut self, Access { site, wave, lanes, .. }: Access) -> bool {
+        let habit = &self.habits[site as usize % RECENT_SITES];
+        let Lanes::Strided { base, stride } = lanes else { return false };
+        let offset = base.wrapping_sub(habit.origin);
+        if (site, wave.mask, stride) != (habit.site, habit.mask, habit.stride) || offset >= habit.room {
+            return false;
+        }
+        let (buffer, kind) = (&mut self.buffers[habit.buffer].1, habit.kind as usize);
+        let low = buffer.allocation.start + offset;
+        if (low ^ (low + habit.span)) >> self.page_shift != 0
+            || PICTURES && offset ^ (offset + habit.span) >= buffer.raster.cell_bytes()
+        {
+            return false;
+        }
+        self.pages.at(0, low >> self.page_shift).0[kind] += u64::from(habit.lanes);
+        buffer.accesses.0[kind] += u64::from(habit.lanes);
+        buffer.touched.mark(offset, offset + habit.reach);
+        if PICTURES {
+            buffer.raster.add(wave.time, std::iter::once(offset), directions(habit.kind, habit.lanes));
+        }
+        true
+    }
+
+    /// Notes the access that was just counted, if it left no block of its buffer untouched between its lanes.
+    #[inline(always)]
+    fn form_habit(&mut self, spread: &Spread, mask: u64, base: u64, stride: i64) {
+        let habit = &mut self.habits[spread.site as usize % RECENT_SITES];
+        let Some((_, buffer)) = self.buffers.get(habit.buffer) else { return };
+        if spread.lies_in(&buffer.allocation) && spread.is_dense_in(buffer) {
+            let (Allocation { start, bytes, .. }, &Spread { site, kind, lanes, .. }) = (&buffer.allocation, spread);
+            let (origin, span) = (base.wrapping_sub(spread.low - start), spread.high - spread.low);
+            let reach = span + (spread.bytes - 1);
+            let room = (*bytes).min(u64::MAX - start).saturating_sub(reach);
+            *habit = Habit { buffer: habit.buffer, site, mask, stride, origin, room, span, reach, lanes, kind };
         }
     }
 
@@ -90,7 +165,8 @@ impl HeatState {
             && let Some((low, high)) = strided_bounds(base, stride, mask)
         {
             let step = stride.unsigned_abs();
-            return self.add(spread(low, high, step), (0..mask.count_ones()).map(|lane| low + u64::from(lane) * step));
+            self.add(spread(low, high, step), (0..mask.count_ones()).map(|lane| low + u64::from(lane) * step));
+            return self.form_habit(&spread(low, high, step), mask, base, stride);
         }
         let addresses = active_addresses(access, space);
         let (low, high) = addresses.iter().fold((u64::MAX, 0), |(low, high), &at| (low.min(at), high.max(at)));
@@ -138,12 +214,12 @@ impl HeatState {
     #[inline(always)]
     fn buffer_around(&mut self, spread: &Spread) -> Option<usize> {
         let slot = spread.site as usize % RECENT_SITES;
-        let guess = self.recent[slot] as usize;
+        let guess = self.habits[slot].buffer;
         if self.buffers.get(guess).is_some_and(|(_, buffer)| spread.lies_in(&buffer.allocation)) {
             return Some(guess);
         }
         let index = self.find_buffer(spread)?;
-        self.recent[slot] = index as u32;
+        self.habits[slot] = Habit { buffer: index, ..Habit::default() };
         Some(index)
     }
 
@@ -164,11 +240,17 @@ impl Spread {
         self.low >= allocation.start && (self.high - allocation.start).saturating_add(self.bytes - 1) < allocation.bytes
     }
 
+    /// Whether the lanes touch every block from the first to the last.
+    #[inline(always)]
+    fn is_dense_in(&self, buffer: &BufferHeat) -> bool {
+        self.step < self.bytes + buffer.touched.block_bytes()
+    }
+
     #[inline(always)]
     fn add_to(&self, buffer: &mut BufferHeat, pictures: bool, addresses: impl Iterator<Item = u64> + Clone) {
         let start = buffer.allocation.start;
         buffer.accesses.0[self.kind as usize] += u64::from(self.lanes);
-        if self.step < self.bytes + buffer.touched.block_bytes() {
+        if self.is_dense_in(buffer) {
             buffer.touched.mark(self.low - start, self.high - start + (self.bytes - 1));
         } else {
             buffer.touched.mark_each(addresses.clone().map(|address| address - start), self.bytes);
@@ -180,12 +262,16 @@ impl Spread {
 
     #[inline(always)]
     fn draw(&self, raster: &mut Raster, origin: u64, addresses: impl Iterator<Item = u64>) {
-        let writes = matches!(self.kind, AccessKind::Write | AccessKind::ReadWrite);
-        let one: Directions = [u32::from(self.kind != AccessKind::Write), u32::from(writes)];
         if (self.low - origin) ^ (self.high - origin) < raster.cell_bytes() {
-            raster.add(self.time, std::iter::once(self.low - origin), one.map(|count| count * self.lanes));
+            raster.add(self.time, std::iter::once(self.low - origin), directions(self.kind, self.lanes));
         } else {
-            raster.add(self.time, addresses.map(|address| address - origin), one);
+            raster.add(self.time, addresses.map(|address| address - origin), directions(self.kind, 1));
         }
     }
+}
+
+#[inline(always)]
+fn directions(kind: AccessKind, lanes: u32) -> Directions {
+    let writes = matches!(kind, AccessKind::Write | AccessKind::ReadWrite);
+    [u32::from(kind != AccessKind::Write) * lanes, u32::from(writes) * lanes]
 }

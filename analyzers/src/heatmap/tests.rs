@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use omniprobe_transport::AccessKind::{Read, Write};
-use omniprobe_transport::record::{RecordBuffer, Span, Wave};
+use omniprobe_transport::record::{Access, Lanes, RecordBuffer, Span, Wave};
 use omniprobe_transport::{Allocation, Argument, Record, Space};
 
 use super::*;
@@ -69,6 +69,38 @@ fn every_count_agrees_with_a_walk_over_the_lanes() {
         let mut portable = heatmap.begin(&dispatch);
         threads.iter().for_each(|records| portable.read(records.batch(&dispatch.kernel.sites)));
         assert_eq!(heatmap.end(&dispatch, &dispatch.kernel, vec![portable]).pages, table.pages);
+    }
+}
+
+#[test]
+fn an_access_like_the_last_counts_as_if_it_were_spelt_out() {
+    let mut random = fastrand::Rng::with_seed(6);
+    // Sites 0 and 64 share a slot among the recent ones.
+    let mut dispatch = dispatch("gfx942", (0..65).map(|site| access_site(1, [Read, Write][site / 64], 4)).collect());
+    dispatch.allocations = Arc::new(vec![allocation(1, 1000, 9000), allocation(2, 10_000, 1 << 22)]);
+    for pictures in [false, true] {
+        let (mut strided, mut spelt_out) = (RecordBuffer::default(), RecordBuffer::default());
+        for _ in 0..200 {
+            let (mut site, stride) = (0, random.choice([0, 4, -4, 7, 64]).unwrap());
+            let wave = wave(random.choice([u64::MAX, 0xff00, 1, 0b101]).unwrap());
+            let origin = HEAP + random.choice([800, 5000, 9600, 10_000 + (1 << 22) - 300]).unwrap();
+            for _ in 0..30 {
+                site ^= 64 * u32::from(random.u8(..8) == 0);
+                let access = |lanes| Access { site, space: Space::Global, wave, lanes };
+                let regular = access(Lanes::Strided { base: origin + random.u64(..500), stride });
+                let addresses: Vec<_> = (0..64).map(|lane| regular.address(lane)).collect();
+                strided.push(&Record::Access(regular));
+                spelt_out.push(&Record::Access(Access { lanes: Lanes::Addresses(&addresses), ..regular }));
+            }
+        }
+        let [fast, slow] = [strided, spelt_out].map(|records| {
+            let table = analyse(&Heatmap { page_bytes: 1024, pictures }, &dispatch, &[records]);
+            let cells = |raster: &Raster| BTreeSet::from_iter(raster.cells().map(|it| (it.address, it.accesses)));
+            let buffers = table.buffers.iter().map(|it| (it.accesses, it.touched.untouched_bytes(), cells(&it.raster)));
+            let strays = table.strays.iter().map(|stray| (stray.accesses, stray.lowest_address));
+            (table.pages.clone(), Vec::from_iter(buffers), Vec::from_iter(strays))
+        });
+        assert_eq!(fast, slow);
     }
 }
 

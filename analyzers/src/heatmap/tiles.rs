@@ -4,6 +4,8 @@ use rustc_hash::FxHashMap;
 
 const TILE: usize = 32;
 const RECENT: usize = 64;
+/// Multiplying by it spreads neighbouring numbers evenly over the high bits.
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A plane, and the number of a tile within it.
 pub(super) type Key = (u64, u64);
@@ -12,7 +14,7 @@ pub(super) type Key = (u64, u64);
 pub(super) struct Tiles<T> {
     tiles: Vec<(Key, [T; TILE])>,
     index: FxHashMap<Key, u32>,
-    /// Guesses at a tile's index, by the low bits of its number.
+    /// Guesses at a tile's index, by a hash of its number.
     recent: [u32; RECENT],
 }
 
@@ -27,21 +29,21 @@ impl<T: Copy + Default + PartialEq> Tiles<T> {
     pub fn at(&mut self, plane: u64, place: u64) -> &mut T {
         let key = (plane, place / TILE as u64);
         // Arrays often lie a large power of two apart, so the high bits take part.
-        let slot = (key.1 ^ key.1 >> 6 ^ key.1 >> 12) as usize % RECENT;
-        let mut index = self.recent[slot] as usize;
-        if self.tiles.get(index).is_none_or(|tile| tile.0 != key) {
-            index = self.find(key, slot);
-        }
-        &mut self.tiles[index].1[place as usize % TILE]
+        let slot = (key.1.wrapping_mul(GOLDEN_RATIO) >> (64 - RECENT.ilog2())) as usize;
+        let guess = self.recent[slot] as usize;
+        let is_right = self.tiles.get(guess).is_some_and(|tile| tile.0 == key);
+        let tile = if is_right { &mut self.tiles[guess].1 } else { self.find(key, slot) };
+        &mut tile[place as usize % TILE]
     }
 
+    #[cold]
     #[inline(never)]
-    fn find(&mut self, key: Key, slot: usize) -> usize {
+    fn find(&mut self, key: Key, slot: usize) -> &mut [T; TILE] {
         self.recent[slot] = *self.index.entry(key).or_insert_with(|| {
             self.tiles.push((key, [T::default(); TILE]));
             self.tiles.len() as u32 - 1
         });
-        self.recent[slot] as usize
+        &mut self.tiles[self.recent[slot] as usize].1
     }
 
     /// The tiles, in the order in which they were made.

@@ -43,11 +43,13 @@ impl Touched {
     /// Marks `bytes` at each offset. Neighbouring lanes often share a block, and each store would wait for the last.
     #[inline(always)]
     pub(super) fn mark_each(&mut self, offsets: impl Iterator<Item = u64>, bytes: u64) {
-        let mut marked = None;
+        let (mut marked, shift) = (u64::MAX, self.shift);
         for (first, last) in offsets.map(|offset| (offset, offset + (bytes - 1))) {
-            let blocks = Some((first >> self.shift, last >> self.shift));
-            if std::mem::replace(&mut marked, blocks) != blocks {
-                self.mark(first, last);
+            let block = first >> shift;
+            match self.words.get_mut(block as usize / 64).filter(|_| block == last >> shift) {
+                Some(_) if block == marked => {}
+                Some(word) => (*word, marked) = (*word | 1 << (block % 64), block),
+                None => self.mark(first, last),
             }
         }
     }

@@ -134,6 +134,27 @@ pub struct Records<'a> {
     site_count: usize,
 }
 
+impl Records<'_> {
+    /// Consumes strided accesses to `space` for as long as they come next and `take` accepts them.
+    ///
+    /// Most records are such, and a loop that meets no other kind is several times as fast as the iterator.
+    #[inline(always)]
+    pub fn take_strided(&mut self, space: Space, mut take: impl FnMut(Access) -> bool) {
+        const WORDS: usize = WAVE_WORDS + 2;
+        let form = Header { words: WORDS, kind: Kind::Strided, space, tag: 0, site: 0 }.encode() as u16;
+        let mut words = self.words;
+        while let Some((&[header, a, b, c, d, base, stride], rest)) = words.split_first_chunk::<WORDS>() {
+            let (site, lanes) = ((header >> 32) as u32, Lanes::Strided { base, stride: stride as i64 });
+            let is_sound = header as u16 == form && (site as usize) < self.site_count;
+            if !is_sound || !take(Access { site, space, wave: Wave::decode([a, b, c, d]), lanes }) {
+                break;
+            }
+            words = rest;
+        }
+        self.words = words;
+    }
+}
+
 impl<'a> Iterator for Records<'a> {
     type Item = Record<'a>;
 

@@ -1,6 +1,7 @@
 //! The host's side of one ring.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::RingSet;
 use super::protocol::{Slot, give_back, index, peek};
@@ -89,7 +90,14 @@ impl RingReader {
 
         let limit = (start + BATCH_WORDS).min(self.set.geometry.bytes as usize / 8);
         let mut end = start + first.words;
+        let shape = first.encode() as u32;
         while end < limit {
+            // The CPU can guess that a record is shaped like the first, and load the next header before this one.
+            let word = words[end].load(Ordering::Acquire);
+            if word as u32 == shape && ((word >> 32) as usize) < site_count {
+                end += first.words;
+                continue;
+            }
             match peek(&words[end]) {
                 Slot::Published(next) if belongs(next) => end += next.words,
                 _ => break,
