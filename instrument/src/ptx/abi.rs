@@ -88,7 +88,8 @@ pub fn tickets(head: u64, geometry: Geometry) -> Tickets {
 pub struct Orders {
     counters: u64,
     tag: u32,
-    copy_mask: u32,
+    /// The bits of an SM's number that pick its ring and its copy of the counters.
+    sm_mask: u32,
     filter: WorkgroupFilter,
     /// The flat index of the workgroup that sends the most examples.
     exemplar: u32,
@@ -101,7 +102,7 @@ impl Orders {
         let first = z.wrapping_mul(grid[1]).wrapping_add(y).wrapping_mul(grid[0]).wrapping_add(x);
         let filter = WorkgroupFilter { sample_every: filter.sample_every.max(1), ..filter };
         let exemplar = first.checked_next_multiple_of(filter.sample_every).unwrap_or(0);
-        Self { counters, tag: tag.into(), copy_mask: copies as u32 - 1, filter, exemplar }
+        Self { counters, tag: tag.into(), sm_mask: copies as u32 - 1, filter, exemplar }
     }
 }
 
@@ -135,6 +136,10 @@ pub struct Counters(pub(super) Vec<Counter>);
 impl Counters {
     /// How many copies suit a grid: a power of two. Copies spread the atomics.
     pub fn copies(&self, grid: [u32; 3]) -> usize {
+        // Copies of nothing take no room, and let the records reach every ring.
+        if self.0.is_empty() {
+            return Geometry::MAX_COUNT as usize;
+        }
         let workgroups = grid.iter().fold(1usize, |product, &size| product.saturating_mul(size as usize));
         1 << (MAX_COPIES_BYTES / self.copy_bytes().max(1)).min(workgroups).clamp(1, MAX_COPIES).ilog2()
     }
@@ -236,7 +241,7 @@ fn fill_in(code: &str, more: &[(&str, usize)]) -> String {
     }
     let link =
         offsets!(Link: rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes);
-    let orders = offsets!(Orders: counters, tag, copy_mask, filter.start, filter.end, filter.sample_every, exemplar);
+    let orders = offsets!(Orders: counters, tag, sm_mask, filter.start, filter.end, filter.sample_every, exemplar);
     let finish = offsets!(FinishOrders: results, quotas, tallies, copy_bytes, copies, counters, rings);
     let sizes = [
         ("FINISH_ORDERS_BYTES", size_of::<FinishOrders>()),

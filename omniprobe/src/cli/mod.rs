@@ -7,7 +7,7 @@ mod selection;
 pub mod single;
 mod variables;
 
-pub use run::RunArgs;
+pub use run::{RunArgs, cores};
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -45,7 +45,7 @@ pub struct RunArgs {
     #[command(flatten)]
     pub selection: SelectionArgs,
 
-    /// Drain threads [default: one for each core]
+    /// Drain threads [default: one for each core; one fewer from four cores on]
     #[arg(long, value_name = "N", help_heading = "Tuning")]
     threads: Option<NonZero<u8>>,
 
@@ -60,8 +60,14 @@ impl RunArgs {
     }
 
     pub fn threads(&self) -> usize {
-        const MOST: usize = 64;
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST);
-        self.threads.map_or_else(cores, |threads| threads.get().into())
+        // A program spins while it waits for a kernel, and a thread that shares its core holds the kernel up.
+        let spare_cores = || if cores() < 4 { cores() } else { cores() - 1 };
+        self.threads.map_or_else(spare_cores, |threads| threads.get().into())
     }
+}
+
+/// The cores that are worth a thread each.
+pub fn cores() -> usize {
+    const MOST: usize = 64;
+    std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST)
 }

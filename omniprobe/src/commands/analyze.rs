@@ -15,6 +15,7 @@ use omniprobe_transport::dh_comms::{self, FileOptions};
 use omniprobe_transport::trace::Trace;
 use omniprobe_transport::{Coverage, text};
 
+use crate::cli::cores;
 use crate::cli::output::{self, OutputArgs, Sessions};
 use crate::message;
 use crate::progress::Progress;
@@ -95,7 +96,6 @@ impl Args {
     }
 
     fn feed(&self, path: &Path, file: &File, session: &Sessions, read: &AtomicU64) -> anyhow::Result<Coverage> {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = self.threads.map_or_else(cores, |threads| threads.get().into());
         if self.from == Source::Trace {
             return Ok(Trace::open(BufReader::new(Counted(file, read)))?.replay(session, threads));

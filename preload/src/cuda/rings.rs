@@ -16,8 +16,8 @@ use super::{Session, compile};
 use crate::channel::Channel;
 use crate::guard::lock;
 
-/// Enough rings for the threads of a large host, and enough in them for a millisecond of the link.
-const STREAMING: Geometry = Geometry { count: 64, bytes: 1 << 20 };
+/// Enough rings for the threads of a large host. Larger ones stream no faster, and take a millisecond a megabyte to pin.
+const STREAMING: Geometry = Geometry { count: 64, bytes: 1 << 18 };
 /// Only examples travel.
 const COUNTING: Geometry = Geometry { count: 16, bytes: 1 << 18 };
 const DEVICE_SLAB_BYTES: usize = 16 << 20;
