@@ -86,6 +86,13 @@ fn after(original: &Original) -> Option<&'static Session> {
     (original.run() == sys::SUCCESS).then(session)?
 }
 
+/// Reports the dispatches that the program has just seen end, before it can crash or exec and take their totals along.
+fn after_wait(original: &Original) -> Option<()> {
+    let session = (original.run() != sys::NOT_READY).then(session)?.filter(|session| session.instruments())?;
+    session.pending.report_ended(session);
+    Some(())
+}
+
 const NONE: Pointers = std::ptr::null_mut();
 
 hooks! {
@@ -127,6 +134,16 @@ hooks! {
         let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra };
         launch::launch(session()?, &request, original, &|clone, parameters| real(config, clone, parameters, NONE))
     };
+
+    cuCtxSynchronize since 2000 () |_, original| after_wait(original);
+    cuCtxSynchronize_v2 since 13000 (context: Handle) |_, original| after_wait(original);
+    cuStreamSynchronize | cuStreamSynchronize_ptsz | cuStreamQuery | cuStreamQuery_ptsz since 7000 (
+        stream: Handle
+    ) |_, original| after_wait(original);
+    cuEventSynchronize | cuEventQuery since 2000 (event: Handle) |_, original| after_wait(original);
+    cuMemcpy | cuMemcpy_ptds | cuMemcpyDtoH_v2 | cuMemcpyDtoH_v2_ptds since 7000 (
+        to: u64, from: u64, bytes: u64
+    ) |_, original| after_wait(original);
 
     cuModuleLoadData | cuModuleLoadFatBinary since 2000 (module: *mut Handle, image: *const u8) |_, original| {
         images::loaded(after(original)?, Owner::Module(*module), image)

@@ -113,6 +113,7 @@ pub unsafe fn substitute(name: *const c_char, found: *mut usize, ask: impl Fn(*m
         let symbol = hook.symbol.to_bytes();
         let (symbol, flags) = symbol
             .strip_suffix(b"_ptsz")
+            .or_else(|| symbol.strip_suffix(b"_ptds"))
             .map_or((symbol, sys::LEGACY_STREAM_FLAG), |plain| (plain, sys::PER_THREAD_STREAM_FLAG));
         let mut function = 0;
         symbol.strip_suffix(b"_v2").unwrap_or(symbol) == name

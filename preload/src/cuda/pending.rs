@@ -83,8 +83,12 @@ impl List {
             // A destructor's launch has no later chance.
             _ if self.exiting.load(Ordering::Relaxed) => at_exit(),
             Some(thread) => thread.unpark(),
-            None => _ = self.report(session, |_| None),
+            None => self.report_ended(session),
         }
+    }
+
+    pub fn report_ended(&self, session: &Session) {
+        self.report(session, |_| None);
     }
 
     /// Reports what has ended, and whatever `give_up` has a reason for. Returns the queues that still have work.

@@ -134,6 +134,12 @@ fn a_refused_launch_and_a_fork_change_nothing() {
 }
 
 #[test]
+fn what_was_waited_for_survives_a_crash() {
+    let run = analysis(&["kernels.ptx", "crash"]).finish().exited_with(128 + libc::SIGABRT);
+    assert!(says(&run, "4 cache lines needed, 8 cache lines used") && !says(&run, "incomplete"), "{run:?}");
+}
+
+#[test]
 fn a_range_of_dispatches_reaches_into_graphs() {
     let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "2"], &["kernels.ptx", "graph"]).succeed();
     let launches: Vec<_> = run.stdout.lines().filter(|line| line.starts_with("launched")).collect();

@@ -138,11 +138,18 @@ static void with_fork(void) {
 
 static void refused(void) { CHECK(cuLaunchKernel(fill(), 1, 1, 1, 2000, 1, 1, 0, NULL, arguments, NULL) == CUDA_SUCCESS); }
 
+static void crash_after_waiting(void) {
+  by_name();
+  CHECK(cuStreamSynchronize(NULL));
+  abort();
+}
+
 int main(int count, char **words) {
   static const struct { const char *name; void (*run)(void); } ways[] = {
       {"name", by_name},       {"dlsym", by_dlsym}, {"proc-address", by_proc_address}, {"extra", with_extra},
       {"library", from_library}, {"link", from_link}, {"unload", with_unloading},      {"contexts", in_other_contexts},
-      {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused}};
+      {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused},
+      {"crash", crash_after_waiting}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));
