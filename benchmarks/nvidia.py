@@ -3,31 +3,31 @@
 
     benchmarks/nvidia.py [--omniprobe PATH] [--keep FOLDER] [PART...]
 
-It needs nvcc and ncu on the PATH, and permission to read the GPU's counters. It exits 1 if a check
-or a target fails.
+It needs nvcc, ncu and a python3 with PyTorch on the PATH, and permission to read the GPU's
+counters. It exits 1 if a check or a target fails.
 """
 
 import argparse
-import contextlib
 import os
 import shutil
 import signal
 import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from nvidia_faults import faults, soak
 from nvidia_tools import (
     METRICS,
+    PASS_COUNTERS,
     ROOT,
-    TIME_LIMIT,
+    SECTOR_COUNTERS,
     WORKLOADS,
     Bench,
     Totals,
-    daemon_of,
+    async_copy_excess,
+    parse_metrics,
     parse_ncu,
     read_csv,
     times,
@@ -60,10 +60,10 @@ DRIVER_WAYS = {
     "unload": 2,
 }
 DRIVER_WAYS |= {"contexts": 2, "threads": 100, "graph": 3, "refused": 0}
-# Nsight Compute's metric misses that lanes can share a wide load, as the hardware's counter shows
-# they do. These kernels' conflicts are printed and not compared with it.
-PAIRED_LOADS = ["shared_random<double>", "shared_random<float4>"]
-WAVE_ACCESSES_PER_ROUND = 16384
+# Where Nsight Compute's metrics disagree with the hardware's counters, the counters judge. The
+# metrics miss that lanes can share a wide load, and count some idle lanes of a cp.async.
+PAIRED_LOADS = ("void shared_random<double>", "void shared_random<float4>")
+MASKED_COPY = "async_copy"
 
 
 def compare(
@@ -79,6 +79,20 @@ def compare(
     )
 
 
+def right_answers(bench: Bench, program: str) -> list[tuple[str, Totals]]:
+    metrics = METRICS + SECTOR_COUNTERS + PASS_COUNTERS
+    answers = []
+    for name, values in parse_metrics(bench.ncu([program], metrics), metrics):
+        used, needed, passes, ideal, sectors_read, sectors_written, *counted_passes = values
+        if name.startswith(PAIRED_LOADS):
+            passes = sum(counted_passes)
+        if name.startswith(MASKED_COPY):
+            unread = used - sectors_read - sectors_written
+            used, needed = used - unread, needed - unread
+        answers.append((name, Totals(needed, used, passes - ideal)))
+    return answers
+
+
 def totals(bench: Bench) -> None:
     """Sectors and conflicts, counted on the device and streamed."""
     recorded = []
@@ -91,7 +105,7 @@ def totals(bench: Bench) -> None:
             )
         )
     for program in ["patterns", "accesses"]:
-        measured = parse_ncu(bench.ncu([f"./{program}"]))
+        measured = right_answers(bench, f"./{program}")
         counted, streamed = (
             bench.analyze([f"./{program}"], *flags) for flags in ([], ["--stream"])
         )
@@ -104,10 +118,6 @@ def totals(bench: Bench) -> None:
             counted.sites() == streamed.sites(),
             f"{program}: every site is the same counted and streamed",
         )
-        for index, (ours, theirs) in enumerate(zip(counted.kernels(), measured, strict=False)):
-            if any(kernel in ours[0] for kernel in PAIRED_LOADS):
-                print(f"      {ours[0]}: {ours[1].conflicts} conflicts, not {theirs[1].conflicts}")
-                measured[index] = (theirs[0], theirs[1]._replace(conflicts=ours[1].conflicts))
         compare(bench, f"{program} against Nsight Compute", counted.kernels(), measured)
         compare(bench, f"{program}, streamed, against Nsight Compute", streamed.kernels(), measured)
         if program == "patterns":
@@ -245,72 +255,30 @@ def speed(bench: Bench) -> None:
     )
 
 
-def disturbed(bench: Bench, rounds: int, disturb: Callable[[int], None]) -> tuple[str, int]:
-    """Streams a long kernel through tiny rings. Gives the output and the executions reported."""
-    table = bench.folder / f"disturbed-{rounds}.csv"
-    command = [
-        bench.omniprobe,
-        "-i",
-        "-a",
-        "MemoryAnalysis",
-        "--stream",
-        "--rings",
-        "4",
-        "--ring-size",
-        "1024",
-    ]
-    command += ["-l", str(table), "--", "timeout", "-s", "KILL", TIME_LIMIT, "./features", "long"]
-    with bench.start(command, ROUNDS=str(rounds)) as launcher:
-        assert launcher.stdout
-        output = launcher.stdout.readline()
-        with contextlib.suppress(ProcessLookupError):
-            disturb(os.pidfd_open(daemon_of(launcher.pid)))
-        output += launcher.stdout.read()
-    return output, sum(int(row["executions"]) for row in read_csv(table))
-
-
-def faults(bench: Bench) -> None:
-    """A daemon that is slow, and one that is killed."""
-    pauses = 0
-
-    def slow(daemon: int) -> None:
-        nonlocal pauses
-        while pauses < 1000:
-            pauses += 1
-            for order, pause in [(signal.SIGSTOP, 0.03), (signal.SIGCONT, 0.02)]:
-                signal.pidfd_send_signal(daemon, order)
-                time.sleep(pause)
-
-    def kill(daemon: int) -> None:
-        time.sleep(0.2)
-        signal.pidfd_send_signal(daemon, signal.SIGKILL)
-
-    output, executions = disturbed(bench, 8, slow)
-    holds = "features: ok" in output and pauses > 1 and executions == 8 * WAVE_ACCESSES_PER_ROUND
+def triton(bench: Bench) -> None:
+    """Triton under PyTorch, with its autotuner at work."""
+    script = ["python3", str(ROOT / "assets/examples/triton/with_pytorch.py")]
+    run = bench.analyze(script, "-d", "1")
+    right = all(f"{name}: ok" in run.output for name in ["add", "softmax", "matmul"])
+    bench.check(run.status == 0 and right, "Triton: the results are right", run.output)
+    lines = {(row["file"], row["line"]) for row in run.rows}
     bench.check(
-        holds,
-        f"tiny rings, and a daemon stopped {pauses} times: all {executions} records arrive",
-        output,
+        bool(lines) and all(file.endswith(".py") and int(line) for file, line in lines),
+        f"Triton: every site is on one of {len(lines)} lines of Python",
+        str(lines),
     )
-    output, _ = disturbed(bench, 10000, kill)
-    bench.check(
-        "features: ok" in output and "the daemon has gone" in output,
-        "a killed daemon: the result is right",
-        output,
-    )
+    # Nsight Compute would replay each of the autotuner's launches, so it sees each variant once.
+    once = ["-k", "regex:^(add|softmax|matmul)$", *script, "--once"]
+    copies = async_copy_excess(bench.ncu(["--print-source", "sass", *once], METRICS[2:], "source"))
+    measured = []
+    for (name, theirs), excess in zip(parse_ncu(bench.ncu(once)), copies, strict=True):
+        print(f"      {name}: {theirs}, of which {excess} are at a cp.async")
+        # Those stand for further lines of global memory, and are no conflicts.
+        measured.append((name, theirs._replace(conflicts=theirs.conflicts - excess)))
+    compare(bench, "Triton against Nsight Compute", run.kernels(), measured)
 
 
-def soak(bench: Bench) -> None:
-    """A billion records."""
-    rounds, start = 1 << 16, time.monotonic()
-    run = bench.analyze(["env", f"ROUNDS={rounds}", "./features", "long"], "--stream")
-    holds = run.status == 0 and run.executions() == rounds * WAVE_ACCESSES_PER_ROUND
-    bench.check(
-        holds, f"soak: {run.executions()} records in {time.monotonic() - start:.1f} s", run.output
-    )
-
-
-PARTS = {part.__name__: part for part in [totals, analyzers, features, speed, faults, soak]}
+PARTS = {part.__name__: part for part in [totals, analyzers, features, speed, triton, faults, soak]}
 
 
 def main() -> int:
@@ -338,6 +306,8 @@ def main() -> int:
             ].strip()
         )
         print(f"{os.cpu_count()} cores; ncu --clock-control none --metrics {','.join(METRICS)}")
+        # A shell starts background jobs deaf to Ctrl-C, and the trials would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         bench.build()
         for name in options.parts or PARTS:
             PARTS[name](bench)

@@ -4,7 +4,9 @@ import contextlib
 import csv
 import os
 import re
+import signal
 import subprocess
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,7 +22,10 @@ METRICS = [
     "memory_l1_wavefronts_shared",
     "memory_l1_wavefronts_shared_ideal",
 ]
-TIME_LIMIT = os.environ.get("TIME_LIMIT", "90")
+# Those metrics come from probes of Nsight Compute's own. These are the hardware's counters.
+SECTOR_COUNTERS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ["ld", "st"]]
+PASS_COUNTERS = [f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{op}.sum" for op in ["ld", "st"]]
+TIME_LIMIT = float(os.environ.get("TIME_LIMIT", "90"))
 
 USUAL = ["-arch=sm_90", "-lineinfo", "-O2"]
 BUILDS: dict[str, list[str | Path]] = {
@@ -40,6 +45,7 @@ BUILDS: dict[str, list[str | Path]] = {
     "overhead": [*USUAL, WORKLOADS / "overhead.cu"],
     "accesses": [*USUAL, PROGRAMS / "accesses.cu"],
     "features": [*USUAL, PROGRAMS / "features.cu"],
+    "faults": [*USUAL, "-x", "cu", "-I", WORKLOADS, PROGRAMS.parent / "launcher/faults.hip"],
     "linked": [*USUAL, "-rdc=true", PROGRAMS / "linked_main.cu", PROGRAMS / "linked_library.cu"],
     "kernels.ptx": [*USUAL, "-ptx", PROGRAMS / "kernels.cu"],
     "driver_api": ["-cudart=none", PROGRAMS / "driver_api.c", "-lcuda"],
@@ -84,13 +90,34 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
+def parse_metrics(output: str, metrics: list[str]) -> list[tuple[str, list[int]]]:
+    """Each kernel that Nsight Compute saw, with these of its metrics."""
+    rows = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
+    return [
+        (row["Kernel Name"], [int(row[metric].replace(",", "")) for metric in metrics])
+        for row in rows
+        if row["ID"]
+    ]
+
+
 def parse_ncu(output: str) -> list[tuple[str, Totals]]:
-    kernels = []
-    for row in csv.DictReader(line for line in output.splitlines() if line.startswith('"')):
-        if row["ID"]:
-            used, needed, passes, ideal = (int(row[metric].replace(",", "")) for metric in METRICS)
-            kernels.append((row["Kernel Name"], Totals(needed, used, passes - ideal)))
-    return kernels
+    return [
+        (name, Totals(needed, used, passes - ideal))
+        for name, (used, needed, passes, ideal) in parse_metrics(output, METRICS)
+    ]
+
+
+def async_copy_excess(source_page: str) -> list[int]:
+    """For each kernel, the excess wavefronts that Nsight Compute shows at its cp.async."""
+    excess, header = [], []
+    for cells in csv.reader(line for line in source_page.splitlines() if line.startswith('"')):
+        if cells[0] == "Address":
+            header = cells
+            excess.append(0)
+        elif "LDGSTS" in cells[1]:
+            passes, ideal = (int(cells[header.index(metric)]) for metric in METRICS[2:])
+            excess[-1] += passes - ideal
+    return excess
 
 
 def times(output: str) -> dict[str, float]:
@@ -124,6 +151,7 @@ class Bench:
         )
 
     def start(self, command: list[str], **variables: str) -> "subprocess.Popen[str]":
+        """Starts a process group, which is killed at the time limit so that no kernel can spin."""
         # The driver's own cache would make a cold run warm.
         environment = (
             os.environ
@@ -131,12 +159,28 @@ class Bench:
             | variables
         )
         pipe, same = subprocess.PIPE, subprocess.STDOUT
-        return subprocess.Popen(
-            command, cwd=self.folder, env=environment, stdout=pipe, stderr=same, text=True
+        process = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=same,
+            text=True,
+            process_group=0,
         )
 
+        def kill() -> None:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+        timer = threading.Timer(TIME_LIMIT, kill)
+        timer.daemon = True
+        timer.start()
+        return process
+
     def run(self, command: list[str]) -> tuple[int, str]:
-        process = self.start(["timeout", "-s", "KILL", TIME_LIMIT, *command])
+        process = self.start(command)
         output, _ = process.communicate()
         return process.returncode, output
 
@@ -149,16 +193,8 @@ class Bench:
         with ThreadPoolExecutor() as pool:
             list(pool.map(one, [name for name in BUILDS if not (self.folder / name).exists()]))
 
-    def ncu(self, program: list[str]) -> str:
-        flags = [
-            "--clock-control",
-            "none",
-            "--metrics",
-            ",".join(METRICS),
-            "--csv",
-            "--page",
-            "raw",
-        ]
+    def ncu(self, program: list[str], metrics: list[str] = METRICS, page: str = "raw") -> str:
+        flags = ["--clock-control", "none", "--metrics", ",".join(metrics), "--csv", "--page", page]
         return self.run(["ncu", *flags, "--print-units", "base", *program])[1]
 
     def analyze(

@@ -220,11 +220,24 @@ void long_kernel() {
   data.expect("count_up", [&](int) { return rounds; });
 }
 
+// Pauses before and after 1024 launches of 2^20 wave accesses, to say its process id and the device's free memory.
+void soak() {
+  Buffer<int> data(1 << 18);
+  data.upload();
+  for (int launches : {1, 1024}) {
+    for (int i = 0; i < launches; i++) count_up<<<1024, 256>>>(data.device, 64), check(cudaDeviceSynchronize());
+    size_t free_bytes, all_bytes;
+    check(cudaMemGetInfo(&free_bytes, &all_bytes));
+    std::printf("paused %d %zu\n", getpid(), free_bytes), std::fflush(stdout), std::getchar();
+  }
+  data.expect("count_up", [](int) { return 1025 * 64; });
+}
+
 int main(int, char **arguments) {
   std::map<std::string, void (*)()> all = {
       {"variables", variables}, {"limits", limits},   {"indirect", indirect},     {"threads", threads},
       {"graphs", graphs},       {"waiting", waiting}, {"exit", unsynchronized},   {"reset", reset},
-      {"fork", forks},          {"fault", fault},     {"long", long_kernel}};
+      {"fork", forks},          {"fault", fault},     {"long", long_kernel},      {"soak", soak}};
   all.at(arguments[1])();
   std::puts("features: ok");
 }
