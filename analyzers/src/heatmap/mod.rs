@@ -1,6 +1,8 @@
 //! Heatmap: accesses to global memory by page, by buffer and over time. It also sums AMD's time intervals.
 
+mod habit;
 mod raster;
+mod spread;
 mod state;
 mod table;
 #[cfg(test)]

@@ -7,7 +7,9 @@ use omniprobe_transport::{AccessKind, Allocation, Batch, Record, Space};
 use rustc_hash::FxHashMap;
 
 use super::Heatmap;
-use super::raster::{Directions, Raster};
+use super::habit::Habit;
+use super::raster::Raster;
+use super::spread::Spread;
 use super::table::{Accesses, BufferHeat, Intervals};
 use super::tiles::Tiles;
 use crate::buffers;
@@ -30,39 +32,6 @@ pub struct HeatState {
     pub(super) strays: FxHashMap<u32, (u64, u64)>,
     pub(super) elsewhere: Raster,
     pub(super) intervals: Option<Intervals>,
-}
-
-/// Lanes of one access, whose first bytes lie from `low` to `high`.
-#[derive(Clone, Copy)]
-struct Spread {
-    site: u32,
-    kind: AccessKind,
-    bytes: u64,
-    time: u64,
-    lanes: u32,
-    low: u64,
-    high: u64,
-    /// No two neighbouring addresses are further apart.
-    step: u64,
-}
-
-/// A site's last access with evenly spaced lanes. Its next one mostly differs only in where it lies in the buffer.
-#[derive(Clone, Copy, Default)]
-struct Habit {
-    /// An index into [`HeatState::buffers`]. It is the first guess for the site's other accesses too.
-    buffer: usize,
-    site: u32,
-    mask: u64,
-    stride: i64,
-    /// The base address that would put the lowest lane at the buffer's start.
-    origin: u64,
-    /// The lowest lane's offset must be less than this, which is 0 while there is no habit.
-    room: u64,
-    /// From the lowest lane's first byte to the highest's first, and to its last.
-    span: u64,
-    reach: u64,
-    lanes: u32,
-    kind: AccessKind,
 }
 
 impl HeatState {
@@ -99,61 +68,26 @@ impl HeatState {
                 }
                 _ => {}
             }
-            if !self.buffers.is_empty() {
-                self.follow_habits(&mut records);
+            match self.pictures {
+                _ if self.buffers.is_empty() => {}
+                true => self.follow_habits::<true>(&mut records),
+                false => self.follow_habits::<false>(&mut records),
             }
         }
     }
 
     /// Apart from [`Self::read`], so that its few values stay in registers.
     #[inline(never)]
-    fn follow_habits(&mut self, records: &mut Records) {
+    fn follow_habits<const PICTURES: bool>(&mut self, records: &mut Records) {
+        let Self { habits, page_shift, pages, buffers, .. } = self;
         with_best_instructions(
             #[inline(always)]
-            || match self.pictures {
-                true => records.take_strided(Space::Global, |access| self.add_by_habit::<true>(access)),
-                false => records.take_strided(Space::Global, |access| self.add_by_habit::<false>(access)),
+            || {
+                records.take_strided(Space::Global, |access| {
+                    habits[slot(access.site)].count::<PICTURES>(access, *page_shift, pages, buffers)
+                });
             },
         );
-    }
-
-    /// Counts an access if it is like its site's last, and lies in one page and one cell of the picture.
-    #[inline(always)]
-    fn add_by_habit<const PICTURES: bool>(&mut self, Access { site, wave, lanes, .. }: Access) -> bool {
-        let habit = &self.habits[site as usize % RECENT_SITES];
-        let Lanes::Strided { base, stride } = lanes else { return false };
-        let offset = base.wrapping_sub(habit.origin);
-        if (site, wave.mask, stride) != (habit.site, habit.mask, habit.stride) || offset >= habit.room {
-            return false;
-        }
-        let (buffer, kind) = (&mut self.buffers[habit.buffer].1, habit.kind as usize);
-        let low = buffer.allocation.start + offset;
-        if (low ^ (low + habit.span)) >> self.page_shift != 0
-            || PICTURES && offset ^ (offset + habit.span) >= buffer.raster.cell_bytes()
-        {
-            return false;
-        }
-        self.pages.at(0, low >> self.page_shift).0[kind] += u64::from(habit.lanes);
-        buffer.accesses.0[kind] += u64::from(habit.lanes);
-        buffer.touched.mark(offset, offset + habit.reach);
-        if PICTURES {
-            buffer.raster.add(wave.time, std::iter::once(offset), directions(habit.kind, habit.lanes));
-        }
-        true
-    }
-
-    /// Notes the access that was just counted, if it left no block of its buffer untouched between its lanes.
-    #[inline(always)]
-    fn form_habit(&mut self, spread: &Spread, mask: u64, base: u64, stride: i64) {
-        let habit = &mut self.habits[spread.site as usize % RECENT_SITES];
-        let Some((_, buffer)) = self.buffers.get(habit.buffer) else { return };
-        if spread.lies_in(&buffer.allocation) && spread.is_dense_in(buffer) {
-            let (Allocation { start, bytes, .. }, &Spread { site, kind, lanes, .. }) = (&buffer.allocation, spread);
-            let (origin, span) = (base.wrapping_sub(spread.low - start), spread.high - spread.low);
-            let reach = span + (spread.bytes - 1);
-            let room = (*bytes).min(u64::MAX - start).saturating_sub(reach);
-            *habit = Habit { buffer: habit.buffer, site, mask, stride, origin, room, span, reach, lanes, kind };
-        }
     }
 
     #[inline(always)]
@@ -166,7 +100,7 @@ impl HeatState {
         {
             let step = stride.unsigned_abs();
             self.add(spread(low, high, step), (0..mask.count_ones()).map(|lane| low + u64::from(lane) * step));
-            return self.form_habit(&spread(low, high, step), mask, base, stride);
+            return self.habits[slot(site)].learn(&spread(low, high, step), mask, base, stride, &self.buffers);
         }
         let addresses = active_addresses(access, space);
         let (low, high) = addresses.iter().fold((u64::MAX, 0), |(low, high), &at| (low.min(at), high.max(at)));
@@ -213,13 +147,12 @@ impl HeatState {
     /// The index of the buffer that holds every byte of every lane.
     #[inline(always)]
     fn buffer_around(&mut self, spread: &Spread) -> Option<usize> {
-        let slot = spread.site as usize % RECENT_SITES;
-        let guess = self.habits[slot].buffer;
+        let guess = self.habits[slot(spread.site)].buffer;
         if self.buffers.get(guess).is_some_and(|(_, buffer)| spread.lies_in(&buffer.allocation)) {
             return Some(guess);
         }
         let index = self.find_buffer(spread)?;
-        self.habits[slot] = Habit { buffer: index, ..Habit::default() };
+        self.habits[slot(spread.site)] = Habit::in_buffer(index);
         Some(index)
     }
 
@@ -234,44 +167,7 @@ impl HeatState {
     }
 }
 
-impl Spread {
-    #[inline(always)]
-    fn lies_in(&self, allocation: &Allocation) -> bool {
-        self.low >= allocation.start && (self.high - allocation.start).saturating_add(self.bytes - 1) < allocation.bytes
-    }
-
-    /// Whether the lanes touch every block from the first to the last.
-    #[inline(always)]
-    fn is_dense_in(&self, buffer: &BufferHeat) -> bool {
-        self.step < self.bytes + buffer.touched.block_bytes()
-    }
-
-    #[inline(always)]
-    fn add_to(&self, buffer: &mut BufferHeat, pictures: bool, addresses: impl Iterator<Item = u64> + Clone) {
-        let start = buffer.allocation.start;
-        buffer.accesses.0[self.kind as usize] += u64::from(self.lanes);
-        if self.is_dense_in(buffer) {
-            buffer.touched.mark(self.low - start, self.high - start + (self.bytes - 1));
-        } else {
-            buffer.touched.mark_each(addresses.clone().map(|address| address - start), self.bytes);
-        }
-        if pictures {
-            self.draw(&mut buffer.raster, start, addresses);
-        }
-    }
-
-    #[inline(always)]
-    fn draw(&self, raster: &mut Raster, origin: u64, addresses: impl Iterator<Item = u64>) {
-        if (self.low - origin) ^ (self.high - origin) < raster.cell_bytes() {
-            raster.add(self.time, std::iter::once(self.low - origin), directions(self.kind, self.lanes));
-        } else {
-            raster.add(self.time, addresses.map(|address| address - origin), directions(self.kind, 1));
-        }
-    }
-}
-
 #[inline(always)]
-fn directions(kind: AccessKind, lanes: u32) -> Directions {
-    let writes = matches!(kind, AccessKind::Write | AccessKind::ReadWrite);
-    [u32::from(kind != AccessKind::Write) * lanes, u32::from(writes) * lanes]
+fn slot(site: u32) -> usize {
+    site as usize % RECENT_SITES
 }
