@@ -78,6 +78,8 @@ impl Operation {
             Some(isa) if PAIRED.iter().any(|name| isa.mnemonic.starts_with(name)) => {
                 Self { piece_bytes: if isa.mnemonic.ends_with("b64") { 8 } else { 4 }, ..plain }
             }
+            // NVIDIA's increment serves the lanes on one word together, as a store does.
+            Some(isa) if isa.mnemonic == "ATOMS.POPC.INC" => Self { kind: AccessKind::Write, ..plain },
             _ => plain,
         }
     }

@@ -115,6 +115,16 @@ fn a_misaligned_lds_access_counts_every_dword() {
 }
 
 #[test]
+fn nvidias_increment_serves_the_lanes_on_one_word_together() {
+    let conflicts = |mnemonic: &str| {
+        let isa = Some(omniprobe_transport::IsaAccess { mnemonic: mnemonic.into(), bytes: 4 });
+        let site = AccessSite { kind: AccessKind::ReadWrite, bytes: 4, isa, ..AccessSite::default() };
+        cost("sm_90", Space::Lds, Operation::of(&site), u32::MAX.into(), |lane| lane % 2 * 128).bank_conflicts
+    };
+    assert_eq!([conflicts("ATOMS.ADD"), conflicts("ATOMS.POPC.INC")], [31, 1]);
+}
+
+#[test]
 fn line_sizes() {
     let lines = |architecture, kind| {
         cost(architecture, Space::Global, Operation::new(kind, 16), u32::MAX.into(), |lane| lane * 16).lines_used

@@ -30,6 +30,11 @@ impl Fact {
         self.zeros() >= bytes.ilog2()
     }
 
+    /// The low 32 bits, if all are known.
+    pub fn value(self) -> Option<u32> {
+        (self.bits == 32).then_some(self.low)
+    }
+
     /// The size of a row, if this is the address of `array[row][column]`.
     pub fn row_bytes(self, element_bytes: u32) -> Option<u32> {
         let [column, row] = self.strides;

@@ -8,6 +8,7 @@ pub mod abi;
 mod access;
 mod addresses;
 mod emit;
+mod increments;
 mod inline;
 mod merge;
 mod plan;

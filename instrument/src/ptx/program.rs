@@ -11,6 +11,8 @@ use super::{Error, KernelClone, Options, emit, plan};
 #[derive(Debug)]
 pub struct Program {
     pub(super) units: Vec<Unit>,
+    /// The architecture that it is assembled for, such as 90.
+    pub(super) machine: u32,
 }
 
 /// A symbol's definition, or its declaration if no unit defines it.
@@ -40,7 +42,12 @@ pub(super) struct Reach<'a> {
 
 impl Program {
     pub fn new(units: Vec<Unit>) -> Self {
-        Self { units }
+        Self { machine: units.iter().map(Unit::architecture).max().unwrap_or(0), units }
+    }
+
+    /// For PTX that is assembled for a later architecture than its own.
+    pub fn assembled_for(self, machine: u32) -> Self {
+        Self { machine, ..self }
     }
 
     /// Each kernel's name and the length of its own PTX.

@@ -26,7 +26,7 @@ pub fn program(alternatives: &[Vec<Cow<'static, [u8]>>], built: Built) -> Outcom
             }
         }
         if !units.is_empty() {
-            return Ok(Program::new(units));
+            return Ok(Program::new(units).assembled_for(built.machine));
         }
     }
     let source = built.source;

@@ -98,23 +98,42 @@ fn probes_do_not_yield() {
     assert_eq!(yields(), 0);
 }
 
+/// The program of `source`, and the name and listing of each kernel that ptxas makes of it.
+fn with_machine_code(source: &str) -> (Program, Vec<(String, String)>) {
+    let folder = scratch();
+    let program = Program::new(vec![unit(folder.path(), source, &[])]);
+    cuda_tool("ptxas").args(["-arch=sm_90", "source.ptx", "-o", "source.cubin"]).current_dir(folder.path()).succeed();
+    let listing = cuda_tool("cuobjdump").args(["-sass", "source.cubin"]).current_dir(folder.path()).succeed().stdout;
+    let named = |function: &str| (function.split_whitespace().next().unwrap().into(), function.into());
+    let functions: Vec<_> = listing.split("Function : ").skip(1).map(named).collect();
+    assert_eq!(functions.len(), program.kernels().count());
+    (program, functions)
+}
+
+#[test]
+fn increments_are_those_that_ptxas_makes() {
+    let increments = |program: &Program, kernel: &str| {
+        let sites = clone_of(program, kernel, Probes::ACCESSES, true).unwrap().sites.sites;
+        sites.iter().filter(|site| site.access().unwrap().isa.is_some()).count()
+    };
+    let (program, functions) = with_machine_code("tests/programs/cuda/increments.cu");
+    for (kernel, function) in functions {
+        assert_eq!(increments(&program, &kernel), function.matches("ATOMS.POPC.INC").count(), "{kernel}");
+    }
+    assert_eq!([increments(&program, "one"), increments(&program.assembled_for(75), "one")], [1, 0]);
+}
+
 /// The sites on shared arrays must be the instructions that ptxas makes of the original.
 #[test]
 fn shared_sites_have_the_machines_widths() {
-    let folder = scratch();
-    let program = Program::new(vec![unit(folder.path(), "tests/programs/cuda/merging.cu", &[])]);
-    cuda_tool("ptxas").args(["-arch=sm_90", "source.ptx", "-o", "source.cubin"]).current_dir(folder.path()).succeed();
-    let listing = cuda_tool("cuobjdump").args(["-sass", "source.cubin"]).current_dir(folder.path()).succeed().stdout;
-    let functions: Vec<_> = listing.split("Function : ").skip(1).collect();
-    assert_eq!(functions.len(), program.kernels().count());
-    for function in functions {
-        let kernel = function.split_whitespace().next().unwrap();
+    let (program, functions) = with_machine_code("tests/programs/cuda/merging.cu");
+    for (kernel, function) in functions {
         let (mut machine, mut ours) = (BTreeMap::<_, u32>::new(), BTreeMap::new());
         for mnemonic in function.split_whitespace().filter(|word| word.starts_with("LDS") || word.starts_with("STS")) {
             let bits: u32 = mnemonic.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().unwrap_or(32);
             *machine.entry((mnemonic.starts_with("LDS"), bits / 8)).or_default() += 1;
         }
-        let sites = clone_of(&program, kernel, Probes::ACCESSES, true).unwrap().sites.sites;
+        let sites = clone_of(&program, &kernel, Probes::ACCESSES, true).unwrap().sites.sites;
         for access in sites.iter().filter_map(|site| site.access()).filter(|access| access.array.is_some()) {
             *ours.entry((access.kind == AccessKind::Read, access.bytes)).or_default() += 1;
         }

@@ -50,6 +50,16 @@ __global__ void shared_atomics(int *out) {
   if (threadIdx.x < 64) atomicAdd(out + threadIdx.x, bins[threadIdx.x]);
 }
 
+// ptxas makes an increment of this, in which lanes on one word share a pass.
+__global__ void histogram(int *out) {
+  __shared__ int bins[64];
+  if (threadIdx.x < 64) bins[threadIdx.x] = 0;
+  __syncthreads();
+  atomicAdd(&bins[mix(blockIdx.x * 256 + threadIdx.x) % 64], 1);
+  __syncthreads();
+  if (threadIdx.x < 64) out[threadIdx.x] = bins[threadIdx.x];
+}
+
 __global__ void stencil(const float *__restrict__ in, float *out) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   out[i] = in[i] + in[i + 1] + in[i + 8] + in[i + 9] + in[i + 256];
@@ -137,6 +147,7 @@ int main() {
   random_patterns<char>(in, out), random_patterns<short>(in, out), random_patterns<float>(in, out);
   random_patterns<double>(in, out), random_patterns<float4>(in, out);
   shared_atomics<<<8, 256>>>(counts.device);
+  histogram<<<64, 256>>>(counts.device);
   stencil<<<N / 256, 256>>>(in.device, out.device);
   out.expect("stencil", [&](int i) { return x(i) + x(i + 1) + x(i + 8) + x(i + 9) + x(i + 256); });
   reduce<<<N / 256, 256, 1024>>>(in.device, out.device);
