@@ -101,6 +101,14 @@ TRIALS = [
     Trial("an exec", "exec", 0, 3, (OK,)),
     Trial("a full disk", "plain", TOOL_FAILED, 2, (OK, "No space left"), "--record /dev/full"),
     Trial("a read-only cache and TMPDIR", "plain", 0, 2, (OK,), variables=NOWHERE),
+    Trial(
+        "a kernel that overwrites the rings",
+        "overwrite 0 0x9e3779b97f4a7c15",
+        TOOL_FAILED,
+        None,
+        (OK, "incomplete"),
+        "--stream --rings 2 --ring-size 1K --patience 2 -k scale",
+    ),
     Trial("Ctrl-C", "hang", 128 + signal.SIGINT, 1, ("incomplete",), interrupts=("running",)),
     Trial(
         "Ctrl-C twice",
@@ -128,7 +136,7 @@ def attempt(bench: Bench, trial: Trial, cache: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "out.csv")
         command = [bench.omniprobe, "-i", "-a", "MemoryAnalysis", *trial.flags.split()]
-        command += ["-l", str(table), "--", "./faults", trial.mode]
+        command += ["-l", str(table), "--", "./faults", *trial.mode.split()]
         launcher = bench.start(
             command, **{"TMPDIR": folder, "XDG_CACHE_HOME": cache, **trial.variables}
         )
