@@ -23,7 +23,8 @@ fn report(choice: usize, feed: impl FnOnce(&Session) -> Option<Coverage>) {
     let analyzer = Builtin::ALL[choice % Builtin::ALL.len()];
     let choice = choice / Builtin::ALL.len();
     // A picture takes as long as a thousand other reports.
-    let format = Some(Format::ALL[choice % Format::ALL.len()]).filter(|&it| it != Format::Png || choice % 61 == 0);
+    let format =
+        Some(Format::ALL[choice % Format::ALL.len()]).filter(|&it| it != Format::Png || choice.is_multiple_of(61));
     let open = |format, per_dispatch| {
         let options = Options { format, per_dispatch, location: Some("/dev/null".into()), ..Options::default() };
         Session::open(&options, vec![analyzer.into()])
