@@ -101,6 +101,11 @@ pub struct IsaAccess {
     pub bytes: u32,
 }
 
+impl IsaAccess {
+    /// NVIDIA's shared atomic that adds 1, and serves the lanes on one word together.
+    pub const INCREMENT: &str = "ATOMS.POPC.INC";
+}
+
 /// A variable in LDS. Sizes that are not known are 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]

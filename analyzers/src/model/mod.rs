@@ -15,7 +15,7 @@ mod tests;
 use std::ops::AddAssign;
 
 use omniprobe_transport::record::{Access, Lanes, Totals};
-use omniprobe_transport::{AccessKind, AccessSite, Space};
+use omniprobe_transport::{AccessKind, AccessSite, IsaAccess, Space};
 
 pub use targets::Model;
 
@@ -78,8 +78,8 @@ impl Operation {
             Some(isa) if PAIRED.iter().any(|name| isa.mnemonic.starts_with(name)) => {
                 Self { piece_bytes: if isa.mnemonic.ends_with("b64") { 8 } else { 4 }, ..plain }
             }
-            // NVIDIA's increment serves the lanes on one word together, as a store does.
-            Some(isa) if isa.mnemonic == "ATOMS.POPC.INC" => Self { kind: AccessKind::Write, ..plain },
+            // It takes the passes of a store.
+            Some(isa) if isa.mnemonic == IsaAccess::INCREMENT => Self { kind: AccessKind::Write, ..plain },
             _ => plain,
         }
     }

@@ -117,7 +117,7 @@ fn a_misaligned_lds_access_counts_every_dword() {
 #[test]
 fn nvidias_increment_serves_the_lanes_on_one_word_together() {
     let conflicts = |mnemonic: &str| {
-        let isa = Some(omniprobe_transport::IsaAccess { mnemonic: mnemonic.into(), bytes: 4 });
+        let isa = Some(IsaAccess { mnemonic: mnemonic.into(), bytes: 4 });
         let site = AccessSite { kind: AccessKind::ReadWrite, bytes: 4, isa, ..AccessSite::default() };
         cost("sm_90", Space::Lds, Operation::of(&site), u32::MAX.into(), |lane| lane % 2 * 128).bank_conflicts
     };

@@ -32,8 +32,8 @@ pub struct Access<'a> {
     pub condition: Option<Condition<'a>>,
     /// An ordinary `ld` or `st`, which the assembler may merge with its neighbours.
     pub plain: bool,
-    /// Whether lanes on one word of shared memory take one pass together.
-    pub broadcasts: bool,
+    /// An atomic in which lanes on one word of shared memory take one pass together. The planner finds these.
+    pub is_increment: bool,
 }
 
 pub enum Touch<'a> {
@@ -109,14 +109,13 @@ fn single<'a>(instruction: &Instruction<'a>, kind: AccessKind, space: Option<Spa
         // Eight lanes give the addresses of each matrix's 16-byte rows.
         let matrices = [("x1", 1), ("x2", 2), ("x4", 4)].into_iter().find(|(name, _)| instruction.has(name))?.1;
         let condition = (matrices < 4).then_some(Condition::LaneBelow(8 * matrices));
-        return Some(Access { space, kind, bytes: 16, address, guard, condition, plain: false, broadcasts: true });
+        return Some(Access { space, kind, bytes: 16, address, guard, condition, plain: false, is_increment: false });
     }
     let bytes =
         instruction.qualifiers().find_map(type_bytes)? * instruction.qualifiers().find_map(vector_length).unwrap_or(1);
     let ordered = ["volatile", "relaxed", "acquire", "release", "mmio"].iter().any(|word| instruction.has(word));
-    let broadcasts = kind != AccessKind::ReadWrite;
-    let plain = broadcasts && !ordered;
-    (bytes <= 32).then_some(Access { space, kind, bytes, address, guard, condition: None, plain, broadcasts })
+    let plain = kind != AccessKind::ReadWrite && !ordered;
+    (bytes <= 32).then_some(Access { space, kind, bytes, address, guard, condition: None, plain, is_increment: false })
 }
 
 /// `cp.async [to], [from], size {, source size or ignore-source} {, cache policy}`
@@ -135,7 +134,7 @@ fn async_copy<'a>(instruction: &Instruction<'a>) -> Option<Vec<Access<'a>>> {
         guard: instruction.guard,
         condition: None,
         plain: false,
-        broadcasts: true,
+        is_increment: false,
     };
     // A lane with nothing to read still writes zeros.
     let condition = match rest.first().copied().unwrap_or(size) {

@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 
 use omniprobe_transport::{
-    AccessKind, AccessSite, BlockSite, IsaAccess, Location, Probes, SharedArray, Site, SiteKind, SiteTable, Space,
+    AccessSite, BlockSite, IsaAccess, Location, Probes, SharedArray, Site, SiteKind, SiteTable, Space,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::abi::{Counter, Counters};
 use super::access::{Access, Touch, touch};
 use super::addresses::{Fact, Facts};
-use super::increments::Increments;
 use super::program::{Function, Program, Reach};
 use super::statement::{Instruction, Statement};
 use super::token::{Binding, Name, Token, has_word};
 use super::unit::{SymbolKind, Unit, Variable, declared};
-use super::{Options, merge};
+use super::{Options, increments, merge};
 
 const MAX_INLINE_DEPTH: usize = 64;
 
@@ -55,7 +54,6 @@ pub struct Found<'a> {
     pub inputs: (Option<Value<'a>>, Option<(Value<'a>, bool)>),
     /// The width in the PTX, if neighbours were merged into this access.
     pub merged_from: Option<u32>,
-    isa: Option<IsaAccess>,
     statement: usize,
     site: Site,
 }
@@ -65,12 +63,13 @@ pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> P
     for function in &reach.functions {
         let unit = &program.units[function.definition.unit];
         let (arrays, addresses) = shared_arrays(program, reach, function);
+        let facts = Facts::new(&function.body, addresses);
         let mut planner = Planner {
             plan: &mut plan,
             options,
             places: Places { unit, function: function.definition.name, chains: FxHashMap::default(), now: Vec::new() },
-            facts: Facts::new(&function.body, addresses),
-            increments: Increments::new(&function.body, program.machine),
+            increments: increments::find(&function.body, &facts, program.machine),
+            facts,
             arrays,
             probes: BTreeMap::new(),
             writes: FxHashMap::default(),
@@ -158,7 +157,7 @@ struct Planner<'a, 'b> {
     options: &'b Options<'b>,
     places: Places<'a>,
     facts: Facts<'a>,
-    increments: Increments<'a>,
+    increments: FxHashSet<usize>,
     arrays: Vec<Variable<'a>>,
     probes: BTreeMap<usize, Vec<Probe<'a>>>,
     writes: FxHashMap<Name<'a>, u32>,
@@ -199,9 +198,7 @@ impl<'a> Planner<'a, '_> {
             match touch(instruction) {
                 Touch::Nothing => {}
                 Touch::Uncovered(name) => *self.plan.sites.uncovered.entry(name).or_default() += 1,
-                Touch::Accesses(accesses) => {
-                    accesses.into_iter().for_each(|access| self.add_access(index, instruction, access))
-                }
+                Touch::Accesses(accesses) => accesses.into_iter().for_each(|access| self.add_access(index, access)),
             }
         }
         for result in instruction.results() {
@@ -246,22 +243,20 @@ impl<'a> Planner<'a, '_> {
         })
     }
 
-    fn add_access(&mut self, statement: usize, instruction: &Instruction<'a>, mut access: Access<'a>) {
+    fn add_access(&mut self, statement: usize, mut access: Access<'a>) {
         let value = |token: Token<'a>| (token.name(), self.writes.get(&token.name()).copied().unwrap_or(0));
         let inputs =
             (access.address.base.map(value), access.guard.map(|guard| (value(guard.predicate), guard.negated)));
         let site = self.places.site(SiteKind::default());
-        let is_shared_atomic = (access.space, access.kind) == (Some(Space::Lds), AccessKind::ReadWrite);
-        let isa = is_shared_atomic.then(|| self.increments.instruction(instruction, &self.facts)).flatten();
-        access.broadcasts |= isa.is_some();
-        self.stretch.push(Found { access, inputs, merged_from: None, isa, statement, site });
+        access.is_increment = access.space == Some(Space::Lds) && self.increments.contains(&statement);
+        self.stretch.push(Found { access, inputs, merged_from: None, statement, site });
     }
 
     fn end_stretch(&mut self) {
         let mut stretch = std::mem::take(&mut self.stretch);
         merge::merge(&mut stretch, &self.facts);
         let mut classes = FxHashMap::default();
-        for Found { access, inputs, merged_from, isa, statement, site } in stretch {
+        for Found { access, inputs, merged_from, statement, site } in stretch {
             let base = self.facts.of(access.address.base);
             let array = base.array.map(|index| self.arrays[index]).map(|array| {
                 let element_bytes = array.alignment.min(merged_from.unwrap_or(access.bytes));
@@ -269,6 +264,7 @@ impl<'a> Planner<'a, '_> {
                     base.row_bytes(element_bytes).filter(|&row| array.bytes.is_multiple_of(row)).unwrap_or(0);
                 SharedArray { name: array.name.into(), bytes: array.bytes, element_bytes, row_bytes }
             });
+            let isa = access.is_increment.then(|| IsaAccess { mnemonic: IsaAccess::INCREMENT.into(), bytes: 4 });
             let kind = AccessSite { kind: access.kind, bytes: access.bytes, ir_bytes: merged_from, isa, array };
             let Some(site) = self.add_site(Site { kind: SiteKind::Access(kind), ..site }) else { continue };
             if !self.options.count {
@@ -283,7 +279,7 @@ impl<'a> Planner<'a, '_> {
             let alone = (access.condition.is_some() || offset.unsigned_abs() >= 1 << 30).then_some(site);
             let spaces = access.space.map_or(vec![Space::Global, Space::Lds], |space| vec![space]);
             let counters = &mut self.plan.counters.0;
-            let key = (inputs, access.space, access.kind, access.bytes, access.broadcasts, phase, alone);
+            let key = (inputs, access.space, access.kind, access.bytes, access.is_increment, phase, alone);
             let &mut (counter, origin) = classes.entry(key).or_insert_with(|| {
                 let counter = counters.len();
                 self.probes.entry(statement).or_default().push(Probe::Count { access, counter: counter as u32 });

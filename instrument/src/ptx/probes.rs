@@ -1,7 +1,7 @@
 //! Writes the few instructions that stand at each site and call the device code.
 
-use omniprobe_transport::Space;
 use omniprobe_transport::record::{Header, Kind, WAVE_WORDS};
+use omniprobe_transport::{AccessKind, Space};
 
 use super::access::{Access, Condition};
 use super::emit::{Writer, line};
@@ -41,8 +41,9 @@ impl Writer<'_, '_> {
             }),
             Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
                 let counter = counter + u32::from(access.space.is_none() && space == Space::Lds);
+                let broadcasts = access.kind != AccessKind::ReadWrite || access.is_increment;
                 let (function, kind) = match space {
-                    Space::Lds if access.bytes <= 4 && access.broadcasts => ("words", String::new()),
+                    Space::Lds if access.bytes <= 4 && broadcasts => ("words", String::new()),
                     Space::Lds => ("banks", format!(", {}, {}", access.bytes, access.kind as u8)),
                     _ => ("sectors", format!(", {}", access.bytes)),
                 };
