@@ -203,18 +203,9 @@ def speed(bench: Bench) -> None:
     shutil.rmtree(bench.folder / "cache", ignore_errors=True)
     cold = bench.analyze(["./overhead"])
     memory = [bench.omniprobe, "-i", "-a", "MemoryAnalysis", "--", "./overhead"]
-    heatmap = [
-        bench.omniprobe,
-        "-i",
-        "-a",
-        "Heatmap",
-        "-k",
-        "warm_up|saxpy|gather",
-        "-l",
-        "heat.csv",
-        "--",
-        "./overhead",
-    ]
+    heatmap = bench.command(
+        Path("heat.csv"), ["./overhead"], "-k", "warm_up|saxpy|gather", analyzer="Heatmap"
+    )
     profile = bench.ncu(["./overhead"])
     table = {
         "no tool": median_times(bench, ["./overhead"]),

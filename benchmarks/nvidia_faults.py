@@ -23,18 +23,8 @@ TOOL_FAILED = 125
 def disturbed(bench: Bench, rounds: int, disturb: Callable[[int], None]) -> tuple[str, int]:
     """Streams a long kernel through tiny rings. Gives the output and the executions reported."""
     table = bench.folder / f"disturbed-{rounds}.csv"
-    command = [
-        bench.omniprobe,
-        "-i",
-        "-a",
-        "MemoryAnalysis",
-        "--stream",
-        "--rings",
-        "4",
-        "--ring-size",
-        "1024",
-    ]
-    command += ["-l", str(table), "--", "./features", "long"]
+    tiny_rings = ["--stream", "--rings", "4", "--ring-size", "1024"]
+    command = bench.command(table, ["./features", "long"], *tiny_rings)
     with bench.start(command, ROUNDS=str(rounds)) as launcher:
         assert launcher.stdout
         output = read_until(launcher, "launched")
@@ -135,8 +125,7 @@ def read_until(launcher: "subprocess.Popen[str]", start: str) -> str:
 def attempt(bench: Bench, trial: Trial, cache: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "out.csv")
-        command = [bench.omniprobe, "-i", "-a", "MemoryAnalysis", *trial.flags.split()]
-        command += ["-l", str(table), "--", "./faults", *trial.mode.split()]
+        command = bench.command(table, ["./faults", *trial.mode.split()], *trial.flags.split())
         launcher = bench.start(
             command, **{"TMPDIR": folder, "XDG_CACHE_HOME": cache, **trial.variables}
         )
@@ -178,8 +167,7 @@ def faults(bench: Bench) -> None:
 def soak(bench: Bench) -> None:
     """A billion records, with what the daemon, the program and the device hold before and after."""
     table, output, held = bench.folder / "soak.csv", "", []
-    command = [bench.omniprobe, "-i", "-a", "MemoryAnalysis", "--stream", "-l", str(table)]
-    launcher = bench.start([*command, "--", "./features", "soak"])
+    launcher = bench.start(bench.command(table, ["./features", "soak"], "--stream"))
     assert launcher.stdin
     for _ in range(2):
         start = time.monotonic()

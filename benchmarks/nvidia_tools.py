@@ -197,11 +197,15 @@ class Bench:
         flags = ["--clock-control", "none", "--metrics", ",".join(metrics), "--csv", "--page", page]
         return self.run(["ncu", *flags, "--print-units", "base", *program])[1]
 
+    def command(
+        self, table: Path, program: list[str], *flags: str, analyzer: str = "MemoryAnalysis"
+    ) -> list[str]:
+        """The command that analyses `program` into `table`."""
+        return [self.omniprobe, "-i", "-a", analyzer, *flags, "-l", str(table), "--", *program]
+
     def analyze(
         self, program: list[str], *flags: str, analyzer: str = "MemoryAnalysis"
     ) -> Analysis:
         table = self.folder / f"{uuid.uuid4().hex}.csv"
-        status, output = self.run(
-            [self.omniprobe, "-i", "-a", analyzer, *flags, "-l", str(table), "--", *program]
-        )
+        status, output = self.run(self.command(table, program, *flags, analyzer=analyzer))
         return Analysis(status, output, read_csv(table))

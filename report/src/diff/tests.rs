@@ -32,7 +32,7 @@ fn has(text: &str, wanted: &str) {
 #[test]
 fn moved_lines_new_indentation_and_another_checkout_change_nothing() {
     let old = [global(10, 12, 100), global(11, 14, 3200), lds(12, 3100)].concat();
-    let new = [global(11, 14, 100), global(12, 16, 3200), lds(40, 3100)].concat().replace("/old/", "/ci/work/");
+    let new = [global(11, 14, 100), global(12, 16, 3200), lds(40, 3100)].concat().replace("/old/", "/ci/build/");
     has(&diff(&old, &new), "passed: 0 sites worse, 0 better, 3 unchanged");
 }
 
