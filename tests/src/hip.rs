@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Run, omniprobe, omniprobe_path, repository, tool};
+use crate::{Rocm, Run, omniprobe, omniprobe_path, repository, tool};
 
 /// One of the pinned compilers.
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
@@ -21,30 +21,22 @@ impl Clang {
         tool(if self == Self::V19 { "llvm19" } else { "llvm22" }).join("bin").join(name)
     }
 
-    /// The flags that find HIP's headers and device libraries.
+    /// The flags that find the headers and device libraries of [`Rocm::chosen`].
     pub fn hip_flags(self) -> Vec<OsString> {
-        let rocm = tool("rocm");
-        let mut flags =
-            vec![format!("--rocm-path={}", rocm.display()).into(), "-isystem".into(), rocm.join("include").into()];
-        if self == Self::V22 {
-            // HIP 6's headers use a macro that clang 22 no longer defines.
-            flags.push("-D__AMDGCN_WAVEFRONT_SIZE=64".into());
-        }
-        flags
+        Rocm::chosen().compile_flags(self)
     }
 
-    /// The flags that link the HIP runtime.
+    /// The flags that link the HIP runtime of [`Rocm::chosen`].
     pub fn link_flags(self) -> Vec<OsString> {
-        let lib = tool("rocm").join("lib");
-        let lib = lib.display();
-        [format!("-L{lib}"), "-lamdhip64".into(), format!("-Wl,-rpath,{lib}")].map(OsString::from).into()
+        Rocm::chosen().link_flags()
     }
 }
 
-/// A HIP program of one source file. The defaults are clang 19, `-O2`, gfx942 and no instrumentation.
+/// A HIP program of one source file. The defaults are [`Rocm::chosen`] and its compiler, `-O2`, gfx942 and no clones.
 #[derive(Clone, Hash)]
 pub struct HipBuild {
     source: PathBuf,
+    rocm: Rocm,
     clang: Clang,
     targets: String,
     flags: Vec<String>,
@@ -54,8 +46,13 @@ pub struct HipBuild {
 impl HipBuild {
     /// `source` is absolute, or relative to the repository. It may include `portable.h`.
     pub fn new(source: &str) -> Self {
-        let (source, targets) = (repository(source), "gfx942".into());
-        Self { source, clang: Clang::V19, targets, flags: Vec::new(), instrumented: false }
+        let (source, targets, rocm) = (repository(source), "gfx942".into(), Rocm::chosen());
+        Self { source, rocm, clang: rocm.clang(), targets, flags: Vec::new(), instrumented: false }
+    }
+
+    /// Builds for `rocm`, with its own compiler unless [`Self::clang`] follows.
+    pub fn rocm(self, rocm: Rocm) -> Self {
+        Self { rocm, clang: rocm.clang(), ..self }
     }
 
     pub fn clang(self, clang: Clang) -> Self {
@@ -100,8 +97,8 @@ impl HipBuild {
             command.args(["cc", "--"]).arg(compiler);
         }
         command.args(["-x", "hip", "-O2", "-I"]).arg(repository("assets/workloads"));
-        command.args(self.clang.hip_flags()).arg(format!("--offload-arch={}", self.targets));
-        command.args(&self.flags).arg(&self.source).arg("-o").arg(output).args(self.clang.link_flags());
+        command.args(self.rocm.compile_flags(self.clang)).arg(format!("--offload-arch={}", self.targets));
+        command.args(&self.flags).arg(&self.source).arg("-o").arg(output).args(self.rocm.link_flags());
         command
     }
 

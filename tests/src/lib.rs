@@ -1,11 +1,13 @@
 //! What the end-to-end tests share: the toolchain, compiling HIP programs, and running commands under a time limit.
 
 mod hip;
+mod rocm;
 mod run;
 mod table;
 mod toolchain;
 
 pub use hip::{Clang, HipBuild};
+pub use rocm::Rocm;
 pub use run::{Finished, Run, omniprobe, omniprobe_path};
 pub use table::{Row, read_csv, sum};
 pub use toolchain::{python, repository, scratch, tool};

@@ -1,0 +1,74 @@
+//! The releases of ROCm that tests run on.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::{Clang, tool};
+
+/// A release of ROCm: its HIP, ROCr, headers and device libraries.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Rocm {
+    V6,
+    V7,
+}
+
+impl Rocm {
+    /// The release that a test gets unless it names one: 6, or what `$OMNIPROBE_TEST_ROCM` says.
+    pub fn chosen() -> Self {
+        match std::env::var("OMNIPROBE_TEST_ROCM").as_deref() {
+            Err(_) | Ok("6") => Self::V6,
+            Ok("7") => Self::V7,
+            Ok(other) => panic!("OMNIPROBE_TEST_ROCM is {other:?}; set it to 6 or 7"),
+        }
+    }
+
+    /// The folder that holds its `bin`, `include` and `lib`.
+    pub fn path(self) -> PathBuf {
+        tool(if self == Self::V6 { "rocm" } else { "rocm7" })
+    }
+
+    /// The compiler whose LLVM this release comes with.
+    pub fn clang(self) -> Clang {
+        if self == Self::V6 { Clang::V19 } else { Clang::V22 }
+    }
+
+    /// The flags with which `clang` finds HIP's headers and device libraries.
+    pub fn compile_flags(self, clang: Clang) -> Vec<OsString> {
+        let path = self.path();
+        let mut flags =
+            vec![format!("--rocm-path={}", path.display()).into(), "-isystem".into(), path.join("include").into()];
+        match (self, clang) {
+            (Self::V6, Clang::V19) => {}
+            // HIP 6's headers use a macro that later compilers no longer define.
+            (Self::V6, _) => flags.push("-D__AMDGCN_WAVEFRONT_SIZE=64".into()),
+            // ROCm 7's device libraries are in a bitcode that clang 19 cannot read.
+            (Self::V7, Clang::V19) => {
+                let libraries = Self::V6.path().join("amdgcn/bitcode");
+                flags.push(format!("--rocm-device-lib-path={}", libraries.display()).into());
+            }
+            (Self::V7, _) => {}
+        }
+        flags
+    }
+
+    /// The flags with which a program finds this release's libraries, when it is linked and when it runs.
+    pub fn library_flags(self) -> Vec<OsString> {
+        let lib = self.path().join("lib");
+        let lib = lib.display();
+        let mut flags = vec![format!("-L{lib}"), format!("-Wl,-rpath,{lib}")];
+        if self == Self::V7 {
+            flags.extend([
+                // Debian's libraries need its newer glibc, so the program starts through Debian's loader, and its
+                // search path holds for the libraries that they load in turn.
+                format!("-Wl,--dynamic-linker={lib}/ld-linux-x86-64.so.2"),
+                "-Wl,--disable-new-dtags,--allow-shlib-undefined".into(),
+            ]);
+        }
+        flags.into_iter().map(OsString::from).collect()
+    }
+
+    /// The flags that link the HIP runtime.
+    pub fn link_flags(self) -> Vec<OsString> {
+        [self.library_flags(), vec!["-lamdhip64".into()]].concat()
+    }
+}
