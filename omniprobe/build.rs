@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const LIBRARIES: [&str; 4] = ["instrument/plugin", "preload", "preload/sdk", "softgpu"];
-const THEIR_DEPENDENCIES: [&str; 4] = ["codeobj", "instrument", "transport", "Cargo.lock"];
+const THEIR_DEPENDENCIES: [&str; 5] = ["arch", "codeobj", "instrument", "transport", "Cargo.lock"];
 
 fn main() {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package lies in the workspace");

@@ -7,23 +7,28 @@ use std::ffi::CStr;
 
 /// What `omniprobe_softgpu_version` gives when it has this interface.
 pub const VERSION: u32 = 1;
+/// The symbol of the [`Observe`] function.
 pub const OBSERVE: &CStr = c"omniprobe_softgpu_observe";
+/// The symbol of the [`Release`] function.
 pub const RELEASE: &CStr = c"omniprobe_softgpu_release";
 
-/// Gives the stand-in's kernel object, or 0 if this process has no software GPU.
+/// Gives a kernel object that runs the kernel under observation, or 0 if this process has no software GPU.
 pub type Observe = unsafe extern "C" fn(&Request) -> u64;
-/// Frees a stand-in. Its dispatches that have begun go on.
+/// Frees such a kernel object. Dispatches of it that have begun run to their end.
 pub type Release = extern "C" fn(u64);
 
-/// Addresses are those of the loaded code object.
+/// The kernel to observe, and what to record. Addresses are those of the loaded code object.
 #[repr(C)]
 pub struct Request {
+    /// The address of the kernel's descriptor.
     pub kernel_object: u64,
     /// Where the descriptor's address lies in the arguments. Reads of what comes before it are not accesses.
     pub descriptor_offset: u64,
     /// The start and end of the global offset table. Reads of it are not accesses either.
     pub linkage: [u64; 2],
+    /// The instructions at which records are made.
     pub watches: *const Watch,
+    /// How many there are.
     pub watch_count: usize,
 }
 
@@ -31,20 +36,28 @@ pub struct Request {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Watch {
+    /// The instruction's address.
     pub address: u64,
+    /// The id of its site.
     pub site: u32,
+    /// What is recorded.
     pub kind: WatchKind,
-    /// For a block, the instructions in it, and how many of them come before this one.
+    /// For a block, the number of instructions in it.
     pub length: u32,
+    /// For a block, how many of its instructions come before this one.
     pub place: u32,
 }
 
+/// What is recorded at a [`Watch`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum WatchKind {
+    /// The instruction's access to memory.
     Access,
-    /// The two sides of a load straight into LDS are sites of their own.
+    /// The read of a load that goes straight into LDS.
     GlobalAccess,
+    /// The write of such a load, which is a site of its own.
     LdsAccess,
+    /// The time in a basic block.
     Block,
 }

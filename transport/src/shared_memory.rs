@@ -43,6 +43,7 @@ impl SharedMemory {
         self.map.len()
     }
 
+    /// The whole mapping as 64-bit words.
     pub fn words(&self) -> &[AtomicU64] {
         // SAFETY: the mapping is page-aligned and lives as long as `self`, and atomics allow other writers.
         unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.size() / 8) }
@@ -52,15 +53,22 @@ impl SharedMemory {
         &self.words()[byte_offset / 8]
     }
 
+    /// The whole mapping as bytes.
     pub fn bytes(&self) -> &[AtomicU8] {
         // SAFETY: as in `words`.
         unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.size()) }
     }
 
+    /// Lends the words in `range` to `read` as plain memory, then zeroes them.
+    #[deprecated = "nothing stops others from writing the words meanwhile; use `RingReader::consume`, `SubBuffers::empty` or `words`"]
+    pub fn consume(&self, range: std::ops::Range<usize>, read: impl FnOnce(&[u64])) {
+        self.read_and_zero(range, read);
+    }
+
     /// Lends words that the protocol has handed to the host as plain memory, then zeroes them.
     ///
-    /// A wild kernel may still write there, so `read` must stay in bounds whatever values it meets.
-    pub fn consume(&self, range: std::ops::Range<usize>, read: impl FnOnce(&[u64])) {
+    /// A faulty kernel may still write there, so `read` must stay in bounds whatever values it meets.
+    pub(crate) fn read_and_zero(&self, range: std::ops::Range<usize>, read: impl FnOnce(&[u64])) {
         let words = &self.words()[range];
         let start = words.as_ptr().cast::<u64>().cast_mut();
         // SAFETY: the words are in the mapping, and every bit pattern is a `u64`. No wave that follows the protocol

@@ -16,6 +16,7 @@ const ERRORS: usize = liveness::BYTES;
 const FINISHED: usize = ERRORS + 128;
 const FILLED: usize = 4096;
 
+/// The sub-buffers of one queue.
 #[derive(Debug)]
 pub struct SubBuffers {
     memory: SharedMemory,
@@ -23,22 +24,27 @@ pub struct SubBuffers {
 }
 
 impl SubBuffers {
+    /// Makes empty sub-buffers in new shared memory.
     pub fn create(geometry: Geometry) -> io::Result<Self> {
         Ok(Self { memory: SharedMemory::create(size(geometry.checked()?))?, geometry })
     }
 
+    /// Maps the sub-buffers that another process made.
     pub fn open(fd: OwnedFd, geometry: Geometry) -> io::Result<Self> {
         Ok(Self { memory: SharedMemory::open(fd, size(geometry.checked()?))?, geometry })
     }
 
+    /// The memory that holds them, for a driver to pin.
     pub fn memory(&self) -> &SharedMemory {
         &self.memory
     }
 
+    /// The number of sub-buffers.
     pub fn count(&self) -> usize {
         self.geometry.count as usize
     }
 
+    /// The words by which each process shows the other that it is still there.
     pub fn liveness(&self) -> Liveness<'_> {
         Liveness(&self.memory)
     }
@@ -59,7 +65,8 @@ impl SubBuffers {
     pub fn empty(&self, index: usize, read: impl FnOnce(&[u8])) {
         let bytes = self.filled(index).load(Ordering::Acquire).min(self.geometry.bytes.into()) as usize;
         let start = (data_offset(self.geometry) + index * self.geometry.bytes as usize) / 8;
-        self.memory.consume(start..start + bytes.div_ceil(8), |words| read(&bytemuck::cast_slice(words)[..bytes]));
+        self.memory
+            .read_and_zero(start..start + bytes.div_ceil(8), |words| read(&bytemuck::cast_slice(words)[..bytes]));
         self.discard(index);
     }
 
@@ -74,11 +81,12 @@ impl SubBuffers {
         self.memory.word(ERRORS).swap(0, Ordering::Relaxed) & 1 != 0
     }
 
-    /// The daemon has read all of the dispatch with this tag. Tags count dispatches from 1.
+    /// Records that the daemon has read all of the dispatch with this tag. Tags count dispatches from 1.
     pub fn finish(&self, tag: u16) {
         self.memory.word(FINISHED).store(tag.into(), Ordering::Release);
     }
 
+    /// Whether the daemon has called [`SubBuffers::finish`] for this tag.
     pub fn is_finished(&self, tag: u16) -> bool {
         self.memory.word(FINISHED).load(Ordering::Acquire) == u64::from(tag)
     }

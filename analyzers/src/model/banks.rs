@@ -1,57 +1,113 @@
 //! Counts the LDS bank conflicts of one access.
 
+use omniprobe_arch::{BANK_BYTES, ConflictRule, LaneGroups};
 use omniprobe_transport::AccessKind;
 use omniprobe_transport::record::Access;
 
+use super::lanes::lanes_of;
+use super::operation::Operation;
 use super::repeats::repeats;
-use super::targets::{Model, Quirk, S16, S32};
-use super::{Operation, lanes_of};
+use super::targets::Model;
 
-/// No GPU has this much LDS, so a wider access is a damaged site, and must not take for ever.
+/// No GPU has this much LDS, so a wider access comes from a damaged site. The limit keeps its count from overflowing.
 const MAX_BYTES: u32 = 1 << 20;
 
 pub(super) fn conflicts(model: &Model, operation: Operation, access: &Access) -> u64 {
-    let mut addresses = [0; 64];
-    for (lane, address) in access.active() {
-        addresses[lane] = address as u32;
-    }
-    let piece = |bytes| piece_conflicts(model, operation.kind, bytes, access.wave.mask, &addresses);
-    // Moving every lane by whole dwords only renames the banks, so pieces of one width cost the same.
-    let bytes = operation.bytes.min(MAX_BYTES);
-    let (whole, rest) = (bytes / operation.piece_bytes, bytes % operation.piece_bytes);
+    let addresses = lds_addresses(access);
     let mut total = 0;
-    if whole > 0 {
-        total += u64::from(whole) * piece(operation.piece_bytes);
-    }
-    if rest > 0 {
-        total += piece(rest);
+    for (bytes, times) in piece_widths(operation) {
+        let piece = Piece::new(model, operation.kind, bytes, access.wave.mask, &addresses);
+        total += u64::from(times) * piece_conflicts(&piece);
     }
     total
 }
 
-fn piece_conflicts(model: &Model, kind: AccessKind, bytes: u32, mask: u64, addresses: &[u32; 64]) -> u64 {
-    let aligned = addresses.iter().fold(0, |bits, address| bits | address) % bytes.next_power_of_two() == 0;
-    if model.quirk == Quirk::MisalignedIsFree && bytes > 4 && !aligned {
-        return 0;
+/// The address of each lane, and 0 for the lanes that are not active.
+#[inline(always)]
+pub(super) fn lds_addresses(access: &Access) -> [u32; 64] {
+    let mut addresses = [0; 64];
+    for (lane, address) in access.active() {
+        addresses[lane] = address as u32;
     }
-    let (mut groups, banks) = model.lane_groups(kind, bytes);
-    if model.quirk == Quirk::Nvidia && kind == AccessKind::Read && bytes > 4 && agree_in_pairs(mask, addresses) {
-        groups = if bytes <= 8 { S32.masks } else { S16.masks };
+    addresses
+}
+
+/// The widths of the instructions that make up an access, and how many there are of each.
+///
+/// Moving every lane by whole dwords only renames the banks, so pieces of one width cost the same.
+#[inline(always)]
+pub(super) fn piece_widths(operation: Operation) -> impl Iterator<Item = (u32, u32)> {
+    let bytes = operation.bytes.min(MAX_BYTES);
+    let (whole, rest) = (bytes / operation.piece_bytes, bytes % operation.piece_bytes);
+    [(operation.piece_bytes, whole), (rest, 1)].into_iter().filter(|&(bytes, times)| bytes > 0 && times > 0)
+}
+
+/// One LDS instruction of at most 16 bytes for each lane, with the GPU's rules for it.
+pub(super) struct Piece<'a> {
+    pub kind: AccessKind,
+    pub bytes: u32,
+    pub addresses: &'a [u32; 64],
+    pub banks: u32,
+    mask: u64,
+    groups: &'static [u64],
+    is_aligned: bool,
+    rule: ConflictRule,
+}
+
+impl<'a> Piece<'a> {
+    #[inline(always)]
+    pub fn new(model: &Model, kind: AccessKind, bytes: u32, mask: u64, addresses: &'a [u32; 64]) -> Self {
+        let rule = model.memory.conflict_rule;
+        let is_aligned = addresses.iter().fold(0, |bits, address| bits | address) % bytes.next_power_of_two() == 0;
+        let (mut groups, banks) = model.lane_groups(kind, bytes);
+        let is_wide_load = kind == AccessKind::Read && bytes > 4;
+        if rule == ConflictRule::BeyondIdeal && is_wide_load && agree_in_pairs(mask, addresses) {
+            groups = if bytes <= 8 { LaneGroups::RUNS_OF_32.masks } else { LaneGroups::RUNS_OF_16.masks };
+        }
+        Self { kind, bytes, addresses, banks, mask, groups, is_aligned, rule }
     }
 
-    let broadcasts = kind != AccessKind::ReadWrite;
+    /// Whether the GPU serves one lane at a time, so that no two can conflict.
+    #[inline(always)]
+    pub fn is_served_lane_by_lane(&self) -> bool {
+        self.rule == ConflictRule::PerGroupUnlessMisaligned && self.bytes > 4 && !self.is_aligned
+    }
+
+    /// The active lanes of each group that has any.
+    #[inline(always)]
+    pub fn busy_groups(&self) -> impl Iterator<Item = u64> {
+        self.groups.iter().map(|group| group & self.mask).filter(|&lanes| lanes != 0)
+    }
+
+    /// How many of the passes of all groups are conflicts.
+    #[inline(always)]
+    pub fn conflicts(&self, passes: u64, busy_groups: u64) -> u64 {
+        if self.rule == ConflictRule::BeyondIdeal {
+            // The number of banks is a power of two, and a shift is much faster than a division.
+            let pass_bytes = self.banks * BANK_BYTES;
+            let ideal = (self.mask.count_ones() * self.bytes + pass_bytes - 1) >> pass_bytes.trailing_zeros();
+            passes.saturating_sub(ideal.into())
+        } else {
+            passes - busy_groups
+        }
+    }
+}
+
+#[inline(always)]
+fn piece_conflicts(piece: &Piece) -> u64 {
+    if piece.is_served_lane_by_lane() {
+        return 0;
+    }
+    let broadcasts = piece.kind != AccessKind::ReadWrite;
     let (mut passes, mut busy_groups) = (0, 0);
-    for lanes in groups.iter().map(|group| group & mask).filter(|&lanes| lanes != 0) {
+    for lanes in piece.busy_groups() {
         busy_groups += 1;
-        passes += u64::from(match aligned {
-            true => aligned_passes(lanes, addresses, banks, broadcasts),
-            false => misaligned_passes(lanes, addresses, banks, broadcasts, bytes),
+        passes += u64::from(match piece.is_aligned {
+            true => aligned_passes(lanes, piece.addresses, piece.banks, broadcasts),
+            false => misaligned_passes(lanes, piece.addresses, piece.banks, broadcasts, piece.bytes),
         });
     }
-    match model.quirk {
-        Quirk::Nvidia => passes.saturating_sub((mask.count_ones() * bytes).div_ceil(128).into()),
-        _ => passes - busy_groups,
-    }
+    piece.conflicts(passes, busy_groups)
 }
 
 /// Whether every active lane has the address of its active `lane ^ 1`, or every one that of its `lane ^ 2`.
@@ -62,7 +118,7 @@ fn agree_in_pairs(mask: u64, addresses: &[u32; 64]) -> bool {
     agree(1) || agree(2)
 }
 
-/// Aligned lanes collide on all their dwords or on none, so the first stands for them all.
+/// Aligned lanes collide on all their dwords or on none, so it is enough to look at the first dword of each.
 #[inline]
 fn aligned_passes(lanes: u64, addresses: &[u32; 64], banks: u32, broadcasts: bool) -> u8 {
     let (mut dwords, mut count, mut busy_banks) = ([0; 64], 0, 0u64);

@@ -2,8 +2,8 @@
 
 use omniprobe_transport::record::{Access, Lanes};
 
+use super::lanes::{active_addresses, is_one_run, strided_bounds};
 use super::repeats::repeats;
-use super::{active_addresses, is_one_run, strided_bounds};
 
 /// Distinct lines of `1 << shift` bytes under the active lanes, of which there is at least one.
 pub(super) fn used(access: &Access, bytes: u32, shift: u32) -> u64 {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+use omniprobe_arch::ConflictRule;
 use omniprobe_transport::record::Access;
 use omniprobe_transport::{AccessKind, Space};
 
-use super::targets::Quirk;
 use super::{Figures, Model, Operation};
 
 pub fn cost(model: &Model, operation: Operation, access: &Access) -> Figures {
@@ -30,13 +30,13 @@ pub fn cost(model: &Model, operation: Operation, access: &Access) -> Figures {
 
 fn conflicts(model: &Model, kind: AccessKind, bytes: u64, lanes: &BTreeMap<usize, u64>) -> u64 {
     let misaligned = lanes.values().any(|address| address % bytes.next_power_of_two() != 0);
-    if model.quirk == Quirk::MisalignedIsFree && bytes > 4 && misaligned {
+    if model.memory.conflict_rule == ConflictRule::PerGroupUnlessMisaligned && bytes > 4 && misaligned {
         return 0;
     }
     let passes = passes_per_group(model, kind, bytes, lanes);
     let total: u64 = passes.iter().sum();
-    match model.quirk {
-        Quirk::Nvidia => total - total.min((lanes.len() as u64 * bytes).div_ceil(128)),
+    match model.memory.conflict_rule {
+        ConflictRule::BeyondIdeal => total - total.min((lanes.len() as u64 * bytes).div_ceil(128)),
         _ => total - passes.len() as u64,
     }
 }
@@ -45,7 +45,10 @@ fn conflicts(model: &Model, kind: AccessKind, bytes: u64, lanes: &BTreeMap<usize
 pub fn passes_per_group(model: &Model, kind: AccessKind, bytes: u64, lanes: &BTreeMap<usize, u64>) -> Vec<u64> {
     let (groups, banks) = model.lane_groups(kind, bytes as u32);
     let agree = |step| lanes.iter().all(|(lane, address)| lanes.get(&(lane ^ step)).is_none_or(|it| it == address));
-    let merged = model.quirk == Quirk::Nvidia && kind == AccessKind::Read && bytes > 4 && (agree(1) || agree(2));
+    let merged = model.memory.conflict_rule == ConflictRule::BeyondIdeal
+        && kind == AccessKind::Read
+        && bytes > 4
+        && (agree(1) || agree(2));
     let groups = groups.chunks(if merged { 2 } else { 1 }).map(|masks| masks.iter().sum::<u64>());
     let passes = |group: u64| {
         let mut by_bank: BTreeMap<u64, BTreeSet<_>> = BTreeMap::new();

@@ -6,8 +6,9 @@ use omniprobe_transport::AccessKind::{self, Read, ReadWrite, Write};
 use omniprobe_transport::record::{Access, Lanes, RecordBuffer, Wave};
 use omniprobe_transport::{AccessSite, IsaAccess, Record, Site, SiteTable, Space};
 
+use super::lanes::lanes_of;
 use super::targets::MODELS;
-use super::{Figures, Model, Operation, reference};
+use super::{Figures, Model, Operation, Word, reference};
 
 /// The figures of one access, which the tuned code and the reference must agree on.
 fn cost(architecture: &str, space: Space, operation: Operation, mask: u64, address: impl Fn(u64) -> u64) -> Figures {
@@ -67,6 +68,7 @@ fn rx6800_counters() {
 fn h200_counters() {
     let rows: Vec<_> = include_str!("../../../assets/nvidia-sm90-shared-passes.csv").lines().skip(1).collect();
     assert_eq!(rows.len(), 880);
+    let mut with_conflict_figure = 0;
     for row in rows {
         let fields: Vec<_> = row.split(',').collect();
         let kind = BTreeMap::from([("read", Read), ("write", Write), ("atomic", ReadWrite)])[fields[0]];
@@ -78,10 +80,13 @@ fn h200_counters() {
         let passes = reference::passes_per_group(Model::of("sm_90"), kind, u64::from(bytes), &lanes);
         assert_eq!(passes.iter().sum::<u64>(), counter, "{row}");
         let figures = cost("sm_90", Space::Lds, Operation::new(kind, bytes), mask, |lane| offsets[lane as usize % 32]);
+        // Nsight's figure for the line is comparable only where it agrees with its own hardware counter.
         if wavefronts == counter {
             assert_eq!(figures.bank_conflicts, wavefronts - ideal, "{row}");
+            with_conflict_figure += 1;
         }
     }
+    assert_eq!(with_conflict_figure, 877);
 }
 
 #[test]
@@ -146,7 +151,7 @@ fn the_tuned_code_agrees_with_the_reference() {
     let mut random = fastrand::Rng::with_seed(2);
     let sites = SiteTable { sites: vec![Site::default()], ..SiteTable::default() };
     for _ in 0..20_000 {
-        let model = random.choice(&MODELS).unwrap();
+        let model = random.choice(&*MODELS).unwrap();
         let operation = reference::random_operation(&mut random);
         let places = [(Space::Lds, 1 << 20), (Space::Global, 0x7f << 40), (Space::Global, u64::MAX - 4095)];
         let (space, origin) = random.choice(places).unwrap();
@@ -156,5 +161,49 @@ fn the_tuned_code_agrees_with_the_reference() {
         let Some(Record::Access(access)) = records.batch(&sites).records().next() else { panic!("no record") };
         let expected = reference::cost(model, operation, &access);
         assert_eq!(model.cost(operation, &access), expected, "{} {operation:?} {access:?}", model.name);
+    }
+}
+
+#[test]
+fn an_atomic_on_one_word_takes_a_pass_for_each_lane_and_a_read_takes_one() {
+    let wave = Wave { mask: u64::MAX, ..Wave::default() };
+    let access = Access { site: 0, space: Space::Lds, wave, lanes: Lanes::Strided { base: 132, stride: 0 } };
+    let word = |lanes| vec![Word { index: 33, bank: 1, lanes }];
+
+    let [atomic] = &Model::of("gfx942").passes(Operation::new(ReadWrite, 4), &access)[..] else { panic!("two widths") };
+    assert_eq!((atomic.conflicts, atomic.groups.len()), (62, 2));
+    assert_eq!(atomic.groups[1].passes, Vec::from_iter((32..64).map(|lane| word(1 << lane))));
+
+    let [read] = &Model::of("gfx942").passes(Operation::new(Read, 4), &access)[..] else { panic!("two widths") };
+    assert_eq!(read.conflicts, 0);
+    assert_eq!(read.groups[0].passes, [word(u32::MAX.into())]);
+}
+
+#[test]
+fn the_listed_passes_serve_every_word_once_and_give_the_conflict_count() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..5000 {
+        let model = random.choice(&*MODELS).unwrap();
+        let operation = reference::random_operation(&mut random);
+        let addresses = reference::random_addresses(&mut random, 1 << 20, operation.bytes);
+        let wave = Wave { mask: reference::random_mask(&mut random), ..Wave::default() };
+        let access = Access { site: 0, space: Space::Lds, wave, lanes: Lanes::Addresses(&addresses) };
+        let case = format!("{} {operation:?} {access:?}", model.name);
+
+        let pieces = model.passes(operation, &access);
+        let conflicts: u64 = pieces.iter().map(|piece| u64::from(piece.times) * piece.conflicts).sum();
+        assert_eq!(conflicts, model.cost(operation, &access).bank_conflicts, "{case}");
+        assert_eq!(pieces.iter().map(|piece| piece.times * piece.bytes).sum::<u32>(), operation.bytes, "{case}");
+        for piece in pieces {
+            let mut served = Vec::new();
+            for pass in piece.groups.iter().flat_map(|group| &group.passes) {
+                assert!(pass.iter().map(|word| word.index % piece.banks).is_sorted_by(|a, b| a < b), "{case}");
+                served.extend(pass.iter().flat_map(|word| lanes_of(word.lanes).map(|lane| (lane, word.index))));
+            }
+            served.sort_unstable();
+            let words = |address: u32| address / 4..=(address + piece.bytes - 1) / 4;
+            let asked = access.active().flat_map(|(lane, at)| words(at as u32).map(move |word| (lane, word)));
+            assert_eq!(served, Vec::from_iter(asked), "{case}");
+        }
     }
 }

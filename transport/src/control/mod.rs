@@ -3,19 +3,18 @@
 //! The preload sends [`Message::Hello`] and gets [`Settings`] back. From then on only the preload speaks.
 
 mod socket;
+mod version;
 
 pub use socket::{Address, Decoder, encode, same_user, send};
+pub use version::PROTOCOL;
 
+use omniprobe_events::{Allocation, Dispatch, Kernel, Needs, Process, Timing, WorkgroupFilter};
 use serde::{Deserialize, Serialize};
 
 use crate::ring::Geometry;
-use crate::{Allocation, Dispatch, Kernel, Needs, Process, Timing, WorkgroupFilter};
 
 /// The variable through which a program finds its daemon. A value that starts with `@` is in the abstract namespace.
 pub const SOCKET_VARIABLE: &str = "OMNIPROBE_SOCKET";
-
-/// Changes whenever the messages do.
-pub const PROTOCOL: u32 = 1;
 
 /// What the daemon wants of a program.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,15 +22,19 @@ pub const PROTOCOL: u32 = 1;
 pub struct Settings {
     /// Without this, kernels run unchanged and are timed.
     pub instrument: bool,
+    /// What the analyzers need from the probes.
     pub needs: Needs,
     /// An ECMAScript pattern for kernel names.
     pub kernels: Option<String>,
+    /// Which dispatches of those kernels are instrumented.
     pub dispatches: DispatchChoice,
+    /// The workgroups whose probes are on.
     pub filter: WorkgroupFilter,
     /// ECMAScript patterns for paths: kernels from these files run unchanged.
     pub excluded_libraries: Vec<String>,
-    /// The vendor's default where `None`.
+    /// The number of rings for each device, or `None` for the vendor's default.
     pub ring_count: Option<u32>,
+    /// The size of each ring, or `None` for the vendor's default.
     pub ring_bytes: Option<u32>,
     /// A private folder for compiled clones.
     pub cache: Option<String>,
@@ -39,28 +42,35 @@ pub struct Settings {
     pub scope: Option<String>,
     /// How long the daemon may give no sign of life before the program goes on without it.
     pub patience_ms: u64,
+    /// Whether the preload says what it does.
     pub verbose: bool,
 }
 
 /// Which dispatches of each kernel are instrumented.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DispatchChoice {
+    /// Every dispatch.
     #[default]
     All,
-    /// Counted from 1 for each kernel; `end` is excluded.
-    Range { start: u64, end: u64 },
-    /// Each with a probability of 1 in 100.
+    /// The dispatches in a range. They are counted from 1 for each kernel.
+    Range {
+        /// The first dispatch in the range.
+        start: u64,
+        /// The first dispatch past the range.
+        end: u64,
+    },
+    /// Each dispatch with a probability of 1 in 100.
     Random,
 }
 
 /// Why a dispatch ran unchanged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Unchanged {
-    /// A kernel of the runtime's own, such as its copy.
+    /// The kernel is the runtime's own, such as the one that copies memory.
     Runtime,
     /// The options did not ask for it.
     Deselected,
-    /// It was wanted. This is the cause and the cure.
+    /// It could not be instrumented. The text says why, and what the user can do about that.
     Skipped(String),
 }
 
@@ -69,45 +79,65 @@ pub enum Unchanged {
 pub struct Route {
     /// The id of a [`Message::Rings`] or [`Message::SubBuffers`].
     pub channel: u32,
+    /// The tag in the headers of the dispatch's records.
     pub tag: u16,
 }
 
+/// What the preload tells the daemon.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Message {
+    /// The first message. The daemon answers with [`Settings`].
     Hello {
+        /// The preload's [`PROTOCOL`].
         protocol: u32,
+        /// The process that the preload is in.
         process: Process,
     },
-    /// Comes with the memfd.
+    /// The rings of one device have been made. Their memfd comes with this message.
     Rings {
+        /// The number by which a [`Route`] names them.
         id: u32,
+        /// Their number and size.
         geometry: Geometry,
     },
-    /// The same, for one queue's clones from AMD's plugins.
+    /// The same for the sub-buffers of one queue, which clones from AMD's plugins write to.
     SubBuffers {
+        /// The number by which a [`Route`] names them.
         id: u32,
+        /// Their number and size.
         geometry: Geometry,
     },
-    /// Comes before the kernel's first dispatch, and again if it gains sites.
+    /// Describes a kernel before its first dispatch, and again if it gains sites.
     Kernel {
+        /// The number by which later messages name it.
         id: u64,
+        /// The description.
         kernel: Box<Kernel>,
     },
+    /// The program has unloaded a kernel.
     Unloaded {
+        /// The kernel's id.
         kernel: u64,
     },
+    /// The program has allocated memory.
     Allocated(Allocation),
+    /// The program has freed memory.
     Freed {
+        /// The allocation's first address.
         start: u64,
     },
-    /// Comes before the clone is launched.
+    /// A clone is about to be launched.
     Begin {
+        /// Where its records will go.
         route: Route,
+        /// The kernel's id.
         kernel: u64,
+        /// The launch.
         dispatch: Dispatch,
     },
-    /// Comes after the clone has ended.
+    /// A clone has ended.
     End {
+        /// The route that its `Begin` gave.
         route: Route,
         /// Each ring's head, read after the end; empty if they could not be read.
         heads: Vec<u64>,
@@ -118,13 +148,18 @@ pub enum Message {
     },
     /// A dispatch ran unchanged.
     Original {
+        /// The kernel's id.
         kernel: u64,
+        /// The launch.
         dispatch: Dispatch,
+        /// Why it was not instrumented.
         why: Unchanged,
+        /// When it ran, if it was timed.
         timing: Option<Timing>,
     },
     /// The clone announced by `Begin` was not launched after all.
     Cancel {
+        /// The route that its `Begin` gave.
         route: Route,
     },
     /// One line for the user.
@@ -132,36 +167,4 @@ pub enum Message {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn messages_survive_any_split_and_damaged_ones_are_refused() {
-        let route = Route { channel: 1, tag: 2 };
-        let messages = [
-            Message::Kernel { id: 1, kernel: Box::default() },
-            Message::Begin { route, kernel: 1, dispatch: Dispatch::default() },
-            Message::End { route, heads: vec![8; 40], records: vec![u64::MAX; 5], incomplete: None },
-        ];
-        let (mut frames, mut rng) = (Vec::new(), fastrand::Rng::with_seed(1));
-        messages.iter().for_each(|message| encode(&mut frames, message).unwrap());
-        let decode = |frames: &[u8], piece: usize| {
-            let (mut decoder, mut decoded) = (Decoder::default(), Vec::<Message>::new());
-            for bytes in frames.chunks(piece) {
-                decoder.push(bytes);
-                while let Some(message) = decoder.message()? {
-                    decoded.push(message);
-                }
-            }
-            std::io::Result::Ok(decoded)
-        };
-        (1..50).for_each(|piece| assert_eq!(decode(&frames, piece).unwrap(), messages));
-
-        let refused = (0..5000).filter(|_| {
-            let mut damaged = frames.clone();
-            damaged[rng.usize(..frames.len())] = rng.u8(..);
-            decode(&damaged, 64).is_err()
-        });
-        assert!(refused.count() > 500);
-    }
-}
+mod tests;

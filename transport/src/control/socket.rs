@@ -22,6 +22,7 @@ const READ_BYTES: usize = 64 << 10;
 pub struct Address(pub String);
 
 impl Address {
+    /// The address to bind or connect to.
     pub fn resolve(&self) -> io::Result<SocketAddr> {
         match self.0.strip_prefix('@') {
             Some(name) => SocketAddr::from_abstract_name(name),
@@ -91,6 +92,7 @@ impl Decoder {
         Ok(received.bytes > 0)
     }
 
+    /// Adds bytes that were read by other means.
     pub fn push(&mut self, bytes: &[u8]) {
         self.bytes.drain(..std::mem::take(&mut self.used));
         self.bytes.extend_from_slice(bytes);

@@ -28,10 +28,10 @@ use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{Pod, Zeroable};
+use omniprobe_events::record::MAX_RECORD_WORDS;
 use serde::{Deserialize, Serialize};
 
 use crate::liveness::{self, Liveness};
-use crate::record::MAX_RECORD_WORDS;
 use crate::{Descriptor, SharedMemory};
 
 /// Bytes between cursors, so that each has a cache line of its own.
@@ -57,16 +57,23 @@ pub struct Tickets {
 /// The number and size of the rings in a set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Geometry {
+    /// The number of rings, which is a power of two.
     pub count: u32,
+    /// The capacity of each ring, which is a power of two.
     pub bytes: u32,
 }
 
 impl Geometry {
+    /// The smallest ring, which holds the longest record.
     pub const MIN_BYTES: u32 = SLACK as u32;
+    /// The largest ring.
     pub const MAX_BYTES: u32 = 1 << 28;
+    /// The most rings in a set.
     pub const MAX_COUNT: u32 = 4096;
+    /// The most that all the rings of a set may hold.
     pub const MAX_TOTAL_BYTES: u64 = 1 << 32;
 
+    /// Whether both numbers are powers of two within the limits.
     pub fn is_valid(self) -> bool {
         self.count.is_power_of_two()
             && self.count <= Self::MAX_COUNT
@@ -101,18 +108,22 @@ pub struct RingSet {
 }
 
 impl RingSet {
+    /// Makes empty rings in new shared memory.
     pub fn create(geometry: Geometry) -> io::Result<Self> {
         Ok(Self { memory: SharedMemory::create(geometry.checked()?.size())?, geometry })
     }
 
+    /// Maps the rings that another process made.
     pub fn open(fd: OwnedFd, geometry: Geometry) -> io::Result<Self> {
         Ok(Self { memory: SharedMemory::open(fd, geometry.checked()?.size())?, geometry })
     }
 
+    /// The memory that holds the rings, for a driver to pin.
     pub fn memory(&self) -> &SharedMemory {
         &self.memory
     }
 
+    /// The number and size of the rings.
     pub fn geometry(&self) -> Geometry {
         self.geometry
     }
@@ -131,24 +142,27 @@ impl RingSet {
         }
     }
 
-    /// Ends every wait on these rings, for good.
+    /// Makes every wave that waits for room give up, now and later.
     pub fn abort(&self) {
         self.memory.word(ABORT).store(1, Ordering::Release);
     }
 
+    /// Whether either process has called [`RingSet::abort`].
     pub fn is_aborted(&self) -> bool {
         self.memory.word(ABORT).load(Ordering::Acquire) != 0
     }
 
+    /// The words by which each process shows the other that it is still there.
     pub fn liveness(&self) -> Liveness<'_> {
         Liveness(&self.memory)
     }
 
-    /// The preload takes `tag` for a dispatch, unless the daemon still reads its last one.
+    /// Takes `tag` for a new dispatch. Gives `false` if the daemon is still reading the last dispatch that had it.
     pub fn claim_tag(&self, tag: u16) -> bool {
         self.memory.bytes()[BUSY_TAGS + usize::from(tag)].swap(1, Ordering::Acquire) == 0
     }
 
+    /// Frees `tag`, once all the records of its dispatch have been read.
     pub fn release_tag(&self, tag: u16) {
         self.memory.bytes()[BUSY_TAGS + usize::from(tag)].store(0, Ordering::Release);
     }

@@ -2,11 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::record::{Header, MAX_RECORD_WORDS};
+use omniprobe_events::record::{Frame, MAX_RECORD_WORDS};
 
-/// A 64-bit word of shared memory.
+/// A 64-bit word of shared memory. The model checker has words of its own.
 pub trait Word {
+    /// Loads the word atomically.
     fn load(&self, order: Ordering) -> u64;
+    /// Stores the word atomically.
     fn store(&self, value: u64, order: Ordering);
 }
 
@@ -45,7 +47,7 @@ pub fn try_publish<W: Word>(ring: &[W], cursor: &W, ticket: u64, record: &[u64])
 /// What the host finds where a record should start.
 pub(super) enum Slot {
     Empty,
-    Published(Header),
+    Published(Frame),
     Garbage,
 }
 
@@ -53,7 +55,7 @@ pub(super) enum Slot {
 pub(super) fn peek<W: Word>(word: &W) -> Slot {
     match word.load(Ordering::Acquire) {
         0 => Slot::Empty,
-        header => Header::decode(header).map_or(Slot::Garbage, Slot::Published),
+        header => Frame::decode(header).map_or(Slot::Garbage, Slot::Published),
     }
 }
 

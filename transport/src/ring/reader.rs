@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use omniprobe_events::record::Frame;
+
 use super::RingSet;
 use super::protocol::{Slot, give_back, index, peek};
-use crate::record::{Header, Kind};
 
 /// A batch is read twice and then zeroed, so it should stay in the core's cache.
 const BATCH_WORDS: usize = 4096;
@@ -13,8 +14,9 @@ const BATCH_WORDS: usize = 4096;
 /// What the daemon knows of a tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// It is that of a dispatch with this many sites.
+    /// The tag belongs to a dispatch whose kernel has this many sites.
     Sites(usize),
+    /// No dispatch with this tag has been announced.
     Unknown,
 }
 
@@ -34,6 +36,7 @@ pub enum Drained {
 /// Consecutive records of one dispatch, at the cursor.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
+    /// The tag of their dispatch.
     pub tag: u16,
     words: usize,
 }
@@ -47,10 +50,12 @@ pub struct RingReader {
 }
 
 impl RingReader {
+    /// A reader at the start of ring number `ring`.
     pub fn new(set: Arc<RingSet>, ring: usize) -> Self {
         Self { set, ring, position: 0 }
     }
 
+    /// The ring's number within its set.
     pub fn ring(&self) -> usize {
         self.ring
     }
@@ -77,40 +82,40 @@ impl RingReader {
             Slot::Garbage => return Err(Drained::Garbage),
             Slot::Published(header) => header,
         };
-        if first.kind == Kind::Padding {
-            self.consume(Run { tag: 0, words: first.words }, |_| ());
+        if first.is_padding() {
+            self.consume(Run { tag: 0, words: first.words() }, |_| ());
             return Err(Drained::Batch);
         }
-        let Verdict::Sites(site_count) = judge(first.tag) else { return Err(Drained::UnknownTag) };
+        let Verdict::Sites(site_count) = judge(first.tag()) else { return Err(Drained::UnknownTag) };
         let belongs =
-            |next: Header| next.kind == Kind::Padding || next.tag == first.tag && (next.site as usize) < site_count;
+            |next: Frame| next.is_padding() || next.tag() == first.tag() && (next.site() as usize) < site_count;
         if !belongs(first) {
             return Err(Drained::Garbage);
         }
 
         let limit = (start + BATCH_WORDS).min(self.set.geometry.bytes as usize / 8);
-        let mut end = start + first.words;
+        let mut end = start + first.words();
         let shape = first.encode() as u32;
         while end < limit {
             // The CPU can guess that a record is shaped like the first, and load the next header before this one.
             let word = words[end].load(Ordering::Acquire);
             if word as u32 == shape && ((word >> 32) as usize) < site_count {
-                end += first.words;
+                end += first.words();
                 continue;
             }
             match peek(&words[end]) {
-                Slot::Published(next) if belongs(next) => end += next.words,
+                Slot::Published(next) if belongs(next) => end += next.words(),
                 _ => break,
             }
         }
-        Ok(Run { tag: first.tag, words: end - start })
+        Ok(Run { tag: first.tag(), words: end - start })
     }
 
     /// Lends `read` the run that was just found, in place, then gives its space back to the waves.
     pub fn consume(&mut self, run: Run, read: impl FnOnce(&[u64])) {
         let (words, cursor) = self.set.ring(self.ring);
         let start = self.set.geometry.data_offset(self.ring) / 8 + index(words.len(), self.position);
-        self.set.memory.consume(start..start + run.words, read);
+        self.set.memory.read_and_zero(start..start + run.words, read);
         self.position += run.words as u64 * 8;
         give_back(cursor, self.position);
     }
@@ -121,7 +126,7 @@ impl RingReader {
     }
 
     /// Whether data lies at or just beyond the cursor. If that lasts while nothing can be drained, waves may be
-    /// waiting for ever. The cursor is written again too, in case a wild kernel changed it.
+    /// waiting for ever. The cursor is written again too, in case a faulty kernel changed it.
     pub fn is_blocked(&self) -> bool {
         let (words, cursor) = self.set.ring(self.ring);
         give_back(cursor, self.position);

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use omniprobe_events::record::{Extension, Header, Kind, Record, RecordBuffer, Space, Wave};
+
 use super::*;
-use crate::record::{Header, Kind, Space};
 
 fn record(tag: u16, words: usize, fill: u64) -> Vec<u64> {
     let mut record = vec![fill; words];
@@ -88,4 +89,15 @@ fn garbage_and_strange_tags_are_not_read() {
     assert_eq!(reader.drain(|_| Verdict::Sites(0), |_, _| panic!()), Drained::Garbage);
     ring[0].store(0x3f80_0000_3f80_0000, Ordering::Relaxed);
     assert_eq!(reader.drain(|_| Verdict::Sites(1), |_, _| panic!()), Drained::Garbage);
+}
+
+#[test]
+fn an_extension_is_carried_like_any_record() {
+    let (set, mut reader) = smallest();
+    let (ring, cursor) = set.ring(0);
+    let mut extension = RecordBuffer::with_tag(1);
+    extension.push(&Record::Extension(Extension::new(0, Wave::default(), 42, &[1, 2])));
+    assert!(try_publish(ring, cursor, 0, extension.words()));
+    assert!(try_publish(ring, cursor, 64, &record(1, 6, 9)));
+    assert_eq!(drain_all(&mut reader), [extension.words(), &record(1, 6, 9)].concat());
 }
