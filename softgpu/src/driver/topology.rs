@@ -58,6 +58,8 @@ fn first_simd_id(node: u32) -> u64 {
 
 fn gpu(model: Model, index: u32) -> Properties {
     const AQL_DOORBELLS: u64 = 2 << 12;
+    // With this the runtime reports `sramecc+`, as it does for real cards.
+    const SRAM_ECC: u64 = 1 << 26;
     // With this, pinned host memory has the same address on the GPU.
     const SVM_API: u64 = 1 << 27;
     let (version, device) = match model.target {
@@ -92,7 +94,7 @@ fn gpu(model: Model, index: u32) -> Properties {
         ("num_sdma_queues_per_engine", 2),
         ("num_cp_queues", 24),
         ("max_engine_clk_fcompute", CLOCK_MHZ.into()),
-        ("capability", AQL_DOORBELLS | SVM_API),
+        ("capability", AQL_DOORBELLS | SRAM_ECC | SVM_API),
         ("num_xcc", 1),
     ]
 }
