@@ -41,6 +41,11 @@ impl Instruction {
         Self { mnemonic: self.mnemonic, bytes: 0, operation: Operation::Show(tag, Box::new(self)) }
     }
 
+    /// What `s_setvskip` leaves of it.
+    pub(crate) fn skipped_if_vector(self) -> Self {
+        if self.mnemonic.starts_with("s_") { self } else { Self { operation: Operation::Nothing, ..self } }
+    }
+
     /// LLVM's name for it, without an encoding suffix such as `_e32`.
     pub fn mnemonic(&self) -> &'static str {
         self.mnemonic

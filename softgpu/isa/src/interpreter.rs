@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::instruction::Operation;
 use crate::matrix::MatrixProduct;
-use crate::vector::Workspace;
-use crate::{AddressSpace, Instruction, Lds, Observer, Target, Wave, decode};
+use crate::vector::{self, Workspace};
+use crate::{AddressSpace, Instruction, Lds, Observer, Target, Wave, decode, mode};
 
 /// Why [`Interpreter::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub enum Cause {
     Unsupported(&'static str),
 }
 
-/// Instructions up to and including the next that can jump or pause.
+/// Instructions up to and including the next that can jump, pause or change the mode.
 type Block = Box<[Instruction]>;
 
 /// One thread's interpreter.
@@ -60,6 +60,8 @@ pub struct Interpreter<'a> {
     memory: &'a AddressSpace,
     /// By observer and address. Each observer has copies with its own steps in them, so the others pay nothing.
     blocks: FxHashMap<(u64, u64), Block>,
+    /// The same without their vector instructions, for waves that skip those.
+    scalar_blocks: FxHashMap<(u64, u64), Block>,
     workspace: Box<Workspace>,
     has_avx2: bool,
 }
@@ -67,12 +69,14 @@ pub struct Interpreter<'a> {
 impl<'a> Interpreter<'a> {
     pub fn new(target: Target, memory: &'a AddressSpace) -> Self {
         let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-        Self { target, memory, blocks: FxHashMap::default(), workspace: Box::default(), has_avx2 }
+        let (blocks, scalar_blocks, workspace) = Default::default();
+        Self { target, memory, blocks, scalar_blocks, workspace, has_avx2 }
     }
 
     /// Forgets decoded code, since other code may now be at its addresses.
     pub fn invalidate_code(&mut self) {
         self.blocks.clear();
+        self.scalar_blocks.clear();
     }
 
     /// Runs `wave` until it pauses, or for a little over `instructions`.
@@ -83,6 +87,7 @@ impl<'a> Interpreter<'a> {
         instructions: u64,
         observer: Option<&mut dyn Observer>,
     ) -> Result<Pause, Fault> {
+        mode::check(wave.mode).map_err(|cause| Fault { pc: wave.pc, mnemonic: None, cause })?;
         if self.has_avx2 {
             // SAFETY: the CPU has the features.
             unsafe { self.run_with_avx2(wave, lds, instructions, observer) }
@@ -113,9 +118,10 @@ impl<'a> Interpreter<'a> {
         let deadline = wave.clock + instructions;
         let observer_id = observer.as_ref().map_or(0, |observer| observer.id());
         while wave.clock < deadline {
-            let block = match self.blocks.entry((observer_id, wave.pc)) {
+            let blocks = if wave.mode & mode::SKIPS_VECTOR == 0 { &mut self.blocks } else { &mut self.scalar_blocks };
+            let block = match blocks.entry((observer_id, wave.pc)) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(decode_block(self.target, self.memory, wave.pc, observer.as_deref())?),
+                Entry::Vacant(new) => new.insert(decode_block(self.target, self.memory, wave, observer.as_deref())?),
             };
             for instruction in block {
                 let pc = wave.pc;
@@ -126,8 +132,8 @@ impl<'a> Interpreter<'a> {
                     Operation::Nothing => {}
                     Operation::Fence => fence(Ordering::SeqCst),
                     Operation::Scalar(alu) => alu.run(wave),
-                    Operation::Vector(alu) => alu.run::<AVX2>(wave, &mut self.workspace),
-                    Operation::Packed(halves) => crate::vector::run_packed::<AVX2>(halves, wave, &mut self.workspace),
+                    Operation::Vector(alu) => vector::run::<AVX2>(std::slice::from_ref(alu), wave, &mut self.workspace),
+                    Operation::Packed(halves) => vector::run::<AVX2>(&**halves, wave, &mut self.workspace),
                     Operation::Matrix(product) if AVX2 => {
                         // SAFETY: only `run_with_avx2` sets `AVX2`.
                         unsafe { multiply_with_avx2(product, wave) }
@@ -180,18 +186,20 @@ fn fetch(target: Target, memory: &AddressSpace, pc: u64) -> Result<Instruction, 
 fn decode_block(
     target: Target,
     memory: &AddressSpace,
-    mut pc: u64,
+    wave: &Wave,
     observer: Option<&dyn Observer>,
 ) -> Result<Block, Fault> {
-    let mut block = Vec::new();
+    let skips_vector = wave.mode & mode::SKIPS_VECTOR != 0;
+    let fetch = |pc| fetch(target, memory, pc).map(|it| if skips_vector { it.skipped_if_vector() } else { it });
+    let (mut block, mut pc) = (Vec::new(), wave.pc);
     loop {
-        let instruction = match fetch(target, memory, pc) {
+        let instruction = match fetch(pc) {
             Ok(instruction) => instruction,
             Err(fault) if block.is_empty() => return Err(fault),
             Err(_) => return Ok(block.into()),
         };
         for tag in observer.map_or(0..0, |observer| observer.tags(pc)) {
-            block.push(fetch(target, memory, pc)?.shown(tag));
+            block.push(fetch(pc)?.shown(tag));
         }
         pc += instruction.bytes();
         let last = matches!(&instruction.operation, Operation::Control(control) if control.ends_block());

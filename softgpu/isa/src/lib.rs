@@ -11,6 +11,7 @@ mod instruction;
 mod interpreter;
 mod matrix;
 mod memory;
+mod mode;
 mod operand;
 mod scalar;
 mod vector;

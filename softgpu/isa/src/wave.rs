@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::memory::Scratch;
+use crate::mode;
 
 /// Lanes in a wave.
 pub const LANES: usize = 64;
@@ -102,8 +103,6 @@ pub struct Wave {
     pub(crate) sgprs: [u32; 256],
     pub(crate) vgprs: Box<[Row; VECTOR_REGISTERS]>,
     pub(crate) scc: bool,
-    /// Whether `M0` offsets the vector operands, after `s_set_gpr_idx_on`.
-    pub(crate) indexing: bool,
     pub(crate) scratch: Scratch,
 }
 
@@ -111,7 +110,7 @@ impl Default for Wave {
     fn default() -> Self {
         let vgprs = vec![Row::ZERO; VECTOR_REGISTERS].try_into().unwrap_or_else(|_| unreachable!());
         let scratch = Scratch::default();
-        Self { pc: 0, clock: 0, hardware_id: 0, mode: 0, sgprs: [0; 256], vgprs, scc: false, indexing: false, scratch }
+        Self { pc: 0, clock: 0, hardware_id: 0, mode: 0, sgprs: [0; 256], vgprs, scc: false, scratch }
     }
 }
 
@@ -122,7 +121,7 @@ impl Wave {
         self.sgprs[..sgprs.len()].copy_from_slice(sgprs);
         self.set_pair(EXEC, exec);
         self.vgprs[0] = Row(*v0);
-        self.indexing = false;
+        self.mode &= !(mode::INDEXES_REGISTERS | mode::SKIPS_VECTOR);
     }
 
     /// The active lanes.

@@ -46,7 +46,6 @@ const NOT_IMPLEMENTED: &[&str] = &[
     "s_endpgm_",
     "s_setkill",
     "s_sethalt",
-    "s_setvskip",
     "s_sendmsg",
     "s_scratch_",
     "s_atc_",

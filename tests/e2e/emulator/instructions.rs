@@ -39,6 +39,11 @@ fn unoptimised_code() {
 }
 
 #[test]
+fn what_assembly_libraries_rely_on() {
+    passes(program("assembly"), &TARGETS, "assembly: ok");
+}
+
+#[test]
 fn matrix_instructions() {
     passes(program("matrix"), &TARGETS, "matrix: ok");
 }

@@ -1,16 +1,8 @@
 // What a wave does beyond arithmetic: exchanges between lanes, every way to memory, calls, and the device library.
 #include <hip/hip_runtime.h>
 
-#include "check.h"
+#include "lanes.h"
 
-// Compares what one wave gives with `expected`, lane by lane.
-template <typename F, typename G> void lanes(int line, F gpu, G expected) {
-  static i64 *out = shared<i64>(64);
-  run(1, 64, [gpu, out = out] __device__(int lane) { out[lane] = gpu(lane); });
-  for (int lane = 0; lane < 64; lane++)
-    if (!expect(out[lane] == i64(expected(lane)), line, ("lane " + std::to_string(lane) + " has " + std::to_string(out[lane])).c_str())) return;
-}
-#define LANES(gpu, ...) lanes(__LINE__, [=] __device__(int l) { return gpu; }, [=](int l) { return __VA_ARGS__; })
 #define DPP(control, rows, banks, zero) __builtin_amdgcn_update_dpp(-1, l, control, rows, banks, zero)
 
 extern "C" __device__ int __ockl_wfred_add_i32(int), __ockl_wfscan_add_i32(int, bool);
@@ -101,15 +93,12 @@ template <typename T> void check_width() {
   expect(std::memcmp(in, out, 128 * sizeof(T)) == 0, __LINE__, __PRETTY_FUNCTION__);
 }
 
-using Buffer128 = vec<i32, 4>;
 using LdsPointer = __attribute__((address_space(3))) u32 *;
 __device__ vec<i32, 4> buffer_load4(Buffer128, int, int, int) __asm("llvm.amdgcn.raw.buffer.load.v4i32");
 __device__ i32 buffer_load_record(Buffer128, int, int, int, int) __asm("llvm.amdgcn.struct.buffer.load.i32");
 __device__ void buffer_store(i32, Buffer128, int, int, int) __asm("llvm.amdgcn.raw.buffer.store.i32");
 __device__ i32 buffer_add(i32, Buffer128, int, int, int) __asm("llvm.amdgcn.raw.buffer.atomic.add.i32");
 __device__ void buffer_load_lds(Buffer128, LdsPointer, int, int, int, int, int) __asm("llvm.amdgcn.raw.buffer.load.lds");
-
-Buffer128 describe(void *base, int records, int stride = 0) { return {i32(u64(base)), i32(u64(base) >> 32) | stride << 16, records, 0x20000}; }
 
 __device__ u32 staged(Buffer128 buffer, int lane) {
   __shared__ u32 local[64];

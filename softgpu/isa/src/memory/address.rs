@@ -156,7 +156,8 @@ impl BufferAddressing {
     #[inline(always)]
     fn resolve(&self, wave: &Wave, bytes: u32) -> Result<Addresses, Cause> {
         let Descriptor { base, stride, records, swizzled, adds_lane } = Descriptor::read(wave, self.descriptor);
-        let base = base + u64::from(self.scalar_offset.read(wave) as u32);
+        let scalar_offset = self.scalar_offset.read(wave) as u32;
+        let base = base + u64::from(scalar_offset);
         let (indices, offsets) = (row_or_zero(wave, self.index), row_or_zero(wave, self.register));
         let offset = |lane: usize| offsets[lane].wrapping_add(self.offset);
         if swizzled {
@@ -171,10 +172,15 @@ impl BufferAddressing {
         let index = |lane: usize| indices[lane].wrapping_add(if adds_lane { lane as u32 } else { 0 });
         let mut addresses =
             Addresses::new(|lane| base + u64::from(index(lane)) * u64::from(stride) + u64::from(offset(lane)));
-        if stride != 0 && (self.index.is_some() || adds_lane) {
+        if adds_lane {
+            // Such a buffer is private memory, whose range is not checked.
+            addresses.global = wave.exec();
+        } else if stride != 0 && self.index.is_some() {
             addresses.global = wave.exec() & lanes_where(|lane| index(lane) < records);
         } else {
-            let room = |lane| records.saturating_sub(offset(lane));
+            // AMD's manuals leave the scalar offset out of the check, but the hardware counts it, and rocBLAS's kernels
+            // rely on that to read zeros past the end of a matrix.
+            let room = |lane| records.saturating_sub(scalar_offset).saturating_sub(offset(lane));
             addresses.global = wave.exec() & lanes_where(|lane| room(lane) >= bytes.min(4));
             if addresses.global & lanes_where(|lane| room(lane) < bytes) != 0 {
                 addresses.room = Some(Row(std::array::from_fn(room)));

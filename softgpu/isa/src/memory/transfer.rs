@@ -11,7 +11,8 @@ use crate::wave::{LANES, Row, Wave, lanes_of};
 
 #[derive(Clone, Copy)]
 pub(super) enum Transfer {
-    /// With `half`, fills only the low or the high half of the register.
+    /// With `half`, the value goes to the low or the high half of the register. The other half is cleared, because
+    /// these GPUs keep an error-correcting code for each dword of a register and so write it whole.
     Load {
         destination: u16,
         bytes: u8,
@@ -118,14 +119,10 @@ impl Transfer {
             Self::Load { destination, bytes, signed, half } => {
                 // SAFETY: the caller's promise.
                 let mut loaded = unsafe { load_extended(bytes, signed, lanes, pointer) };
-                let row = wave.row_mut(destination);
                 if let Some(high) = half {
-                    let shift = 16 * u32::from(high);
-                    (0..LANES).for_each(|lane| {
-                        loaded[lane] = (loaded[lane] & 0xffff) << shift | row[lane] & !(0xffff << shift)
-                    });
+                    loaded.iter_mut().for_each(|value| *value = (*value & 0xffff) << (16 * u32::from(high)));
                 }
-                row.assign(&loaded, exec);
+                wave.row_mut(destination).assign(&loaded, exec);
             }
             Self::Store { source, bytes, high_half } => {
                 let rows = &wave.vgprs[source.into()..][..usize::from(bytes).div_ceil(4)];

@@ -5,12 +5,11 @@ use crate::instruction::{Decoded, Operation};
 use crate::memory::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::operand::{Encoding, Scalar, Type};
 use crate::wave::{LANES, M0, Wave};
-use crate::{Cause, Pause};
+use crate::{Cause, Pause, mode};
 
 const MODE: u32 = 1;
 const HW_ID: u32 = 4;
 const SH_MEM_BASES: u32 = 15;
-const ROUNDING_MODES: u32 = 15;
 const DEBUG_TRAP: u32 = 3;
 const MESSAGE_INTERRUPT: u32 = 1;
 
@@ -57,6 +56,11 @@ pub(crate) enum Control {
         operands: Option<u32>,
         enable: Option<bool>,
     },
+    /// Vector instructions are skipped from here on if that bit is set, and run again if it is not.
+    SkipVector {
+        bits: Scalar,
+        bit: Scalar,
+    },
 }
 
 /// Some bits of a hardware register.
@@ -98,6 +102,8 @@ impl Control {
                 | Self::Pause(_)
                 | Self::GridBarrier(_)
                 | Self::Trap
+                | Self::SetRegister { .. }
+                | Self::SkipVector { .. }
         )
     }
 
@@ -131,9 +137,7 @@ impl Control {
             Self::GetRegister { field, destination } => wave.set_sgpr(destination, field.read(wave)),
             Self::SetRegister { field: RegisterField { register: MODE, offset, mask }, value } => {
                 wave.mode = wave.mode & !(mask << offset) | (value.read(wave) as u32 & mask) << offset;
-                if wave.mode & ROUNDING_MODES != 0 {
-                    return Err(Cause::Unsupported("rounding other than to nearest"));
-                }
+                mode::check(wave.mode)?;
             }
             Self::SetRegister { .. } => {}
             Self::MoveRelative { source, destination, relative_source, wide } => {
@@ -149,11 +153,21 @@ impl Control {
                 let index = index.map_or(m0, |index| index.read(wave) as u32) & 0xff;
                 let operands = operands.unwrap_or(m0 >> 12) & 15;
                 wave.set_sgpr(M0, m0 & !0xf0ff | operands << 12 | index);
-                wave.indexing = enable.unwrap_or(wave.indexing);
+                if let Some(enable) = enable {
+                    switch_mode(wave, mode::INDEXES_REGISTERS, enable);
+                }
+            }
+            Self::SkipVector { bits, bit } => {
+                let skips = bits.read(wave) >> (bit.read(wave) % 32) & 1 != 0;
+                switch_mode(wave, mode::SKIPS_VECTOR, skips);
             }
         }
         Ok(None)
     }
+}
+
+fn switch_mode(wave: &mut Wave, bit: u32, on: bool) {
+    wave.mode = if on { wave.mode | bit } else { wave.mode & !bit };
 }
 
 fn branch_offset(encoding: &Encoding) -> i32 {
@@ -214,9 +228,16 @@ pub(super) fn decode_sop1(encoding: &Encoding) -> Decoded {
 }
 
 pub(super) fn decode_sopc(encoding: &Encoding) -> Decoded {
-    let index = Some(Scalar::decode(encoding.field(0, 8), Type::I32, encoding)?);
-    let control = Control::SetIndexing { index, operands: Some(encoding.field(8, 4)), enable: Some(true) };
-    (encoding.field(16, 7) == 0x11).then_some(("s_set_gpr_idx_on", Operation::Control(control)))
+    let source = |first_bit| Scalar::decode(encoding.field(first_bit, 8), Type::I32, encoding);
+    let (name, control) = match encoding.field(16, 7) {
+        0x10 => ("s_setvskip", Control::SkipVector { bits: source(0)?, bit: source(8)? }),
+        0x11 => {
+            let operands = Some(encoding.field(8, 4));
+            ("s_set_gpr_idx_on", Control::SetIndexing { index: Some(source(0)?), operands, enable: Some(true) })
+        }
+        _ => return None,
+    };
+    Some((name, Operation::Control(control)))
 }
 
 pub(super) fn decode_sopk(encoding: &Encoding) -> Decoded {

@@ -9,11 +9,13 @@ mod integer_table;
 pub(crate) mod math;
 pub(crate) mod narrow;
 mod opcode;
+mod overflow;
 mod packed;
 
 pub(crate) use decode::{decode_vop1, decode_vop2, decode_vop3, decode_vopc};
 pub(crate) use packed::decode_vop3p;
 
+use crate::mode;
 use crate::operand::{Operand, Scalar, Type};
 use crate::wave::{EXEC, LANES, M0, Row, Wave};
 use dpp::Dpp;
@@ -110,17 +112,39 @@ impl Default for Workspace {
     }
 }
 
+/// Runs one instruction, or both halves of a packed one.
 #[inline(always)]
-pub(crate) fn run_packed<const AVX2: bool>(halves: &[VectorAlu; 2], wave: &mut Wave, workspace: &mut Workspace) {
-    run_together::<AVX2>(halves, wave, workspace);
+pub(crate) fn run<const AVX2: bool>(parts: &[VectorAlu], wave: &mut Wave, workspace: &mut Workspace) {
+    if wave.mode & (mode::INDEXES_REGISTERS | mode::CLAMPS_OVERFLOW) == 0 {
+        run_together::<AVX2, false>(parts, wave, workspace);
+    } else {
+        run_in_rare_mode::<AVX2>(parts, wave, workspace);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn run_in_rare_mode<const AVX2: bool>(parts: &[VectorAlu], wave: &mut Wave, workspace: &mut Workspace) {
+    let indexed: Vec<_>;
+    let parts = if wave.mode & mode::INDEXES_REGISTERS != 0 {
+        indexed = parts.iter().map(|part| part.indexed(wave.sgpr(M0) as u16)).collect();
+        &indexed
+    } else {
+        parts
+    };
+    run_together::<AVX2, true>(parts, wave, workspace);
 }
 
 /// Computes every result before it writes any.
 #[inline(always)]
-fn run_together<const AVX2: bool>(parts: &[VectorAlu], wave: &mut Wave, workspace: &mut Workspace) {
+fn run_together<const AVX2: bool, const RARE_MODE: bool>(
+    parts: &[VectorAlu],
+    wave: &mut Wave,
+    workspace: &mut Workspace,
+) {
     let mut active = 0;
     for (part, results) in parts.iter().zip(&mut workspace.results) {
-        active = part.compute::<AVX2>(wave, &mut workspace.sources, results);
+        active = part.compute::<AVX2, RARE_MODE>(wave, &mut workspace.sources, results);
     }
     for (part, results) in parts.iter().zip(&mut workspace.results) {
         part.write(wave, results, active);
@@ -128,18 +152,8 @@ fn run_together<const AVX2: bool>(parts: &[VectorAlu], wave: &mut Wave, workspac
 }
 
 impl VectorAlu {
-    #[inline(always)]
-    pub fn run<const AVX2: bool>(&self, wave: &mut Wave, workspace: &mut Workspace) {
-        if wave.indexing {
-            self.run_indexed(wave, workspace);
-        } else {
-            run_together::<AVX2>(std::slice::from_ref(self), wave, workspace);
-        }
-    }
-
-    #[cold]
-    fn run_indexed(&self, wave: &mut Wave, workspace: &mut Workspace) {
-        let m0 = wave.sgpr(M0) as u16;
+    /// The low byte of `m0` is added to the registers that bits 12 to 15 choose: three sources, then the destination.
+    fn indexed(&self, m0: u16) -> Self {
         let offset = |register: u16, operand: usize| (register + (m0 >> (12 + operand) & 1) * (m0 & 0xff)) % 512;
         let mut indexed = Self { destination: offset(self.destination, 3), ..self.clone() };
         for (index, source) in indexed.sources.iter_mut().enumerate() {
@@ -147,12 +161,17 @@ impl VectorAlu {
                 *register = offset(*register, index);
             }
         }
-        run_together::<false>(&[indexed], wave, workspace);
+        indexed
     }
 
     /// Gives the lanes that are to be written.
     #[inline(always)]
-    fn compute<const AVX2: bool>(&self, wave: &Wave, spare: &mut [[Row; 2]; SOURCES], results: &mut Results) -> u64 {
+    fn compute<const AVX2: bool, const RARE_MODE: bool>(
+        &self,
+        wave: &Wave,
+        spare: &mut [[Row; 2]; SOURCES],
+        results: &mut Results,
+    ) -> u64 {
         let mut active = wave.exec();
         let mut rows = [[&Row::ZERO; 2]; SOURCES];
         let mut dpp = self.dpp.as_deref();
@@ -190,6 +209,9 @@ impl VectorAlu {
         }
         if let Some((factor, clamp)) = self.output {
             scale_and_clamp(self.opcode.result, factor.into(), clamp, results);
+        }
+        if RARE_MODE && wave.mode & mode::CLAMPS_OVERFLOW != 0 {
+            overflow::clamp(self.opcode, &rows, results);
         }
         active
     }

@@ -78,7 +78,7 @@ pub(crate) struct Float8 {
 
 pub(crate) const FP8: Float8 = Float8 { mantissa_bits: 3, bias: 8 };
 pub(crate) const BF8: Float8 = Float8 { mantissa_bits: 2, bias: 16 };
-const NAN8: u8 = 0x80;
+pub(super) const NAN8: u8 = 0x80;
 
 impl Float8 {
     /// Widens the low 8 bits.

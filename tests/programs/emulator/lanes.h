@@ -1,0 +1,17 @@
+// Checks of what a single wave computes.
+#pragma once
+#include "check.h"
+
+// Compares what one wave gives with `expected`, lane by lane.
+template <typename F, typename G> void lanes(int line, F gpu, G expected) {
+  static i64 *out = shared<i64>(64);
+  run(1, 64, [gpu, out = out] __device__(int lane) { out[lane] = gpu(lane); });
+  for (int lane = 0; lane < 64; lane++)
+    if (!expect(out[lane] == i64(expected(lane)), line, ("lane " + std::to_string(lane) + " has " + std::to_string(out[lane])).c_str())) return;
+}
+#define LANES(gpu, ...) lanes(__LINE__, [=] __device__(int l) { return gpu; }, [=](int l) { return __VA_ARGS__; })
+
+// A buffer descriptor.
+using Buffer128 = vec<i32, 4>;
+
+inline Buffer128 describe(void *base, int records, int stride = 0) { return {i32(u64(base)), i32(u64(base) >> 32) | stride << 16, records, 0x20000}; }
