@@ -3,6 +3,7 @@
 mod files;
 mod gaps;
 mod layouts;
+mod snapshots;
 mod text;
 
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! Output files, read back by other programs.
 
 mod console;
+mod help;
 mod live;
 mod plugins;
 mod streams;
