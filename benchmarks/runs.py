@@ -5,34 +5,18 @@ The exit status is 1 if a target is missed.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/gpu"))
+from processes import FLAT_MB, usage
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 AMD_MESSAGE_BYTES = 832
 SCREEN_LINES = 50
-# Memory counts as flat if it grows by less than this from a third of the way to the end.
-FLAT_MB = 8
-
-
-class Usage(NamedTuple):
-    """What one process holds."""
-
-    megabytes: float
-    descriptors: int
-
-
-def usage(pid: int) -> Usage:
-    """Read a process's private memory and open descriptors."""
-    fields = dict(
-        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
-    )
-    return Usage(int(fields["RssAnon"].split()[0]) / 1000, len(os.listdir(f"/proc/{pid}/fd")))
 
 
 def children(parent: int) -> list[int]:

@@ -59,17 +59,19 @@ fn says(run: &Finished, words: &str) -> bool {
 
 #[test]
 fn every_way_of_launching_runs_the_clone_and_is_reported() {
-    let ways = [("name", 1), ("dlsym", 1), ("proc-address", 1), ("extra", 1), ("library", 1), ("link", 1)];
-    let more = [("unload", 2), ("contexts", 2), ("threads", 100), ("graph", 3)];
     let folder = scratch();
     let table = folder.path().join("table.csv");
-    for (way, launches) in ways.into_iter().chain(more) {
+    let ways = read_csv(&repository("tests/programs/cuda/driver_api.csv"));
+    assert!(!ways.is_empty());
+    for row in &ways {
+        let (way, launches): (&str, usize) = (row.text("way"), row.text("launches").parse().unwrap());
         let flags = ["-i", "-a", "MemoryAnalysis", "-l", table.to_str().unwrap()];
         let run = on_mock(&flags, &["kernels.ptx", way]).succeed();
         assert_eq!((count(&run, CLONE), count(&run, ORIGINAL)), (launches, 0), "{way}: {run:?}");
         let rows = read_csv(&table);
         let stores: Vec<_> = rows.iter().filter(|row| row.text("kind") == "write").collect();
         assert_eq!(stores.len(), launches, "{way}");
+        // The mock runs no probe. It writes fixed counters, so this tests only their way to the table.
         for row in stores {
             let figures = ["kernel", "line", "executions", "lines_needed", "lines_used"].map(|column| row.text(column));
             assert_eq!(figures, ["fill", "4", "1", "4", "8"], "{way}");

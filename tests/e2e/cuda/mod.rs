@@ -1,4 +1,4 @@
-//! PTX rewriting and CUDA interception, as far as they can be tested with no GPU. `benchmarks/nvidia.py` has the rest.
+//! PTX rewriting and CUDA interception, as far as they can be tested with no GPU. `tests/gpu/run.py` has the rest.
 
 mod assembly;
 mod interception;

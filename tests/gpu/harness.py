@@ -1,30 +1,24 @@
-"""Builds and runs the CUDA programs for nvidia.py, and reads what the two profilers write."""
+"""Builds the CUDA programs, runs them under Omniprobe, and counts the checks that fail."""
 
+import argparse
 import contextlib
 import csv
 import os
-import re
+import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 import uuid
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "assets/workloads"
 PROGRAMS = ROOT / "tests/programs/cuda"
-METRICS = [
-    "memory_l2_theoretical_sectors_global",
-    "memory_l2_theoretical_sectors_global_ideal",
-    "memory_l1_wavefronts_shared",
-    "memory_l1_wavefronts_shared_ideal",
-]
-# Those metrics come from probes of Nsight Compute's own. These are the hardware's counters.
-SECTOR_COUNTERS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ["ld", "st"]]
-PASS_COUNTERS = [f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{op}.sum" for op in ["ld", "st"]]
 TIME_LIMIT = float(os.environ.get("TIME_LIMIT", "90"))
 
 USUAL = ["-arch=sm_90", "-lineinfo", "-O2"]
@@ -53,6 +47,8 @@ BUILDS: dict[str, list[str | Path]] = {
 
 
 class Totals(NamedTuple):
+    """A dispatch's sectors and bank conflicts."""
+
     needed: int
     used: int
     conflicts: int
@@ -60,6 +56,8 @@ class Totals(NamedTuple):
 
 @dataclass
 class Analysis:
+    """One run under Omniprobe, with the rows of its table."""
+
     status: int
     output: str
     rows: list[dict[str, str]]
@@ -90,60 +88,16 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
-def parse_metrics(output: str, metrics: list[str]) -> list[tuple[str, list[int]]]:
-    """Each kernel that Nsight Compute saw, with these of its metrics."""
-    rows = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
-    return [
-        (row["Kernel Name"], [int(row[metric].replace(",", "")) for metric in metrics])
-        for row in rows
-        if row["ID"]
-    ]
+class Harness:
+    """Runs commands in the folder that holds the built programs."""
 
-
-def parse_ncu(output: str) -> list[tuple[str, Totals]]:
-    return [
-        (name, Totals(needed, used, passes - ideal))
-        for name, (used, needed, passes, ideal) in parse_metrics(output, METRICS)
-    ]
-
-
-def async_copy_excess(source_page: str) -> list[int]:
-    """For each kernel, the excess wavefronts that Nsight Compute shows at its cp.async."""
-    excess, header = [], []
-    for cells in csv.reader(line for line in source_page.splitlines() if line.startswith('"')):
-        if cells[0] == "Address":
-            header = cells
-            excess.append(0)
-        elif "LDGSTS" in cells[1]:
-            passes, ideal = (int(cells[header.index(metric)]) for metric in METRICS[2:])
-            excess[-1] += passes - ideal
-    return excess
-
-
-def times(output: str) -> dict[str, float]:
-    return {
-        name: float(took)
-        for name, took in re.findall(r"^([\w ]+),([\d.]+) ms$", output, re.MULTILINE)
-    }
-
-
-def daemon_of(launcher: int) -> int:
-    """The process id of the daemon that a launcher of ours has started."""
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            is_child = f"\nPPid:\t{launcher}\n" in (process / "status").read_text()
-            if is_child and b"\0daemon\0" in (process / "cmdline").read_bytes():
-                return int(process.name)
-    raise ProcessLookupError
-
-
-class Bench:
     def __init__(self, omniprobe: Path, folder: Path) -> None:
-        self.omniprobe, self.folder, self.failures = str(omniprobe), folder, 0
+        self.omniprobe, self.folder = str(omniprobe), folder
+        self.results: list[bool] = []
         folder.mkdir(parents=True, exist_ok=True)
 
     def check(self, holds: bool, claim: str, evidence: str = "") -> None:
-        self.failures += not holds
+        self.results.append(holds)
         print(
             f"ok    {claim}\n" if holds else f"FAIL  {claim}\n{evidence[-2000:]}\n",
             end="",
@@ -184,18 +138,14 @@ class Bench:
         output, _ = process.communicate()
         return process.returncode, output
 
-    def build(self) -> None:
+    def build(self, names: Iterable[str] = BUILDS) -> None:
         def one(name: str) -> None:
             status, output = self.run(["nvcc", *map(str, BUILDS[name]), "-o", name])
             if status != 0:
                 raise SystemExit(f"{name} does not build:\n{output}")
 
         with ThreadPoolExecutor() as pool:
-            list(pool.map(one, [name for name in BUILDS if not (self.folder / name).exists()]))
-
-    def ncu(self, program: list[str], metrics: list[str] = METRICS, page: str = "raw") -> str:
-        flags = ["--clock-control", "none", "--metrics", ",".join(metrics), "--csv", "--page", page]
-        return self.run(["ncu", *flags, "--print-units", "base", *program])[1]
+            list(pool.map(one, [name for name in names if not (self.folder / name).exists()]))
 
     def command(
         self, table: Path, program: list[str], *flags: str, analyzer: str = "MemoryAnalysis"
@@ -209,3 +159,35 @@ class Bench:
         table = self.folder / f"{uuid.uuid4().hex}.csv"
         status, output = self.run(self.command(table, program, *flags, analyzer=analyzer))
         return Analysis(status, output, read_csv(table))
+
+
+def argument_parser(description: str) -> argparse.ArgumentParser:
+    """A parser with the flags that `opened` reads."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--omniprobe",
+        type=Path,
+        default=ROOT / "target/release/omniprobe",
+        help="the binary to use, which may be built on another machine",
+    )
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the programs and outputs, which later runs reuse"
+    )
+    return parser
+
+
+@contextlib.contextmanager
+def opened(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Iterator[Harness]:
+    """Checks that the tools are there, names the machine, and gives a harness."""
+    if not os.access(options.omniprobe, os.X_OK):
+        parser.error(f"{options.omniprobe} is not an executable; name one with --omniprobe")
+    for tool in ["nvidia-smi", "nvcc", "ncu"]:
+        if not shutil.which(tool):
+            parser.error(f"{tool} is not on the PATH; this needs an NVIDIA GPU and CUDA's toolkit")
+    with tempfile.TemporaryDirectory() as scratch:
+        harness = Harness(options.omniprobe.resolve(), (options.keep or Path(scratch)).resolve())
+        query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+        print(f"{harness.run(query)[1].strip()}; {os.cpu_count()} host cores", flush=True)
+        yield harness

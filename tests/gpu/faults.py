@@ -1,4 +1,4 @@
-"""The trials of nvidia.py in which something goes wrong, and its soak."""
+"""Runs in which something goes wrong, and one long run in which nothing may be lost or leak."""
 
 import contextlib
 import os
@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nvidia_tools import Bench, daemon_of, read_csv
-from runs import FLAT_MB, usage
+from harness import Harness, read_csv
+from processes import FLAT_MB, daemon_of, usage
 
 WAVE_ACCESSES_PER_ROUND = 16384
 # A read and a write by each warp of the faults program's kernel `scale`.
@@ -20,12 +20,12 @@ SCALE_EXECUTIONS = 2 * (1 << 18) // 32
 TOOL_FAILED = 125
 
 
-def disturbed(bench: Bench, rounds: int, disturb: Callable[[int], None]) -> tuple[str, int]:
+def disturbed(harness: Harness, rounds: int, disturb: Callable[[int], None]) -> tuple[str, int]:
     """Streams a long kernel through tiny rings. Gives the output and the executions reported."""
-    table = bench.folder / f"disturbed-{rounds}.csv"
+    table = harness.folder / f"disturbed-{rounds}.csv"
     tiny_rings = ["--stream", "--rings", "4", "--ring-size", "1024"]
-    command = bench.command(table, ["./features", "long"], *tiny_rings)
-    with bench.start(command, ROUNDS=str(rounds)) as launcher:
+    command = harness.command(table, ["./features", "long"], *tiny_rings)
+    with harness.start(command, ROUNDS=str(rounds)) as launcher:
         assert launcher.stdout
         output = read_until(launcher, "launched")
         with contextlib.suppress(ProcessLookupError):
@@ -34,7 +34,7 @@ def disturbed(bench: Bench, rounds: int, disturb: Callable[[int], None]) -> tupl
     return output, sum(int(row["executions"]) for row in read_csv(table))
 
 
-def daemon_faults(bench: Bench) -> None:
+def daemon_faults(harness: Harness) -> None:
     """A daemon that is slow, and one that is killed."""
     pauses = 0
 
@@ -50,15 +50,15 @@ def daemon_faults(bench: Bench) -> None:
         time.sleep(0.2)
         signal.pidfd_send_signal(daemon, signal.SIGKILL)
 
-    output, executions = disturbed(bench, 8, slow)
+    output, executions = disturbed(harness, 8, slow)
     holds = "features: ok" in output and pauses > 1 and executions == 8 * WAVE_ACCESSES_PER_ROUND
-    bench.check(
+    harness.check(
         holds,
         f"tiny rings, and a daemon stopped {pauses} times: all {executions} records arrive",
         output,
     )
-    output, _ = disturbed(bench, 10000, kill)
-    bench.check(
+    output, _ = disturbed(harness, 10000, kill)
+    harness.check(
         "features: ok" in output and "the daemon has gone" in output,
         "a killed daemon: the result is right",
         output,
@@ -112,7 +112,7 @@ TRIALS = [
 
 
 def read_until(launcher: "subprocess.Popen[str]", start: str) -> str:
-    """The output up to the first line that has this start, which comes last."""
+    """The output up to and including the first line that begins with `start`."""
     assert launcher.stdout
     output = ""
     for line in launcher.stdout:
@@ -122,11 +122,11 @@ def read_until(launcher: "subprocess.Popen[str]", start: str) -> str:
     return output
 
 
-def attempt(bench: Bench, trial: Trial, cache: str) -> None:
+def attempt(harness: Harness, trial: Trial, cache: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "out.csv")
-        command = bench.command(table, ["./faults", *trial.mode.split()], *trial.flags.split())
-        launcher = bench.start(
+        command = harness.command(table, ["./faults", *trial.mode.split()], *trial.flags.split())
+        launcher = harness.start(
             command, **{"TMPDIR": folder, "XDG_CACHE_HOME": cache, **trial.variables}
         )
         output = ""
@@ -140,7 +140,7 @@ def attempt(bench: Bench, trial: Trial, cache: str) -> None:
         rows = [row for row in read_csv(table) if row["kernel"].startswith("scale")]
         whole = sum(int(row["executions"]) for row in rows if "incomplete" not in str(row.values()))
         strays = [path.name for path in Path(folder).iterdir() if path != table]
-    bench.check(
+    harness.check(
         launcher.returncode == trial.status
         and (trial.whole is None or whole == trial.whole * SCALE_EXECUTIONS)
         and all(words in output for words in trial.says)
@@ -150,24 +150,24 @@ def attempt(bench: Bench, trial: Trial, cache: str) -> None:
     )
 
 
-def closed_stdout(bench: Bench) -> None:
+def closed_stdout(harness: Harness) -> None:
     pipeline = '"$0" -i -a AddressLogger -- sh -c "exec ./faults plain >&2" | true'
-    status, output = bench.run(["bash", "-o", "pipefail", "-c", pipeline, bench.omniprobe])
-    bench.check(status == 0 and OK in output, f"a closed stdout: status {status}", output)
+    status, output = harness.run(["bash", "-o", "pipefail", "-c", pipeline, harness.omniprobe])
+    harness.check(status == 0 and OK in output, f"a closed stdout: status {status}", output)
 
 
-def faults(bench: Bench) -> None:
+def faults(harness: Harness) -> None:
     """Programs that end badly, and outputs that fail. The trials share one empty cache."""
-    daemon_faults(bench)
-    closed_stdout(bench)
+    daemon_faults(harness)
+    closed_stdout(harness)
     with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda trial: attempt(bench, trial, cache), TRIALS))
+        list(pool.map(lambda trial: attempt(harness, trial, cache), TRIALS))
 
 
-def soak(bench: Bench) -> None:
+def soak(harness: Harness) -> None:
     """A billion records, with what the daemon, the program and the device hold before and after."""
-    table, output, held = bench.folder / "soak.csv", "", []
-    launcher = bench.start(bench.command(table, ["./features", "soak"], "--stream"))
+    table, output, held = harness.folder / "soak.csv", "", []
+    launcher = harness.start(harness.command(table, ["./features", "soak"], "--stream"))
     assert launcher.stdin
     for _ in range(2):
         start = time.monotonic()
@@ -182,13 +182,13 @@ def soak(bench: Bench) -> None:
 
     records = sum(int(row["executions"]) for row in read_csv(table))
     holds = launcher.returncode == 0 and records == 1025 * 64 * WAVE_ACCESSES_PER_ROUND
-    bench.check(holds, f"soak: {records} records in {seconds:.1f} s", output)
+    harness.check(holds, f"soak: {records} records in {seconds:.1f} s", output)
     daemon, program_usage, free = zip(*held, strict=True)
     for who, (before, after) in [("daemon", daemon), ("program", program_usage)]:
-        bench.check(
+        harness.check(
             after.megabytes - before.megabytes < FLAT_MB
             and after.descriptors == before.descriptors,
             f"soak: the {who} goes from {before.megabytes:.1f} to {after.megabytes:.1f} MB, "
             f"{before.descriptors} to {after.descriptors} descriptors",
         )
-    bench.check(free[0] == free[1], f"soak: the device has {free[0] - free[1]} bytes less free")
+    harness.check(free[0] == free[1], f"soak: the device has {free[0] - free[1]} bytes less free")

@@ -1,0 +1,58 @@
+"""Every way of loading and launching a kernel must run its clone, and leave the results right."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import PROGRAMS, Harness, read_csv
+
+# Each feature's instrumented dispatches, and what its report must say.
+FEATURES = {
+    "variables": (3, "launch 2"),
+    "limits": (4, ""),
+    "indirect": (0, "calls through a pointer"),
+    "threads": (200, ""),
+    "graphs": (28, ""),
+    "waiting": (2, ""),
+    "exit": (3, ""),
+    "reset": (9, ""),
+    "fork": (6, ""),
+    "fault": (4, "CUDA error 700"),
+}
+# The tests on the mock driver read the same table. A refused launch is not reported.
+DRIVER_WAYS = {row["way"]: int(row["launches"]) for row in read_csv(PROGRAMS / "driver_api.csv")}
+DRIVER_WAYS["refused"] = 0
+
+
+def launches(harness: Harness) -> None:
+    """The runtime's and the driver's ways of loading and launching."""
+
+    def one(program: list[str], dispatches: int, says: str, *flags: str) -> None:
+        run = harness.analyze(program, *flags)
+        holds = ": ok" in run.output and len(run.kernels()) == dispatches and says in run.output
+        holds &= bool(says) or run.status == 0
+        harness.check(
+            holds, f"{' '.join([*program, *flags])}: {len(run.kernels())} dispatches", run.output
+        )
+
+    def timed(name: str) -> None:
+        status, output = harness.run([harness.omniprobe, "--", "./features", name])
+        harness.check(status == 0 and "features: ok" in output, f"./features {name}, timed", output)
+
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(one, ["./features", name], *FEATURES[name]) for name in FEATURES]
+        jobs += [
+            pool.submit(one, ["./features", name], *FEATURES[name], "--stream")
+            for name in ["threads", "graphs", "reset"]
+        ]
+        jobs += [pool.submit(timed, name) for name in ["limits", "threads", "graphs", "reset"]]
+        jobs += [
+            pool.submit(one, [f"./{program}"], 14, "")
+            for program in ["patterns-shared", "patterns-plain", "patterns-sass"]
+        ]
+        jobs.append(pool.submit(one, ["./linked"], 1, ""))
+        jobs.append(
+            pool.submit(
+                one, ["./driver_api", "kernels.ptx", *DRIVER_WAYS], sum(DRIVER_WAYS.values()), ""
+            )
+        )
+        for job in jobs:
+            job.result()
