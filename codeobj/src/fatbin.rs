@@ -140,17 +140,43 @@ mod tests {
     }
 
     #[test]
-    fn mutations_never_panic() {
-        let (whole, mut random, mut refused) = (fatbin(), fastrand::Rng::with_seed(4), 0);
+    fn a_damaged_byte_is_refused_or_changes_only_its_own_entry() {
+        let whole = fatbin();
+        let mut start = HEADER_BYTES;
+        for (index, entry) in entries(&whole).unwrap().iter().enumerate() {
+            let length = ENTRY_HEADER_BYTES + entry.payload.len();
+            for (offset, bit) in (0..length).flat_map(|offset| (0..8).map(move |bit| (offset, bit))) {
+                let mut fatbin = whole.clone();
+                fatbin[start + offset] ^= 1 << bit;
+                let case = format!("entry {index}, byte {offset}, bit {bit}");
+                // Bytes 4 to 15 give the sizes of the header and the payload, which lead to the next entry.
+                let moves_the_next = (4..16).contains(&offset);
+                let Ok(entries) = entries(&fatbin) else {
+                    assert!(moves_the_next, "{case}");
+                    continue;
+                };
+                let mut changed =
+                    (0..3).filter(|&other| entries.get(other).map(Entry::contents) != Some(Ok(PTX.into())));
+                assert!(changed.all(|other| other == index || moves_the_next && other > index), "{case}");
+            }
+            start += length;
+        }
+    }
+
+    #[test]
+    fn no_text_is_longer_than_its_header_says_whatever_the_damage() {
+        let (whole, mut random, mut checked) = (fatbin(), fastrand::Rng::with_seed(4), 0);
         for _ in 0..5000 {
             let mut fatbin = whole.clone();
             for _ in 0..random.usize(1..4) {
                 fatbin[random.usize(..whole.len())] = random.u8(..);
             }
-            let read =
-                entries(&fatbin).and_then(|entries| entries.iter().try_for_each(|entry| entry.contents().map(drop)));
-            refused += usize::from(read.is_err());
+            for entry in entries(&fatbin).unwrap_or_default() {
+                let Ok(text) = entry.contents() else { continue };
+                assert!(text == entry.payload || text.len() as u64 <= entry.unpacked_bytes);
+                checked += 1;
+            }
         }
-        assert!((500..4500).contains(&refused), "{refused}");
+        assert!(checked > 5000, "{checked}");
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! The waves run [`try_publish`], and the host uses the same loads and stores as [`super::RingReader`].
 
+mod chunks;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -37,9 +39,9 @@ struct Shared {
 }
 
 impl Shared {
-    fn new(relaxed_ring: bool, relaxed_cursor: bool) -> Arc<Self> {
+    fn new(words: usize, relaxed_ring: bool, relaxed_cursor: bool) -> Arc<Self> {
         let word = |relaxed| Modelled { word: AtomicU64::new(0), relaxed };
-        let ring = (0..RING_WORDS + MAX_RECORD_WORDS).map(|_| word(relaxed_ring)).collect();
+        let ring = (0..words + MAX_RECORD_WORDS).map(|_| word(relaxed_ring)).collect();
         Arc::new(Self { ring, cursor: word(relaxed_cursor), head: AtomicU64::new(0), abort: AtomicU64::new(0) })
     }
 
@@ -82,7 +84,7 @@ fn two_waves(relaxed_ring: bool, records: [&'static [(u32, usize)]; 2]) {
     let mut model = loom::model::Builder::new();
     (model.preemption_bound, model.max_branches) = (Some(3), 5000);
     model.check(move || {
-        let shared = Shared::new(relaxed_ring, false);
+        let shared = Shared::new(RING_WORDS, relaxed_ring, false);
         let waves = records.map(|records| {
             let shared = shared.clone();
             thread::spawn(move || records.iter().all(|&(site, words)| shared.send(site, words)))
@@ -123,7 +125,7 @@ fn the_headers_release_and_acquire_are_needed() {
 /// so that a lost record fails an assertion and does not make the host spin.
 fn reuse(relaxed_cursor: bool) {
     loom::model(move || {
-        let (shared, mut position) = (Shared::new(false, relaxed_cursor), 0);
+        let (shared, mut position) = (Shared::new(RING_WORDS, false, relaxed_cursor), 0);
         assert!(shared.send(1, RING_WORDS));
         let theirs = shared.clone();
         let wave = thread::spawn(move || theirs.send(2, RING_WORDS));
@@ -147,7 +149,7 @@ fn the_cursors_release_and_acquire_are_needed() {
 #[test]
 fn the_abort_word_ends_a_wait_and_nothing_is_overwritten() {
     loom::model(|| {
-        let shared = Shared::new(false, false);
+        let shared = Shared::new(RING_WORDS, false, false);
         let theirs = shared.clone();
         let wave = thread::spawn(move || [theirs.send(1, 3), theirs.send(2, 3)]);
         shared.abort.store(1, Ordering::Release);
