@@ -3,7 +3,7 @@
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 
-use crate::Error;
+use crate::{Error, KernelDescriptor};
 
 const METADATA_NOTE: u32 = 32;
 
@@ -28,6 +28,17 @@ impl<'a> CodeObject<'a> {
     pub fn kernel_descriptors(&self) -> Vec<Symbol<'a>> {
         let data = self.symbols(SymbolKind::Data).into_iter();
         data.filter_map(|symbol| Some(Symbol { name: symbol.name.strip_suffix(b".kd")?, ..symbol })).collect()
+    }
+
+    /// The descriptor at `address`, which [`Self::kernel_descriptors`] gives.
+    pub fn kernel_descriptor(&self, address: u64) -> Option<KernelDescriptor> {
+        let bytes = self.bytes_at(address, KernelDescriptor::BYTES as u64)?;
+        Some(KernelDescriptor::from_bytes(bytes.try_into().ok()?))
+    }
+
+    /// The number of the GPU that the code is for: the low byte of the header's `e_flags`.
+    pub fn machine(&self) -> u8 {
+        self.elf.data()[std::mem::offset_of!(object::elf::FileHeader64<LittleEndian>, e_flags)]
     }
 
     /// Kernels' and other functions' code, by address.

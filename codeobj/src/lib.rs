@@ -4,11 +4,13 @@ mod code_object;
 pub mod cubin;
 mod demangle;
 pub mod fatbin;
+mod kernel_descriptor;
 mod lines;
 mod metadata;
 
 pub use code_object::{CodeObject, Symbol};
 pub use demangle::{base_name, demangle};
+pub use kernel_descriptor::KernelDescriptor;
 pub use lines::{Frame, LineTable};
 pub use metadata::{KernelArgument, KernelMetadata, Metadata};
 
