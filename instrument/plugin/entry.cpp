@@ -24,6 +24,7 @@
 #pragma GCC visibility push(hidden)
 extern "C" const char omniprobe_library_start[], omniprobe_library_end[];
 extern "C" const unsigned omniprobe_clones;
+extern "C" const bool omniprobe_copies_use_own_alignment;
 #pragma GCC visibility pop
 
 using namespace llvm;
@@ -37,7 +38,7 @@ struct Text {
 };
 enum Answer { MODULE, WARNING, ERROR, ANSWERS };
 using MergingPasses = Text(unsigned);
-using Rewrite = void(Text, Text, unsigned, void (*)(void *, Answer, Text), void *);
+using Rewrite = void(Text, Text, unsigned, bool, void (*)(void *, Answer, Text), void *);
 
 void *openRewriter() {
   // The file stays open: were its number used again, dlopen would take another library for this one.
@@ -135,15 +136,25 @@ void keepOnlyAdditions(Module &rewritten, const Module &module) {
     if (auto *object = dyn_cast<GlobalObject>(&global)) object->setComdat(nullptr);
   }
   for (NamedMDNode &node : make_early_inc_range(rewritten.named_metadata())) node.eraseFromParent();
-  rewritten.setModuleInlineAsm("");
+  rewritten.setModuleInlineAsm(StringRef());
 }
 
-struct AddClones : PassInfoMixin<AddClones> {
+// The type of `level` changed in LLVM 23, and only its named values can be used with both.
+unsigned number(OptimizationLevel level) {
+  if (level == OptimizationLevel::O0) return 0;
+  if (level == OptimizationLevel::O1) return 1;
+  return level == OptimizationLevel::O3 ? 3 : 2;
+}
+
+// LLVM's base classes for passes differ between releases, so this has none and spells out what they would give.
+struct AddClones {
   PassBuilder &builder;
   unsigned level;
 
   AddClones(PassBuilder &builder, unsigned level) : builder(builder), level(level) {}
   static bool isRequired() { return true; }
+  static StringRef name() { return "omniprobe"; }
+  template <class Names> void printPipeline(raw_ostream &out, Names) { out << name(); }
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
     if (!Triple(module.getTargetTriple()).isAMDGCN()) return PreservedAnalyses::all();
@@ -171,7 +182,8 @@ struct AddClones : PassInfoMixin<AddClones> {
     auto keep = [](void *answers, Answer kind, Text text) {
       static_cast<std::string *>(answers)[kind].assign(text.start, text.length);
     };
-    rewrite({merged.data(), merged.size()}, {unmerged.data(), unmerged.size()}, omniprobe_clones, keep, answers);
+    rewrite({merged.data(), merged.size()}, {unmerged.data(), unmerged.size()}, omniprobe_clones,
+            omniprobe_copies_use_own_alignment, keep, answers);
     if (answers[MODULE].empty()) return;
     std::unique_ptr<Module> rewritten = parse(answers[MODULE], module.getContext(), answers[WARNING]);
     if (!rewritten) return;
@@ -187,7 +199,7 @@ extern "C" __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetP
   return {LLVM_PLUGIN_API_VERSION, "omniprobe", "1", [](PassBuilder &builder) {
             // LLVM 20 added a third parameter.
             builder.registerOptimizerLastEPCallback([&builder](ModulePassManager &passes, OptimizationLevel level, auto...) {
-              passes.addPass(AddClones(builder, level.getSpeedupLevel()));
+              passes.addPass(AddClones(builder, number(level)));
             });
           }};
 }

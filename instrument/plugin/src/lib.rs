@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use omniprobe_instrument::amd::{self, Options};
+use omniprobe_instrument::amd::{self, BackEnd, Options};
 use omniprobe_instrument::ir_text;
 use omniprobe_instrument::scope::Scope;
 use omniprobe_transport::Probes;
@@ -47,6 +47,7 @@ pub unsafe extern "C" fn omniprobe_rewrite(
     merged: Text,
     unmerged: Text,
     clones: u32,
+    copies_use_own_alignment: bool,
     answer: extern "C" fn(*mut c_void, Answer, Text),
     context: *mut c_void,
 ) {
@@ -60,7 +61,9 @@ pub unsafe extern "C" fn omniprobe_rewrite(
     };
     let clones: Vec<_> = (1..u32::BITS).filter(|probes| clones >> probes & 1 != 0).map(Probes).collect();
     let options = Options { clones: &clones, scope: &scope, target: None, unmerged: Some(&unmerged) };
-    match std::panic::catch_unwind(|| amd::rewrite(&merged, &options)) {
+    let mut back_end = BackEnd::default();
+    back_end.copies_use_own_alignment = copies_use_own_alignment;
+    match std::panic::catch_unwind(|| amd::rewrite_for(&merged, &options, back_end)) {
         Ok(Ok(rewritten)) => {
             rewritten.warning.inspect(|warning| say(Answer::Warning, warning));
             say(Answer::Module, &rewritten.ir);

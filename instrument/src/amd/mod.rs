@@ -7,10 +7,12 @@
 
 mod access;
 mod attributes;
+mod back_end;
 mod buffer;
 mod clones;
 mod code;
 pub mod counters;
+mod descriptor;
 mod machine;
 mod manifest;
 mod neighbours;
@@ -22,8 +24,10 @@ mod survey;
 mod target;
 mod unit;
 
+pub use back_end::BackEnd;
 pub use clones::{Clones, KernelClone, NoClone, is_clone};
-pub use rewrite::{EVERY_CLONE, Options, Rewritten, merging_passes, rewrite};
+pub use descriptor::AmdDescriptor;
+pub use rewrite::{EVERY_CLONE, Options, Rewritten, merging_passes, rewrite, rewrite_for};
 
 pub use crate::ir::ParseError;
 

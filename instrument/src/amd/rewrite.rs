@@ -11,7 +11,7 @@ use super::manifest::{Manifest, Role};
 use super::survey::{self, Survey, is_runtime_function};
 use super::target::Target;
 use super::unit::{Owner, Source, Unit, companion_linkage, ruler_section};
-use super::{is_clone, probe};
+use super::{BackEnd, is_clone, probe};
 use crate::ir::syntax::{Items, global, inside, list, name, offset, quote};
 use crate::ir::{Function, Module, ParseError, sequence};
 use crate::scope::Scope;
@@ -55,8 +55,13 @@ pub struct Rewritten {
     pub warning: Option<String>,
 }
 
-/// A module that is not for an AMD GPU comes back as it is.
+/// [`rewrite_for`] the default back end.
 pub fn rewrite(ir: &str, options: &Options) -> Result<Rewritten, ParseError> {
+    rewrite_for(ir, options, BackEnd::default())
+}
+
+/// Adds clones to a module that `back_end` will compile. A module that is not for an AMD GPU comes back as it is.
+pub fn rewrite_for(ir: &str, options: &Options, back_end: BackEnd) -> Result<Rewritten, ParseError> {
     let module = Module::parse(ir)?;
     let indices = |wanted: fn(&Function) -> bool| -> BTreeSet<usize> {
         let own = module
@@ -84,9 +89,10 @@ pub fn rewrite(ir: &str, options: &Options) -> Result<Rewritten, ParseError> {
         used: Vec::new(),
     };
     let gpu = module.attribute(first, "\"target-cpu\"").map(name).filter(|gpu| !gpu.is_empty());
+    let gpu = gpu.or_else(|| gpu_in_triple(&module.triple));
     let warning = match Target::named(gpu.as_deref().or(options.target).unwrap_or_default()) {
         Ok(target) => {
-            let surveys = survey_from(&module, kernels.union(&offered).copied().collect(), options.scope);
+            let surveys = survey_from(&module, kernels.union(&offered).copied().collect(), options.scope, back_end);
             let widths =
                 options.unmerged.map(Module::parse).transpose()?.as_ref().map(survey::widths).unwrap_or_default();
             let source = Source { module: &module, surveys: &surveys, widths: &widths, target };
@@ -111,6 +117,12 @@ pub fn rewrite(ir: &str, options: &Options) -> Result<Rewritten, ParseError> {
     Ok(Rewritten { ir: additions.after(ir), warning })
 }
 
+/// From LLVM 24 on, only the triple names the GPU: `amdgpu9.0a-amd-amdhsa` is for gfx90a.
+fn gpu_in_triple(triple: &str) -> Option<String> {
+    let version = triple.strip_prefix("amdgpu")?.split('-').next().filter(|version| !version.is_empty())?;
+    Some(format!("gfx{}", version.replace('.', "")))
+}
+
 /// Whether another translation unit may call a function without having its text.
 fn is_offered(function: &Function) -> bool {
     matches!(function.linkage(), "external" | "weak_odr")
@@ -125,11 +137,16 @@ fn has_symbols_for(module: &Module, probes: Probes) -> bool {
 }
 
 /// Surveys the functions in `waiting`, and those defined here that they reach.
-fn survey_from<'a>(module: &Module<'a>, mut waiting: Vec<usize>, scope: &Scope) -> FxHashMap<usize, Survey<'a>> {
+fn survey_from<'a>(
+    module: &Module<'a>,
+    mut waiting: Vec<usize>,
+    scope: &Scope,
+    back_end: BackEnd,
+) -> FxHashMap<usize, Survey<'a>> {
     let mut surveys = FxHashMap::default();
     while let Some(index) = waiting.pop() {
         if module.functions[index].body.is_some() && !surveys.contains_key(&index) {
-            let survey = Survey::of(&module.functions[index], module, scope);
+            let survey = Survey::of(&module.functions[index], module, scope, back_end);
             waiting.extend(&survey.callees);
             surveys.insert(index, survey);
         }

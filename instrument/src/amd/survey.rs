@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::access::{Access, Reader};
 use super::code::Code;
-use super::neighbours;
 use super::origin::{Values, space};
+use super::{BackEnd, neighbours};
 use crate::ir::syntax::{Tokens, list, name, unquote};
 use crate::ir::{Block, Call, Function, Instruction, Module};
 use crate::scope::Scope;
@@ -32,6 +32,7 @@ pub(super) struct Survey<'a> {
     pub lds_variables: BTreeSet<String>,
     /// Whether it calls code of the user's that cannot be copied.
     pub escapes: bool,
+    back_end: BackEnd,
 }
 
 pub(super) struct SurveyedBlock<'a> {
@@ -77,7 +78,7 @@ pub(super) fn widths(module: &Module) -> Widths {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(function: &Function<'a>, module: &Module<'a>, scope: &Scope) -> Self {
+    pub fn of(function: &Function<'a>, module: &Module<'a>, scope: &Scope, back_end: BackEnd) -> Self {
         let blocks = function.blocks();
         let values = Values::new(module, function, &blocks);
         let globals = Tokens(function.body.unwrap_or_default()).filter(|token| token.starts_with('@')).map(name);
@@ -89,6 +90,7 @@ impl<'a> Survey<'a> {
             uncovered: Vec::new(),
             lds_variables: globals.filter(in_lds).collect(),
             escapes: false,
+            back_end,
         };
         let nowhere = Location { function: base_name(&demangle(&function.name)).into(), ..Location::default() };
         let mut code = Code::new('a');
@@ -121,7 +123,7 @@ impl<'a> Survey<'a> {
         let mut frames = debug.frames(&instruction);
         let (mut accesses, mut uncovered) = (Vec::new(), None);
         let call = instruction.call();
-        match Reader::read(&instruction, values, code) {
+        match Reader::read(&instruction, values, self.back_end, code) {
             Some((found, _)) if found.is_empty() => {}
             Some((found, pointer)) => {
                 // An access that was moved out of a loop, or joined with its twin in another branch, has lost its line.

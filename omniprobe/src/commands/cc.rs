@@ -1,6 +1,7 @@
 //! `omniprobe cc`: runs a compiler command with instrumentation added.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -13,6 +14,8 @@ use crate::message::say;
 
 /// Programs that stand before a compiler on its command line.
 const WRAPPERS: [&str; 2] = ["ccache", "sccache"];
+/// Where hipcc finds targets beside its command line.
+const HIPCC_VARIABLES: [&str; 2] = ["HCC_AMDGPU_TARGET", "HIPCC_COMPILE_FLAGS_APPEND"];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -59,10 +62,16 @@ fn flags(compiler: &OsString, arguments: &[OsString]) -> anyhow::Result<Vec<OsSt
     // NVIDIA's kernels are instrumented as they are loaded.
     if !has(&|flag| flag.starts_with("--cuda-gpu-arch=sm_") || flag.starts_with("--offload-arch=sm_")) {
         Scope::from_environment()?;
+        if wants_spirv(arguments) {
+            say(format_args!(
+                "warning: code for amdgcnspirv gets no clones, because its machine code is only made when the program \
+                 runs; to analyse it on a card, also name the card, as in --offload-arch=gfx942"
+            ));
+        }
         device_flags
             .push([OsString::from("-fpass-plugin="), Plugin::ALL_PROBES.build(&clang)?.into()].into_iter().collect());
     }
-    let has_host = !has(&|flag| flag.trim_start_matches("--target=").starts_with("amdgcn-"));
+    let has_host = !has(&|flag| is_device_triple(flag.trim_start_matches("--target=")));
     // The same command line may compile plain C++ or only link, and may have -Werror.
     let mut flags = vec!["--start-no-unused-arguments".into()];
     for flag in device_flags {
@@ -71,4 +80,24 @@ fn flags(compiler: &OsString, arguments: &[OsString]) -> anyhow::Result<Vec<OsSt
     }
     flags.push("--end-no-unused-arguments".into());
     Ok(flags)
+}
+
+/// From LLVM 24 on, a triple such as `amdgpu9.42-amd-amdhsa` takes the place of `amdgcn-amd-amdhsa`.
+fn is_device_triple(word: &str) -> bool {
+    word.starts_with("amdgcn-") || word.starts_with("amdgpu") && word.contains("-amd-")
+}
+
+/// Whether some device code is to be SPIR-V. Recent releases of clang run no plugin on that, so the plugin cannot tell.
+fn wants_spirv(arguments: &[OsString]) -> bool {
+    let from_environment = HIPCC_VARIABLES.iter().filter_map(std::env::var_os);
+    let response_file = |argument: &OsString| {
+        let text = std::fs::read(argument.to_str()?.strip_prefix('@')?).ok()?;
+        Some(OsString::from_vec(text))
+    };
+    let in_files = arguments.iter().filter_map(response_file);
+    arguments.iter().cloned().chain(from_environment).chain(in_files).any(|text| {
+        let text = text.to_string_lossy();
+        let mut words = text.split(|c: char| c.is_whitespace() || "=,\"'".contains(c));
+        words.any(|word| word == "amdgcnspirv" || word.starts_with("spirv64-amd-amdhsa"))
+    })
 }

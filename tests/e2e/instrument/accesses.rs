@@ -52,6 +52,11 @@ fn clang_22_and_gfx90a_give_the_same_figures() {
 }
 
 #[test]
+fn the_newest_clang_gives_the_same_figures() {
+    check_features(program("features.hip").clang(Clang::Newest), "gfx90a");
+}
+
+#[test]
 fn unoptimised_code_is_probed() {
     let program = HipBuild::new("assets/workloads/patterns.cu").flags(&["-O0"]).instrumented().build();
     let kernels = "copy_strided|transpose_tiled<0>|copy_through_call|histogram";

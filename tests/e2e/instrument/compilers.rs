@@ -56,6 +56,46 @@ fn an_unsupported_gpu_is_compiled_unchanged_with_a_warning() {
 }
 
 #[test]
+fn spirv_is_said_to_get_no_clones() {
+    let folder = scratch();
+    let flags = folder.path().join("flags");
+    fs::write(&flags, "-O3\n--offload-arch=amdgcnspirv\n").unwrap();
+    for (flag, warnings) in [
+        ("--offload-arch=gfx90a,amdgcnspirv".into(), 1),
+        (format!("@{}", flags.display()), 1),
+        ("-DNOT_amdgcnspirv".into(), 0),
+    ] {
+        let mut compiler = through_cc(Clang::V22, "gfx942");
+        let run = compiler.args([&flag, "--offload-host-only", "-fsyntax-only"]).arg(source("library.hip")).succeed();
+        let is_warning = |line: &&str| line.contains("gets no clones") && line.contains("--offload-arch=gfx942");
+        assert_eq!(run.stderr.lines().filter(is_warning).count(), warnings, "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_plugin_that_does_not_build_is_given_its_real_cause() {
+    let folder = scratch();
+    let headers = folder.path().join("include");
+    fs::create_dir_all(headers.join("llvm/Config")).unwrap();
+    fs::create_dir_all(headers.join("llvm/AsmParser")).unwrap();
+    fs::write(headers.join("llvm/Config/llvm-config.h"), "#define LLVM_VERSION_MAJOR 19\n").unwrap();
+    fs::write(headers.join("llvm/AsmParser/LLParser.h"), "#error a changed interface\n#include <stop>\n").unwrap();
+    let complaint = || {
+        let mut command = omniprobe();
+        command.env("OMNIPROBE_CACHE", folder.path()).env("OMNIPROBE_LLVM_INCLUDE", &headers);
+        command.env("CPATH", &headers).args(["plugin", "--cc"]).arg(Clang::V19.program("clang++"));
+        command.finish().exited_with(2).stderr
+    };
+    let stderr = complaint();
+    assert!(stderr.contains("a changed interface") && stderr.contains("does not fit this release"), "{stderr}");
+    assert!(!stderr.contains("C++ library"), "{stderr}");
+
+    fs::write(headers.join("string"), "#error a broken library\n").unwrap();
+    let stderr = complaint();
+    assert!(stderr.contains("needs a C++ library") && stderr.contains("a broken library"), "{stderr}");
+}
+
+#[test]
 fn racing_compiles_build_the_plugin_once() {
     let cache = scratch();
     let start = || {

@@ -23,10 +23,15 @@ fn agrees_with_observation(clang: Clang, level: &str, targets: &[&str]) {
             .collect();
         assert_eq!(differences, [], "{target} {level}: kernel, then lines and conflicts by the pass and as observed");
 
+        // Four waves copy structs of 16 bytes through LDS. Older back ends cut each copy into dwords, which conflict.
+        let conflicts = if clang == Clang::Newest { 0 } else { 4 * 48 };
+        assert_eq!(pass.totals("stage_structs<4>")[1], conflicts);
+
         let is_merged = |row: &&Row| row.kernel() == "four_neighbours" && row.text("kind") == "read";
         let [merged] = Vec::from_iter(pass.rows.iter().filter(is_merged))[..] else { panic!("four reads are one") };
         assert_eq!((merged.number("bytes"), merged.text("isa_instruction")), (16, "global_load_dwordx4"));
-        assert!(merged.number("ir_bytes") < 16);
+        // The newest optimiser has merged them before the plugin runs.
+        assert!(merged.number("ir_bytes") < 16 || clang == Clang::Newest);
         assert!(pass.rows.iter().all(|row| row.number("line") > 0));
         let unmatched = pass.rows.iter().filter(|row| row.text("isa_instruction").is_empty()).count();
         assert!(unmatched * 20 < pass.rows.len(), "{unmatched} of {} sites have no instruction", pass.rows.len());
@@ -46,4 +51,9 @@ fn at_o3() {
 #[test]
 fn with_clang_22() {
     agrees_with_observation(Clang::V22, "-O3", &["gfx942"]);
+}
+
+#[test]
+fn with_the_newest_clang() {
+    agrees_with_observation(Clang::Newest, "-O3", &["gfx942"]);
 }

@@ -95,10 +95,14 @@ impl<'a> Reader<'_, '_, 'a> {
         let [to, from, length, ..] = *arguments else { return None };
         let alignment = |pointer: Operand| pointer.alignment().unwrap_or(1);
         let align = alignment(to).min(alignment(if reads { from } else { to }));
+        let uses_own = self.back_end.copies_use_own_alignment;
+        let unrolled_alignment = |pointer: Operand| if uses_own { alignment(pointer) } else { align };
         for (pointer, kind) in [(from, Read), (to, Write)].into_iter().filter(|&(_, kind)| reads || kind == Write) {
             for reach in self.reach(pointer, ORDERS)? {
                 if let Some(bytes @ 0..=LONGEST_UNROLLED_COPY) = length.number() {
-                    self.add(&reach, kind, &pieces::of_copy(bytes as u32, align), align, bytes as u32);
+                    // The destination decides which values are moved, and each side may then cut them further.
+                    let values = pieces::of_copy(bytes as u32, unrolled_alignment(to));
+                    self.add(&reach, kind, &values, unrolled_alignment(pointer), bytes as u32);
                 } else {
                     let widest = if reach.by_lds_instruction { align.clamp(4, 16).next_power_of_two() } else { 16 };
                     self.copy_loop(&reach, kind, length, if reads { widest } else { 1 });

@@ -4,10 +4,10 @@ mod intrinsics;
 
 use omniprobe_transport::{AccessKind, SharedArray, Space};
 
-use super::buffer;
 use super::code::{Code, ORDERS, value};
 use super::origin::{Origin, Values, space};
 use super::pieces::{self, Piece};
+use super::{BackEnd, buffer};
 use crate::ir::syntax::{Items, list};
 use crate::ir::{Instruction, Operand, address_space};
 
@@ -44,6 +44,7 @@ struct Reach {
 /// Reads one instruction. Its methods give `None` for what cannot be probed.
 pub(super) struct Reader<'r, 'm, 'a> {
     values: &'r Values<'m, 'a>,
+    back_end: BackEnd,
     code: &'r mut Code,
     accesses: Vec<Access>,
     /// The address of the first access, whose place in the source stands in if the instruction has none.
@@ -55,9 +56,10 @@ impl<'r, 'm, 'a> Reader<'r, 'm, 'a> {
     pub fn read(
         instruction: &Instruction<'a>,
         values: &'r Values<'m, 'a>,
+        back_end: BackEnd,
         code: &'r mut Code,
     ) -> Option<(Vec<Access>, Option<&'a str>)> {
-        let mut reader = Self { values, code, accesses: Vec::new(), pointer: None };
+        let mut reader = Self { values, back_end, code, accesses: Vec::new(), pointer: None };
         let align = || instruction.alignment().unwrap_or(4);
         match instruction.opcode {
             "load" => {

@@ -3,9 +3,12 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, bail};
+use omniprobe_instrument::amd::BackEnd;
+
+use crate::message::say;
 
 const HEADERS_VARIABLE: &str = "OMNIPROBE_LLVM_INCLUDE";
 const OLDEST_LLVM: u32 = 17;
@@ -20,7 +23,7 @@ pub enum Compiler {
 pub struct Clang {
     /// The line of `--version` that names the release and its revision.
     pub version: String,
-    major: u32,
+    pub major: u32,
     folder: PathBuf,
 }
 
@@ -84,6 +87,31 @@ impl Clang {
         }
         Ok(folder)
     }
+
+    /// Finds out how the compiler's back end behaves, by compiling a sample in the folder `work`.
+    pub fn back_end(&self, work: &Path) -> anyhow::Result<BackEnd> {
+        fs::write(work.join("sample.ll"), BackEnd::SAMPLE)?;
+        let mut command = Command::new(self.executable()?);
+        command.args(["--target=amdgcn-amd-amdhsa", &format!("-mcpu={}", BackEnd::SAMPLE_GPU), "-nogpulib", "-w"]);
+        let result = command.args(["-O2", "-S", "-o", "-", "sample.ll"]).current_dir(work).output()?;
+        if !result.status.success() {
+            // The command line that wants the plugin may have no kernels at all, and must still be run.
+            say(format_args!(
+                "warning: the compiler cannot compile a sample for AMD GPUs, so copies of structs will be counted as \
+                 LLVM 22 compiles them: {}",
+                first_complaint(&result)
+            ));
+            return Ok(BackEnd::default());
+        }
+        Ok(BackEnd::from_assembly(&String::from_utf8_lossy(&result.stdout)))
+    }
+}
+
+/// The line in which a compiler or its linker says why it failed.
+pub fn first_complaint(result: &Output) -> String {
+    let complaints = String::from_utf8_lossy(&result.stderr);
+    let first = complaints.lines().find(|line| line.contains("error") || line.contains("cannot"));
+    first.map_or_else(|| result.status.to_string(), String::from)
 }
 
 #[cfg(test)]
