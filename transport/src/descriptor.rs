@@ -4,7 +4,9 @@ use bytemuck::{Pod, Zeroable};
 use omniprobe_events::{Probes, WorkgroupFilter};
 
 /// The version of everything that a compiled clone relies on: [`Descriptor`], the rings and the records.
-pub const DEVICE_ABI: u32 = 1;
+///
+/// Clones of every earlier version still run. Version 2 stamps AMD's records with real time, where 1 has cycles.
+pub const DEVICE_ABI: u32 = 2;
 
 /// One dispatch's orders for the probes. It does not change while the dispatch runs.
 ///

@@ -57,7 +57,7 @@ impl Analyzer for Heatmap {
     }
 
     fn begin(&self, dispatch: &Dispatch) -> HeatState {
-        HeatState::new(self, dispatch.allocations.clone())
+        HeatState::new(self, dispatch)
     }
 
     fn read(&self, state: &mut HeatState, batch: Batch, _: &mut Rows) {

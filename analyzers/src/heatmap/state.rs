@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use omniprobe_transport::record::{Access, Lanes, Records};
-use omniprobe_transport::{AccessKind, Allocation, Batch, Record, Space};
+use omniprobe_transport::{AccessKind, Allocation, Batch, Clock, Dispatch, Record, Space};
 use rustc_hash::FxHashMap;
 
 use super::Heatmap;
@@ -21,6 +21,7 @@ const RECENT_SITES: usize = 64;
 pub struct HeatState {
     page_shift: u32,
     pictures: bool,
+    clock: Clock,
     allocations: Arc<Vec<Allocation>>,
     pub(super) pages: Tiles<Accesses>,
     /// Each with its index in `allocations`.
@@ -35,11 +36,12 @@ pub struct HeatState {
 }
 
 impl HeatState {
-    pub(super) fn new(heatmap: &Heatmap, allocations: Arc<Vec<Allocation>>) -> Self {
+    pub(super) fn new(heatmap: &Heatmap, dispatch: &Dispatch) -> Self {
         Self {
             page_shift: heatmap.page_bytes.trailing_zeros(),
             pictures: heatmap.pictures,
-            allocations,
+            clock: dispatch.kernel.gpu.clock,
+            allocations: dispatch.allocations.clone(),
             pages: Tiles::default(),
             buffers: Vec::new(),
             buffer_of_allocation: FxHashMap::default(),
@@ -62,7 +64,7 @@ impl HeatState {
                     }
                 }
                 Record::Interval(span) => {
-                    let (first_start, total) = (span.wave.time, span.ticks);
+                    let (first_start, total) = (self.clock.time_in_ticks(span.wave.time), span.ticks);
                     let one = Intervals { count: 1, total, first_start, last_stop: first_start.saturating_add(total) };
                     self.intervals = Intervals::join(self.intervals, Some(one));
                 }

@@ -150,3 +150,14 @@ fn intervals_are_summed() {
     let table = analyse(&Heatmap { page_bytes: 4096, pictures: false }, &dispatch, &threads);
     assert_eq!(table.intervals, Some(Intervals { count: 2, total: 45, first_start: 90, last_stop: 130 }));
 }
+
+#[test]
+fn intervals_stay_in_cycles_when_times_are_nanoseconds() {
+    let mut records = RecordBuffer::default();
+    records.push(&Record::Interval(Span { site: 0, wave: Wave { time: 100, ..wave(1) }, ticks: 30 }));
+    let mut dispatch = dispatch("gfx942", vec![access_site(1, Read, 4)]);
+    let clock = omniprobe_transport::Clock::Nanoseconds { cycles_per_nanosecond: 2.5 };
+    std::sync::Arc::make_mut(&mut dispatch.kernel).gpu.clock = clock;
+    let table = analyse(&Heatmap { page_bytes: 4096, pictures: false }, &dispatch, &[records]);
+    assert_eq!(table.intervals, Some(Intervals { count: 1, total: 30, first_start: 250, last_stop: 280 }));
+}

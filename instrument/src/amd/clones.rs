@@ -54,6 +54,7 @@ pub struct Clones {
     libraries: FxHashMap<(Probes, String), Place>,
     /// In the order of their addresses.
     rulers: Vec<(Probes, String, Place)>,
+    has_code_without_real_time: bool,
 }
 
 impl Clones {
@@ -70,6 +71,10 @@ impl Clones {
                 Some(start as usize..start.checked_add(symbol.size())? as usize)
             });
             let place = place.unwrap_or_default();
+            if matches!(role, Role::Manifest | Role::Library) {
+                clones.has_code_without_real_time |=
+                    !code_object.get(place.clone()).is_some_and(Manifest::has_real_time);
+            }
             match role {
                 Role::Manifest => clones.manifests.entry(name.into()).or_default().push((probes, place)),
                 Role::Library => _ = clones.libraries.insert((probes, name.into()), place),
@@ -87,6 +92,12 @@ impl Clones {
     /// Whether the pass never saw this code object.
     pub fn is_empty(&self) -> bool {
         self.manifests.is_empty()
+    }
+
+    /// Whether the clones can stamp their records with real time. Those of device ABI 1 cannot. A code object that was
+    /// linked from both kinds does without, because one kernel may call the functions of both.
+    pub fn have_real_time(&self) -> bool {
+        !self.is_empty() && !self.has_code_without_real_time
     }
 
     /// The cheapest clone of `original` (a symbol without `.kd`) among those that serve most of `wanted`.

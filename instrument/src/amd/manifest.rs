@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Starts every symbol that the pass adds.
 pub(super) const PREFIX: &str = "__omniprobe_";
 const MAX_BYTES: usize = 256 << 20;
+const FIRST_ABI_WITH_REAL_TIME: u32 = 2;
 
 /// The kinds of symbol. Each is the prefix, a letter for its role, its probes as a digit, `_` and a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,11 +75,16 @@ impl Manifest {
         [&DEVICE_ABI.to_le_bytes()[..], &lz4_flex::block::compress_prepend_size(&plain)].concat()
     }
 
+    /// Whether the code that an encoded manifest describes can read the real-time clock.
+    pub fn has_real_time(bytes: &[u8]) -> bool {
+        bytes.first_chunk().is_some_and(|&version| u32::from_le_bytes(version) >= FIRST_ABI_WITH_REAL_TIME)
+    }
+
     pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
         let (&version, rest) = bytes.split_first_chunk().ok_or(Unreadable::Damaged)?;
         let (&size, packed) = rest.split_first_chunk().ok_or(Unreadable::Damaged)?;
         let (version, size) = (u32::from_le_bytes(version), u32::from_le_bytes(size) as usize);
-        if version != DEVICE_ABI {
+        if !(1..=DEVICE_ABI).contains(&version) {
             return Err(Unreadable::Version(version));
         }
         // LZ4 cannot grow by more than this, so a small manifest cannot ask for much memory.

@@ -69,10 +69,37 @@ fn the_module_is_kept_and_a_second_run_adds_no_clone() {
 }
 
 #[test]
-fn a_manifest_of_another_abi_is_refused() {
+fn the_triple_alone_may_name_the_gpu() {
+    let rewritten = |ir: &str| {
+        rewrite(ir, &Options { clones: &EVERY_CLONE, scope: &Scope::default(), target: None, unmerged: None }).unwrap()
+    };
+    let probes = |ir: &str| -> Vec<String> {
+        let calls = |line: &&str| line.contains("call void @__omniprobe_access(") || line.contains("s.getreg");
+        rewritten(ir).ir.lines().filter(calls).map(String::from).collect()
+    };
+    let with_triple = |triple| TILE.replace(" \"target-cpu\"=\"gfx90a\"", "").replace("amdgcn-amd", triple);
+    for (triple, gpu) in [("amdgpu9.0a-amd", "gfx90a"), ("amdgpu9.42-amd", "gfx942"), ("amdgpu9.50-amd", "gfx950")] {
+        let expected = probes(&TILE.replace("gfx90a", gpu));
+        assert!(!expected.is_empty());
+        assert_eq!(probes(&with_triple(triple)), expected, "{gpu}");
+    }
+    assert!(rewritten(&with_triple("amdgpu11.00-amd")).warning.unwrap().ends_with("none for gfx1100"));
+    assert!(rewritten(&with_triple("amdgpu-amd")).warning.unwrap().starts_with("the IR names no GPU"));
+}
+
+#[test]
+fn a_manifest_of_a_later_abi_is_refused() {
     let mut bytes = Manifest::default().encode();
     bytes[0] += 1;
     assert_eq!(Manifest::decode(&bytes), Err(Unreadable::Version(DEVICE_ABI + 1)));
+}
+
+#[test]
+fn clones_of_abi_1_are_found_and_have_no_real_time() {
+    let clones = Clones::read(include_bytes!("../../../tests/fixtures/spread.abi1.hsaco"));
+    assert_eq!(clones.find("spread", Probes::ACCESSES).unwrap().sites.sites.len(), 2);
+    assert!(!clones.have_real_time());
+    assert!(Manifest::has_real_time(&Manifest::default().encode()));
 }
 
 #[test]

@@ -54,8 +54,9 @@ pub(super) struct Unit<'s, 'a> {
 
 /// A block's clock, which runs only while the block's own instructions do.
 struct Stopwatch {
-    entered: String,
-    /// The sum of the stops, less that of the starts but the last.
+    /// The real-time clock and the cycle counter at the block's entry.
+    entered: [String; 2],
+    /// The cycles up to the latest stop.
     ticks: String,
     started: String,
 }
@@ -162,8 +163,7 @@ impl<'s, 'a> Unit<'s, 'a> {
         let mut stopwatch = None;
         for (number, step) in (1..).zip(&block.steps) {
             if site.is_some() && stopwatch.is_none() && step.instruction.opcode != "phi" {
-                let now = self.clock();
-                stopwatch = Some(Stopwatch { entered: now.clone(), ticks: "0".into(), started: now });
+                stopwatch = Some(self.enter());
             }
             if self.probes.contains(Probes::ACCESSES) && !step.accesses.is_empty() {
                 self.untimed(&mut stopwatch, |unit| {
@@ -181,6 +181,19 @@ impl<'s, 'a> Unit<'s, 'a> {
         }
     }
 
+    fn enter(&mut self) -> Stopwatch {
+        let real_time = value!(self.code, "call i64 @llvm.amdgcn.s.memrealtime()");
+        // That clock is slow to answer, which must not count as the block's time.
+        self.wait();
+        let now = self.clock();
+        Stopwatch { entered: [real_time, now.clone()], ticks: "0".into(), started: now }
+    }
+
+    /// Waits for all loads, stores and readings of a clock.
+    fn wait(&mut self) {
+        self.code.line(format_args!("call void @llvm.amdgcn.s.waitcnt(i32 0)"));
+    }
+
     fn clock(&mut self) -> String {
         let now = value!(self.code, "call i64 @llvm.readcyclecounter()");
         self.pin();
@@ -195,7 +208,7 @@ impl<'s, 'a> Unit<'s, 'a> {
     /// A call waits for all loads and stores, so they are waited for here, where the time is still the block's.
     fn stop(&mut self, stopwatch: &mut Stopwatch) {
         self.pin();
-        self.code.line(format_args!("call void @llvm.amdgcn.s.waitcnt(i32 0)"));
+        self.wait();
         let now = self.clock();
         let lap = value!(self.code, "sub i64 {now}, {}", stopwatch.started);
         stopwatch.ticks = value!(self.code, "add i64 {}, {lap}", stopwatch.ticks);
@@ -213,9 +226,9 @@ impl<'s, 'a> Unit<'s, 'a> {
         self.manifest.table.sites.push(site.clone());
         let site = self.site_value(self.manifest.table.sites.len() - 1);
         let form = probe::form(if self.probes == Probes::INTERVALS { Kind::Interval } else { Kind::Block }, 1);
-        let Stopwatch { entered, ticks, .. } = stopwatch;
+        let Stopwatch { entered: [real_time, cycles], ticks, .. } = stopwatch;
         self.code.line(format_args!(
-            "call void @__omniprobe_block(i64 {ORDERS}, i32 {site}, i32 {form}, i64 {entered}, i64 {ticks})"
+            "call void @__omniprobe_block(i64 {ORDERS}, i32 {site}, i32 {form}, i64 {real_time}, i64 {cycles}, i64 {ticks})"
         ));
     }
 

@@ -47,6 +47,18 @@ impl Api {
         info(self.core.hsa_agent_get_info, agent, sys::AGENT_INFO_WAVEFRONT_SIZE).unwrap_or(64)
     }
 
+    /// The period of the clock that `s_memrealtime` reads, in nanoseconds: 40 on an MI200 and 10 on an MI300.
+    pub fn tick_nanoseconds(&self, agent: Handle) -> Option<u32> {
+        let hertz: u64 = info(self.core.hsa_agent_get_info, agent, sys::AMD_AGENT_INFO_TIMESTAMP_FREQUENCY)?;
+        Some((1_000_000_000 + hertz / 2).checked_div(hertz)? as u32).filter(|&period| period > 0)
+    }
+
+    /// The shader clock at its fastest.
+    pub fn cycles_per_nanosecond(&self, agent: Handle) -> Option<f64> {
+        let megahertz: u32 = info(self.core.hsa_agent_get_info, agent, sys::AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY)?;
+        (megahertz > 0).then(|| f64::from(megahertz) / 1e3)
+    }
+
     /// The first pool of `agents` that has `flag` and can be allocated from.
     pub fn pool(&self, agents: &[Handle], flag: u32) -> Result<Handle> {
         let mut pools: Vec<Handle> = Vec::new();

@@ -21,6 +21,8 @@ pub struct Device {
     pub agent: Handle,
     pub gpu: Gpu,
     pub host_reaches_memory: bool,
+    /// The period of its real-time clock, if the runtime gives the rates of both clocks.
+    pub tick_nanoseconds: Option<u32>,
     pub arguments: Arc<ArgumentPool>,
     rings: OnceLock<Result<Rings>>,
 }
@@ -42,8 +44,14 @@ impl Devices {
     pub fn get(&self, runtime: &Runtime, agent: Handle) -> Option<Arc<Device>> {
         let mut devices = lock(&self.0);
         if devices.is_empty() {
-            let clock = if SoftwareGpu::find().is_some() { Clock::Instructions } else { Clock::Cycles };
             devices.extend((0..).zip(runtime.api.agents(sys::DEVICE_TYPE_GPU)).map(|(index, agent)| {
+                let rates = runtime.api.tick_nanoseconds(agent).zip(runtime.api.cycles_per_nanosecond(agent));
+                let clock = match rates {
+                    _ if SoftwareGpu::find().is_some() => Clock::Instructions,
+                    Some((_, cycles_per_nanosecond)) => Clock::Nanoseconds { cycles_per_nanosecond },
+                    None => Clock::Cycles,
+                };
+                let tick_nanoseconds = rates.map(|(period, _)| period);
                 let gpu = Gpu {
                     architecture: runtime.api.agent_name(agent),
                     index,
@@ -51,7 +59,14 @@ impl Devices {
                     clock,
                 };
                 let host_reaches_memory = runtime.api.host_reaches_memory(agent);
-                Arc::new(Device { agent, gpu, host_reaches_memory, arguments: Arc::default(), rings: OnceLock::new() })
+                Arc::new(Device {
+                    agent,
+                    gpu,
+                    host_reaches_memory,
+                    tick_nanoseconds,
+                    arguments: Arc::default(),
+                    rings: OnceLock::new(),
+                })
             }));
         }
         devices.iter().find(|device| device.agent == agent).cloned()

@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use omniprobe_instrument::amd::counters;
+use omniprobe_instrument::amd::{AmdDescriptor, counters};
 use omniprobe_transport::control::{Message, Route, Unchanged};
 use omniprobe_transport::{Clock, Descriptor, Dispatch, Probes};
 
@@ -196,6 +196,7 @@ impl Launch<'_> {
             filter: settings.filter,
             ..rings.descriptor
         };
+        let descriptor = AmdDescriptor::new(descriptor, device.tick_nanoseconds.filter(|_| clone.has_real_time));
         Ok((route, bytemuck::bytes_of(&descriptor).into(), Outlet::Rings(counters)))
     }
 

@@ -102,6 +102,7 @@ impl SoftwareGpu {
         Some(Substitute {
             kernel_object,
             is_amds: false,
+            has_real_time: false,
             stand_in: Some(StandIn(kernel_object, self.release)),
             metadata: KernelMetadata { argument_bytes: descriptor_offset.checked_add(8)?, ..original.clone() },
             descriptor_offset: descriptor_offset as usize,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use omniprobe_codeobj::KernelMetadata;
 use omniprobe_instrument::scope::Scope;
-use omniprobe_transport::{Gpu, Kernel, Probes, SiteTable, text};
+use omniprobe_transport::{Clock, Gpu, Kernel, Probes, SiteTable, text};
 
 use super::executables::LoadedKernel;
 use super::observe::{self, StandIn};
@@ -32,6 +32,8 @@ pub struct Substitute {
     pub sites: Arc<SiteTable>,
     /// Whether one of AMD's plugins made it. It then tells its sites as it runs.
     pub is_amds: bool,
+    /// Whether it can stamp its records with real time. If not, their times are in cycles.
+    pub has_real_time: bool,
 }
 
 impl Paired {
@@ -59,6 +61,9 @@ impl Paired {
         };
         if let Ok(clone) = &clone {
             kernel.sites = clone.sites.clone();
+            if !clone.has_real_time && matches!(kernel.gpu.clock, Clock::Nanoseconds { .. }) {
+                kernel.gpu.clock = Clock::Cycles;
+            }
             object.announce_variables(runtime);
             mind_scope(runtime, &clone.sites);
         }
@@ -86,7 +91,8 @@ fn find_substitute(
         return Ok(Substitute { is_amds: true, ..load(loaded, original, &amds, wanted, SiteTable::default())? });
     }
     let clone = clone.map_err(|missing| missing.to_string())?;
-    load(loaded, original, &text::to_bytes(&clone.symbol), clone.probes & wanted, clone.sites)
+    let clone = load(loaded, original, &text::to_bytes(&clone.symbol), clone.probes & wanted, clone.sites)?;
+    Ok(Substitute { has_real_time: loaded.object.clones().have_real_time(), ..clone })
 }
 
 fn load(
@@ -110,6 +116,7 @@ fn load(
         probes,
         sites: Arc::new(sites),
         is_amds: false,
+        has_real_time: false,
     })
 }
 

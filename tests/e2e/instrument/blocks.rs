@@ -47,3 +47,17 @@ fn ticks_leave_out_callees_probes_and_waiting() {
     assert!(having("max").all(|row| (1..100).contains(&row.number("max"))));
     assert_eq!(sum(having("executions"), "executions"), 3 * 4);
 }
+
+#[test]
+fn a_block_starts_after_the_ticks_of_the_one_before() {
+    let program = program("blocks.hip").instrumented().build();
+    let log = Analysis::of(&mut probed("gfx942"), "BasicBlockLogger", &program, &["1".as_ref()]);
+    let in_first_wave = |row: &&Row| row.number("wave_num") == 0 && row.number("block_idx_x") == 0;
+    let mut blocks = Vec::from_iter(log.rows.iter().filter(in_first_wave));
+    blocks.sort_by_key(|row| row.number("timestamp"));
+    assert!(blocks.len() >= 4, "{}", blocks.len());
+    // On the software GPU both clocks count instructions, and the probe between two blocks has a few hundred.
+    let [first, second] = [blocks[0], blocks[1]];
+    let gap = second.number("timestamp") - first.number("timestamp") - first.number("duration");
+    assert!((10..1000).contains(&gap), "{gap}");
+}

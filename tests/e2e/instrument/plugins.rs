@@ -148,6 +148,16 @@ fn a_stripped_code_object_without_lines_gives_right_figures() {
 }
 
 #[test]
+fn clones_of_device_abi_1_still_run() {
+    let module = repository("tests/fixtures/spread.abi1.hsaco");
+    for flags in [&[][..], &["--stream"]] {
+        let accesses = load(probed("gfx942").args(flags), "MemoryAnalysis", &module);
+        assert_eq!(accesses.lines(&["line", "kind", "lines_used"]), ["5 read 64", "6 write 2"]);
+    }
+    assert_eq!(load(&mut probed("gfx942"), "BasicBlockAnalysis", &module).lines(&["function", "Count"]), ["spread 1"]);
+}
+
+#[test]
 fn the_interval_plugin_sends_intervals() {
     let folder = scratch();
     let program = folder.path().join("blocks");

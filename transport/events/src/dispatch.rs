@@ -60,6 +60,16 @@ pub enum Clock {
     },
 }
 
+impl Clock {
+    /// A record's time in the unit of ticks, so that the two can be added and compared.
+    pub fn time_in_ticks(self, time: u64) -> u64 {
+        match self {
+            Self::Cycles | Self::Instructions => time,
+            Self::Nanoseconds { cycles_per_nanosecond } => (time as f64 * cycles_per_nanosecond) as u64,
+        }
+    }
+}
+
 /// One loaded kernel. Kernels that share a name each have their own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

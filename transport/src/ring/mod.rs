@@ -14,6 +14,9 @@
 //! The host loads the word at its cursor with acquire. If it is not 0 the host reads the record, zeroes it, and stores
 //! the new cursor with release.
 //!
+//! AMD's probes get both orderings without fences, which would flush caches. All their accesses to the ring go past the
+//! caches, so a branch on the cursor serves as the acquire, and a wait for the wave's stores as the release.
+//!
 //! The `n` bytes may be many records, staged elsewhere first: only the very first word need be stored last. Each of
 //! them must then start before the ring's end, which holds if all tickets have one power-of-two size.
 

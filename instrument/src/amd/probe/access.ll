@@ -29,7 +29,8 @@ count:
   %counted = call i1 @__omniprobe_count(i64 %descriptor, i64 %counters, i32 %site, i32 %shape, i32 %group, i64 %base, i32 %offset, i64 %mask, i32 %lane, i32 %rank)
   br i1 %counted, label %done, label %send
 send:
-  %time = call i64 @llvm.readcyclecounter()
+  %real.ticks = call i64 @llvm.amdgcn.s.memrealtime()
+  %cycles = call i64 @llvm.readcyclecounter()
   %first.wide = call i64 @llvm.cttz.i64(i64 %mask, i1 true)
   %first = trunc i64 %first.wide to i32
   %lowest = sub i64 %mask, 1
@@ -84,13 +85,14 @@ offsets:
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 5, i64 %base)
   %half = add i32 %lane, 12
   %place = getelementptr i32, ptr addrspace(1) %record, i32 %half
-  store i32 %offset, ptr addrspace(1) %place, align 4
+  store atomic i32 %offset, ptr addrspace(1) %place monotonic, align 4
   br label %publish
 addresses:
   %word = add i32 %lane, 5
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 %word, i64 %address)
   br label %publish
 publish:
+  %time = call i64 @__omniprobe_time(i64 %descriptor, i64 %real.ticks, i64 %cycles)
   call void @__omniprobe_publish(i64 %descriptor, ptr addrspace(1) %record, i32 %form, i32 %site, i32 %wave, i64 %mask, i64 %time, i32 %rank)
   br label %done
 done:

@@ -1,6 +1,6 @@
 ; Sends one wave's stay in a block. `form` is the low 16 bits of the header, which say whether it is an interval.
 
-define internal void @__omniprobe_block(i64 %orders, i32 %site, i32 %form, i64 %entered, i64 %ticks) {{probe}} {
+define internal void @__omniprobe_block(i64 %orders, i32 %site, i32 %form, i64 %entered.real, i64 %entered.cycles, i64 %ticks) {{probe}} {
 entry:
   %on = icmp ne i64 %orders, 0
   br i1 %on, label %reserve, label %done
@@ -13,6 +13,7 @@ reserve:
   %aborted = icmp eq ptr addrspace(1) %record, null
   br i1 %aborted, label %done, label %write
 write:
+  %entered = call i64 @__omniprobe_time(i64 %descriptor, i64 %entered.real, i64 %entered.cycles)
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 5, i64 %ticks)
   call void @__omniprobe_publish(i64 %descriptor, ptr addrspace(1) %record, i32 %form, i32 %site, i32 %wave, i64 %mask, i64 %entered, i32 %rank)
   br label %done

@@ -12,6 +12,7 @@ declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
 declare i32 @llvm.amdgcn.readfirstlane(i32)
 declare i32 @llvm.amdgcn.readlane(i32, i32)
 declare i32 @llvm.amdgcn.s.getreg(i32)
+declare i64 @llvm.amdgcn.s.memrealtime()
 declare void @llvm.amdgcn.s.sleep(i32)
 declare void @llvm.amdgcn.s.waitcnt(i32)
 declare void @llvm.amdgcn.sched.barrier(i32)
@@ -172,10 +173,31 @@ share:
   ret i64 %shared
 }
 
+; A record's time, from readings of both clocks. Each die counts its own cycles, but all share the real-time clock.
+define internal i64 @__omniprobe_time(i64 %descriptor, i64 %real.ticks, i64 %cycles) {{inline}} {
+  %period = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{tick_nanoseconds}})
+  %period.wide = zext i32 %period to i64
+  %nanoseconds = mul i64 %real.ticks, %period.wide
+  %known = icmp ne i32 %period, 0
+  %time = select i1 %known, i64 %nanoseconds, i64 %cycles
+  ret i64 %time
+}
+
+; The ring's protocol asks for an acquire of the cursor and a release of the header. LLVM's own would invalidate and
+; write back whole caches for each record, since they must order all of the program's memory. Only the ring needs it,
+; and by the memory models for gfx90a and gfx942 in LLVM's "User Guide for AMDGPU Backend", less will do:
+;
+; - The ring is fine-grained host memory, and every access to it is atomic with system scope. No cache serves such a load
+;   or keeps such a store: on gfx90a L1 writes through and this memory bypasses L2, and on gfx942 the scope sets sc0 and
+;   sc1. So there is nothing to write back, and of a release only its wait for earlier stores is left.
+; - An acquire invalidates caches for the sake of later loads, and a wave never loads from the ring. Its stores cannot
+;   overtake the load of the cursor, because it branches on the value and a GPU does not store speculatively.
+
 ; Takes a ticket and waits for room. Gives the record's place, or null once the host has given up.
 ;
 ; All lanes wait together, so no branch here diverges. The word after the ring's head holds a cursor that some wave has
-; seen. It is passed on with release and acquire, and saves reading across the link until the ring comes round.
+; seen, which saves reading across the link until the ring comes round. An old value there only costs such a read.
+; A waiting wave sleeps twice as long after each look, so that thousands of them leave the link to those that can write.
 define internal ptr addrspace(1) @__omniprobe_reserve(i64 %descriptor, i32 %wave, i32 %words, i32 %rank) {{inline}} {
 entry:
   %spread = call i32 @__omniprobe_spread(i64 %descriptor)
@@ -192,19 +214,27 @@ entry:
   %end = add i64 %ticket, %bytes.wide
   %needed = sub i64 %end, %capacity.wide
   %copy = getelementptr i64, ptr addrspace(1) %head, i64 1
-  %known.each = load atomic i64, ptr addrspace(1) %copy syncscope("agent") acquire, align 8
+  %known.each = load atomic i64, ptr addrspace(1) %copy syncscope("agent") monotonic, align 8
   %known = call i64 @__omniprobe_first64(i64 %known.each)
   %fits = icmp sle i64 %needed, %known
   br i1 %fits, label %room, label %look
 look:
+  %naps = phi i32 [ 1, %entry ], [ %naps.next, %awake ]
   %cursors = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{cursors}})
   %cursor = call ptr addrspace(1) @__omniprobe_element(i64 %cursors, i32 %ring, i32 {{cursor_stride}})
-  %seen.each = load atomic i64, ptr addrspace(1) %cursor acquire, align 8
+  %seen.each = load atomic i64, ptr addrspace(1) %cursor monotonic, align 8
   %seen = call i64 @__omniprobe_first64(i64 %seen.each)
   %freed = icmp sle i64 %needed, %seen
-  br i1 %freed, label %remember, label %wait
-wait:
+  br i1 %freed, label %remember, label %nap
+nap:
+  %taken = phi i32 [ 0, %look ], [ %taken.next, %nap ]
   call void @llvm.amdgcn.s.sleep(i32 32)
+  %taken.next = add i32 %taken, 1
+  %tired = icmp ult i32 %taken.next, %naps
+  br i1 %tired, label %nap, label %awake
+awake:
+  %naps.doubled = shl i32 %naps, 1
+  %naps.next = call i32 @llvm.umin.i32(i32 %naps.doubled, i32 {{most_naps}})
   %abort.address = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{abort}})
   %abort = inttoptr i64 %abort.address to ptr addrspace(1)
   %aborted.each = load atomic i32, ptr addrspace(1) %abort monotonic, align 4
@@ -212,7 +242,7 @@ wait:
   %patient = icmp eq i32 %aborted, 0
   br i1 %patient, label %look, label %done
 remember:
-  store atomic i64 %seen, ptr addrspace(1) %copy syncscope("agent") release, align 8
+  store atomic i64 %seen, ptr addrspace(1) %copy syncscope("agent") monotonic, align 8
   br label %room
 room:
   %rings = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{rings}})
@@ -223,18 +253,18 @@ room:
   %place = getelementptr i8, ptr addrspace(1) %data, i64 %offset
   br label %done
 done:
-  %record = phi ptr addrspace(1) [ %place, %room ], [ null, %wait ]
+  %record = phi ptr addrspace(1) [ %place, %room ], [ null, %awake ]
   ret ptr addrspace(1) %record
 }
 
 define internal void @__omniprobe_put(ptr addrspace(1) %record, i32 %index, i64 %word) {{inline}} {
   %place = getelementptr i64, ptr addrspace(1) %record, i32 %index
-  store i64 %word, ptr addrspace(1) %place, align 8
+  store atomic i64 %word, ptr addrspace(1) %place monotonic, align 8
   ret void
 }
 
-; Writes the wave's words, then the header, whose low 16 bits are `form`. The release is the wave's, not one lane's:
-; it waits for the stores of every lane, so it publishes the body too.
+; Writes the wave's words, then the header, whose low 16 bits are `form`. The wait between them is the wave's, not one
+; lane's, so it covers the body that other lanes have stored. Being written out, it is one that LLVM never drops.
 define internal void @__omniprobe_publish(i64 %descriptor, ptr addrspace(1) %record, i32 %form, i32 %site, i32 %wave, i64 %mask, i64 %time, i32 %rank) {{inline}} {
 entry:
   %leads = icmp eq i32 %rank, 0
@@ -262,7 +292,8 @@ write:
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 2, i64 %time)
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 3, i64 %xy)
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 4, i64 %rest)
-  store atomic i64 %header, ptr addrspace(1) %record release, align 8
+  call void @llvm.amdgcn.s.waitcnt(i32 0)
+  store atomic i64 %header, ptr addrspace(1) %record monotonic, align 8
   br label %done
 done:
   ret void

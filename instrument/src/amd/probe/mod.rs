@@ -9,6 +9,7 @@ use omniprobe_transport::Descriptor;
 use omniprobe_transport::record::{Kind, WAVE_WORDS};
 use omniprobe_transport::ring::{CURSOR_STRIDE, Tickets};
 
+use super::AmdDescriptor;
 use super::attributes::Attributes;
 use super::target::{Shape, Target};
 use crate::ir::Module;
@@ -18,6 +19,8 @@ use crate::ir::syntax::{Tokens, name, statements};
 const EXAMPLES: usize = 32;
 /// How many more are sent by an LDS site in the first workgroup.
 const WORKGROUP_EXAMPLES: usize = 1024;
+/// The longest that a wave sleeps between two looks at a full ring, in naps of 2,048 cycles: about 16 microseconds.
+const MOST_NAPS: usize = 16;
 
 /// What the probe does not need from its caller.
 const UNUSED_INPUTS: [&str; 12] = [
@@ -101,6 +104,8 @@ pub(super) fn definitions(
         ("filter_end", offset_of!(Descriptor, filter.end)),
         ("sample_every", offset_of!(Descriptor, filter.sample_every)),
         ("counter_copy_mask", offset_of!(Descriptor, counter_copy_mask)),
+        ("tick_nanoseconds", offset_of!(AmdDescriptor, tick_nanoseconds)),
+        ("most_naps", MOST_NAPS),
         ("ticket_stride", size_of::<Tickets>()),
         ("cursor_stride", CURSOR_STRIDE),
         ("strided_form", form(Kind::Strided, 2)),
