@@ -2,6 +2,7 @@
 //!
 //! The waves run [`try_publish`], and the host uses the same loads and stores as [`super::RingReader`].
 
+mod amd_probe;
 mod chunks;
 
 use std::sync::Arc;
