@@ -21,7 +21,7 @@ impl BackEnd {
         }";
 
     /// The GPU to compile [`Self::SAMPLE`] for.
-    pub const SAMPLE_GPU: &str = "gfx90a";
+    pub const SAMPLE_GPU: &str = omniprobe_arch::GFX90A.name;
 
     /// The back end that made `assembly` of [`Self::SAMPLE`], with optimisation.
     pub fn from_assembly(assembly: &str) -> Self {

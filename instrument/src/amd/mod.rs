@@ -21,7 +21,6 @@ mod pieces;
 mod probe;
 mod rewrite;
 mod survey;
-mod target;
 mod unit;
 
 pub use back_end::BackEnd;

@@ -3,18 +3,19 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use omniprobe_arch::{Architecture, Vendor};
 use omniprobe_transport::Probes;
 use rustc_hash::FxHashMap;
 
 use super::attributes::Attributes;
 use super::manifest::{Manifest, Role};
 use super::survey::{self, Survey, is_runtime_function};
-use super::target::Target;
 use super::unit::{Owner, Source, Unit, companion_linkage, ruler_section};
 use super::{BackEnd, is_clone, probe};
 use crate::ir::syntax::{Items, global, inside, list, name, offset, quote};
 use crate::ir::{Function, Module, ParseError, sequence};
 use crate::scope::Scope;
+use crate::sites::ScopeRule;
 
 /// The clones that serve every analyzer, so that a run pays only for the probes that it uses.
 pub const EVERY_CLONE: [Probes; 3] = [Probes::ACCESSES, Probes::BLOCKS, Probes(Probes::ACCESSES.0 | Probes::BLOCKS.0)];
@@ -90,19 +91,20 @@ pub fn rewrite_for(ir: &str, options: &Options, back_end: BackEnd) -> Result<Rew
     };
     let gpu = module.attribute(first, "\"target-cpu\"").map(name).filter(|gpu| !gpu.is_empty());
     let gpu = gpu.or_else(|| gpu_in_triple(&module.triple));
-    let warning = match Target::named(gpu.as_deref().or(options.target).unwrap_or_default()) {
-        Ok(target) => {
-            let surveys = survey_from(&module, kernels.union(&offered).copied().collect(), options.scope, back_end);
+    let warning = match gpu_with_probes(gpu.as_deref().or(options.target).unwrap_or_default()) {
+        Ok(gpu) => {
+            let scope = ScopeRule::amd(options.scope);
+            let surveys = survey_from(&module, kernels.union(&offered).copied().collect(), scope, back_end);
             let widths =
                 options.unmerged.map(Module::parse).transpose()?.as_ref().map(survey::widths).unwrap_or_default();
-            let source = Source { module: &module, surveys: &surveys, widths: &widths, target };
+            let source = Source { module: &module, surveys: &surveys, widths: &widths, gpu, scope };
             let library = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(ir.as_bytes()));
             for &probes in options.clones.iter().filter(|&&probes| !has_symbols_for(&module, probes)) {
                 additions.clones(&source, &kernels, probes);
                 additions.library(&source, &library, &offered, probes);
             }
             let probe =
-                probe::definitions(&additions.text, &module, target, &additions.processor, &mut additions.attributes);
+                probe::definitions(&additions.text, &module, gpu, &additions.processor, &mut additions.attributes);
             additions.text += &probe;
             None
         }
@@ -115,6 +117,19 @@ pub fn rewrite_for(ir: &str, options: &Options, back_end: BackEnd) -> Result<Rew
         }
     };
     Ok(Rewritten { ir: additions.after(ir), warning })
+}
+
+/// The row for `name`, which may have features as in `gfx90a:xnack-`, or else why its kernels get no clones.
+fn gpu_with_probes(name: &str) -> Result<&'static Architecture, String> {
+    if name.is_empty() {
+        return Err(
+            "the IR names no GPU; name one with --offload-arch, or with --target for `omniprobe rewrite`".into()
+        );
+    }
+    Architecture::find(name).filter(|gpu| gpu.vendor == Vendor::Amd && gpu.has_probes).ok_or_else(|| {
+        let name = name.split(':').next().unwrap_or(name);
+        format!("there are probes for gfx9 GPUs (gfx906 to gfx950) only, and none for {name}")
+    })
 }
 
 /// From LLVM 24 on, only the triple names the GPU: `amdgpu9.0a-amd-amdhsa` is for gfx90a.
@@ -140,7 +155,7 @@ fn has_symbols_for(module: &Module, probes: Probes) -> bool {
 fn survey_from<'a>(
     module: &Module<'a>,
     mut waiting: Vec<usize>,
-    scope: &Scope,
+    scope: ScopeRule,
     back_end: BackEnd,
 ) -> FxHashMap<usize, Survey<'a>> {
     let mut surveys = FxHashMap::default();

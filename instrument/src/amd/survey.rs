@@ -12,7 +12,7 @@ use super::origin::{Values, space};
 use super::{BackEnd, neighbours};
 use crate::ir::syntax::{Tokens, list, name, unquote};
 use crate::ir::{Block, Call, Function, Instruction, Module};
-use crate::scope::Scope;
+use crate::sites::ScopeRule;
 
 /// How the functions of HIP and of ROCm's device libraries start. They are the runtime's code and not the user's.
 const RUNTIME_FUNCTIONS: [&str; 6] = ["__ockl_", "__ocml", "__asan_", "__printf_", "__assert", "__cxa_"];
@@ -78,7 +78,7 @@ pub(super) fn widths(module: &Module) -> Widths {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(function: &Function<'a>, module: &Module<'a>, scope: &Scope, back_end: BackEnd) -> Self {
+    pub fn of(function: &Function<'a>, module: &Module<'a>, scope: ScopeRule, back_end: BackEnd) -> Self {
         let blocks = function.blocks();
         let values = Values::new(module, function, &blocks);
         let globals = Tokens(function.body.unwrap_or_default()).filter(|token| token.starts_with('@')).map(name);
@@ -98,12 +98,12 @@ impl<'a> Survey<'a> {
             let mut steps: Vec<_> = block
                 .instructions
                 .iter()
-                .map(|&instruction| survey.step(instruction, &values, scope, &nowhere, &mut code))
+                .map(|&instruction| survey.step(instruction, &values, scope, &mut code))
                 .collect();
             neighbours::join(&mut steps, &values);
             place_accesses(&mut steps, &nowhere);
             for step in &mut steps {
-                step.accesses.retain(|_| scope.contains(&step.frames[0].file, step.frames[0].line));
+                step.accesses.retain(|_| scope.admits(&step.frames));
             }
             let site = block_site(index, block, &steps, scope, &nowhere);
             survey.blocks.push(SurveyedBlock { label: block.label, site, steps });
@@ -115,8 +115,7 @@ impl<'a> Survey<'a> {
         &mut self,
         instruction: Instruction<'a>,
         values: &Values<'_, 'a>,
-        scope: &Scope,
-        nowhere: &Location,
+        scope: ScopeRule,
         code: &mut Code,
     ) -> Step<'a> {
         let debug = &values.module.debug;
@@ -137,8 +136,7 @@ impl<'a> Survey<'a> {
             None => uncovered = Some(operation(&instruction)),
         }
         let callee = call.and_then(|call| self.follow(&call, values.module, &mut uncovered));
-        let place = frames.first().unwrap_or(nowhere);
-        if scope.contains(&place.file, place.line) {
+        if scope.admits(&frames) {
             self.uncovered.extend(uncovered);
         }
         Step { instruction, setup: std::mem::take(&mut code.text), accesses, frames, callee }
@@ -199,13 +197,13 @@ fn memory_mnemonic(assembly: &[u8]) -> Option<String> {
 
 /// A block's lines are those in the innermost function that holds all of it, so that an inlined `threadIdx.x` does not
 /// move the block into a header.
-fn block_site(index: u32, block: &Block, steps: &[Step], scope: &Scope, nowhere: &Location) -> Option<Site> {
+fn block_site(index: u32, block: &Block, steps: &[Step], scope: ScopeRule, nowhere: &Location) -> Option<Site> {
     let chains: Vec<&[Location]> = steps
         .iter()
         .map(|step| &step.frames[..])
         .filter(|frames| frames.first().is_some_and(|place| place.line > 0))
         .collect();
-    if !scope.is_everything() && !chains.iter().any(|frames| scope.contains(&frames[0].file, frames[0].line)) {
+    if !steps.iter().any(|step| scope.admits(&step.frames)) {
         return None;
     }
     let first = chains.first().copied().unwrap_or_default();

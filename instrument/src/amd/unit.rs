@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use omniprobe_arch::Architecture;
 use omniprobe_transport::record::Kind;
 use omniprobe_transport::{AccessKind, AccessSite, Location, Probes, SharedArray, Site, SiteKind, Space};
 use rustc_hash::FxHashMap;
@@ -14,11 +15,11 @@ use super::access::Access;
 use super::attributes::Attributes;
 use super::code::{Code, ORDERS, value};
 use super::manifest::{Manifest, PREFIX, Role};
-use super::probe;
 use super::survey::{Step, Survey, SurveyedBlock, Widths};
-use super::target::Target;
+use crate::device::{self, Shape};
 use crate::ir::Module;
 use crate::ir::syntax::{Items, Tokens, global, inside, list, name, offset};
+use crate::sites::{ScopeRule, SiteBuilder};
 
 /// In a library's function, the id of the first library site in the running kernel's table.
 const FIRST: &str = "%omniprobe.first";
@@ -30,7 +31,8 @@ pub(super) struct Source<'s, 'a> {
     pub module: &'s Module<'a>,
     pub surveys: &'s FxHashMap<usize, Survey<'a>>,
     pub widths: &'s Widths,
-    pub target: Target,
+    pub gpu: &'static Architecture,
+    pub scope: ScopeRule<'s>,
 }
 
 pub(super) enum Owner<'s> {
@@ -47,8 +49,8 @@ pub(super) struct Unit<'s, 'a> {
     source: &'s Source<'s, 'a>,
     owner: Owner<'s>,
     probes: Probes,
-    manifest: Manifest,
-    ids: FxHashMap<SiteKey, usize>,
+    sites: SiteBuilder<'s>,
+    ids: FxHashMap<SiteKey, u32>,
     code: Code,
 }
 
@@ -74,22 +76,23 @@ impl<'s, 'a> Unit<'s, 'a> {
             source,
             owner,
             probes,
-            manifest: Manifest::default(),
+            sites: SiteBuilder::new(source.scope),
             ids: FxHashMap::default(),
             code: Code::new('p'),
         };
+        let mut imports = Vec::new();
         for &index in functions {
             match source.surveys.get(&index) {
                 Some(survey) => unit.function(index, survey, attributes),
-                None => unit.manifest.imports.push(source.module.functions[index].name.clone()),
+                None => imports.push(source.module.functions[index].name.clone()),
             }
         }
-        let mut text =
-            std::mem::take(&mut unit.code.text).replace(SITE_COUNT, &unit.manifest.table.sites.len().to_string());
+        let table = unit.sites.finish();
+        let mut text = unit.code.text.replace(SITE_COUNT, &table.sites.len().to_string());
         if let Owner::Kernel(kernel, own_variables) = unit.owner {
-            text = unit.with_own_variables(&text, kernel, own_variables);
+            text = with_own_variables(&text, source.module, probes, kernel, own_variables);
         }
-        (text, unit.manifest)
+        (text, Manifest { table, imports, ..Manifest::default() })
     }
 
     /// The symbol of a function's copy, and its linkage.
@@ -139,7 +142,7 @@ impl<'s, 'a> Unit<'s, 'a> {
         }
         self.code.text += "}\n\n";
         for what in &survey.uncovered {
-            *self.manifest.table.uncovered.entry(what.clone()).or_default() += 1;
+            self.sites.add_uncovered(what.clone());
         }
     }
 
@@ -223,9 +226,9 @@ impl<'s, 'a> Unit<'s, 'a> {
 
     fn leave(&mut self, site: &Site, mut stopwatch: Stopwatch) {
         self.stop(&mut stopwatch);
-        self.manifest.table.sites.push(site.clone());
-        let site = self.site_value(self.manifest.table.sites.len() - 1);
-        let form = probe::form(if self.probes == Probes::INTERVALS { Kind::Interval } else { Kind::Block }, 1);
+        let id = self.sites.add_admitted(site.clone());
+        let site = self.site_value(id);
+        let form = device::form(if self.probes == Probes::INTERVALS { Kind::Interval } else { Kind::Block }, 1);
         let Stopwatch { entered: [real_time, cycles], ticks, .. } = stopwatch;
         self.code.line(format_args!(
             "call void @__omniprobe_block(i64 {ORDERS}, i32 {site}, i32 {form}, i64 {real_time}, i64 {cycles}, i64 {ticks})"
@@ -238,17 +241,16 @@ impl<'s, 'a> Unit<'s, 'a> {
         let unmerged = self.source.widths.get(&(frames[0].clone(), kind)).copied().unwrap_or(access.ir_bytes);
         let ir_bytes = Some(unmerged.min(access.ir_bytes)).filter(|&ir_bytes| ir_bytes != bytes);
         let array = access.array.clone().filter(|_| space == Space::Lds);
-        let sites = &mut self.manifest.table.sites;
+        let sites = &mut self.sites;
         let mut add = |(frames, .., array): &SiteKey| {
             let kind = SiteKind::Access(AccessSite { kind, bytes, ir_bytes, isa: None, array: array.clone() });
-            sites.push(Site { location: frames[0].clone(), inlined_at: frames[1..].into(), kind });
-            sites.len() - 1
+            sites.add_admitted(Site { location: frames[0].clone(), inlined_at: frames[1..].into(), kind })
         };
         let key = (frames.to_vec(), kind, bytes, ir_bytes, array);
         let id = if frames[0].line == 0 { add(&key) } else { *self.ids.entry(key).or_insert_with_key(add) };
 
         let site = self.site_value(id);
-        let shape = self.source.target.shape(space, kind, bytes);
+        let shape = Shape::of(self.source.gpu, space, kind, bytes);
         let arguments =
             format!("i64 {orders}, i64 {address}, i32 {site}, i32 {}, i32 {}", shape.word, shape.group as i32);
         match &access.length {
@@ -257,7 +259,7 @@ impl<'s, 'a> Unit<'s, 'a> {
         }
     }
 
-    fn site_value(&mut self, id: usize) -> String {
+    fn site_value(&mut self, id: u32) -> String {
         match self.owner {
             Owner::Kernel(..) => id.to_string(),
             Owner::Library(..) => value!(self.code, "add i32 %omniprobe.base, {id}"),
@@ -299,24 +301,31 @@ impl<'s, 'a> Unit<'s, 'a> {
             None => self.code.line(format_args!("{text}{kept}")),
         }
     }
+}
 
-    fn with_own_variables(&self, text: &str, kernel: usize, variables: &BTreeSet<String>) -> String {
-        // LDS is laid out by size and then by name, so the new name starts with the old.
-        let own = |name: &str| global(&format!("{name}.omniprobe{}_{kernel}", self.probes.0));
-        let (mut renamed, mut copied) = (String::new(), 0);
-        for name in variables {
-            let variable = &self.source.module.variables[name];
-            let align = list(variable.statement).into_iter().find(|part| part.starts_with("align"));
-            let align = align.map(|align| format!(", {align}")).unwrap_or_default();
-            let _ = writeln!(renamed, "{} = internal addrspace(3) global {} undef{align}", own(name), variable.of_type);
-        }
-        let tokens = Tokens(if variables.is_empty() { "" } else { text });
-        for token in tokens.filter(|token| token.starts_with('@') && variables.contains(&name(token))) {
-            renamed.extend([&text[copied..offset(text, token)], &own(&name(token))]);
-            copied = offset(text, token) + token.len();
-        }
-        renamed + &text[copied..]
+/// `text` with copies of the LDS `variables` that only this clone of `kernel` uses.
+fn with_own_variables(
+    text: &str,
+    module: &Module,
+    probes: Probes,
+    kernel: usize,
+    variables: &BTreeSet<String>,
+) -> String {
+    // LDS is laid out by size and then by name, so the new name starts with the old.
+    let own = |name: &str| global(&format!("{name}.omniprobe{}_{kernel}", probes.0));
+    let (mut renamed, mut copied) = (String::new(), 0);
+    for name in variables {
+        let variable = &module.variables[name];
+        let align = list(variable.statement).into_iter().find(|part| part.starts_with("align"));
+        let align = align.map(|align| format!(", {align}")).unwrap_or_default();
+        let _ = writeln!(renamed, "{} = internal addrspace(3) global {} undef{align}", own(name), variable.of_type);
     }
+    let tokens = Tokens(if variables.is_empty() { "" } else { text });
+    for token in tokens.filter(|token| token.starts_with('@') && variables.contains(&name(token))) {
+        renamed.extend([&text[copied..offset(text, token)], &own(&name(token))]);
+        copied = offset(text, token) + token.len();
+    }
+    renamed + &text[copied..]
 }
 
 /// The linkage of a kernel's clone and manifest. Nothing refers to them, so it must not let them be dropped.

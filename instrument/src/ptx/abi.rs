@@ -1,4 +1,4 @@
-//! What the host and the code in `device/` agree on.
+//! What the host and the code in `device/nvidia/` agree on.
 //!
 //! **Records** are first written to a mirror of the ring in device memory, since small writes across PCIe are slow. The
 //! warp that completes a chunk of the mirror copies it to the ring in one piece.
@@ -8,12 +8,13 @@
 //! words, so the dispatch has ended when none is 0.
 
 use std::fmt::Write;
-use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
 use omniprobe_transport::record::{RecordBuffer, Totals};
-use omniprobe_transport::ring::{CURSOR_STRIDE, Geometry, Tickets};
+use omniprobe_transport::ring::{Geometry, Tickets};
 use omniprobe_transport::{Descriptor, Record, Space, WorkgroupFilter};
+
+use crate::device::{self, SECTOR_BYTES, WARP_LANES, offsets};
 
 /// The constant that holds a module's [`Link`].
 pub const LINK_SYMBOL: &str = "op_link";
@@ -27,7 +28,6 @@ pub const OLDEST_ARCHITECTURE: u32 = 70;
 
 const OLDEST_VERSION: (u32, u32) = (6, 4);
 const CHUNK_BYTES: u32 = 4096;
-const SECTOR_BYTES: u32 = 32;
 /// A counter has four quotas of examples, and in each copy three sums.
 const QUOTA_BYTES: usize = 16;
 const TALLY_BYTES: usize = 32;
@@ -175,7 +175,7 @@ impl Counters {
                 totals.bank_conflicts = waste;
             } else {
                 // The device counts only what differs from a full warp's ideal, which saves it two atomics.
-                let full = executions.wrapping_mul((32 * counter.bytes / SECTOR_BYTES).into());
+                let full = executions.wrapping_mul((WARP_LANES * counter.bytes / SECTOR_BYTES).into());
                 totals.lines_needed = full.wrapping_sub(shortfall);
                 totals.lines_used = totals.lines_needed.wrapping_add(waste);
             }
@@ -209,7 +209,7 @@ impl Counters {
 
 /// The module of the [`FINISH_KERNEL`].
 pub fn finish_module() -> String {
-    device_code(OLDEST_VERSION, None, 0) + &fill_in(include_str!("device/finish.ptx"), &[])
+    device_code(OLDEST_VERSION, None, 0) + &fill_in(device::NVIDIA_FINISH, &[])
 }
 
 /// A module's header, and the function that sends records.
@@ -218,38 +218,30 @@ pub(super) fn device_code(version: (u32, u32), target: Option<&str>, variables: 
     let target = target.map_or(format!("sm_{OLDEST_ARCHITECTURE}"), String::from);
     let mut code = format!(".version {major}.{minor}\n.target {target}\n.address_size 64\n");
     let _ = writeln!(code, ".visible .const .align 8 .b8 {LINK_SYMBOL}[{}];", size_of::<Link>() + 8 * variables);
-    code + &fill_in(include_str!("device/send.ptx"), &[])
+    code + &fill_in(device::NVIDIA_SEND, &[])
 }
 
 /// The table and the functions through which a clone counts.
 pub(super) fn counting_code(counters: &Counters) -> (String, String) {
-    let sizes = [("QUOTAS_BYTES", counters.quota_bytes()), ("COPY_BYTES", counters.copy_bytes())];
-    (counters.site_table(), fill_in(include_str!("device/count.ptx"), &sizes))
+    let sizes = [("quotas_bytes", counters.quota_bytes()), ("copy_bytes", counters.copy_bytes())];
+    (counters.site_table(), fill_in(device::NVIDIA_COUNT, &sizes))
 }
 
 /// The start of a clone's body.
 pub(super) fn prologue() -> String {
-    fill_in(include_str!("device/prologue.ptx"), &[])
+    fill_in(device::NVIDIA_PROLOGUE, &[])
 }
 
-/// Replaces each `<NAME>` in device code with a number.
+/// Fills in device code, with the offsets of the structures above.
 fn fill_in(code: &str, more: &[(&str, usize)]) -> String {
-    macro_rules! offsets {
-        ($type:ty: $($($field:ident).+),*) => {
-            [$((concat!(stringify!($type), $(".", stringify!($field)),+), offset_of!($type, $($field).+))),*]
-        };
-    }
     let link =
         offsets!(Link: rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes);
     let orders = offsets!(Orders: counters, tag, sm_mask, filter.start, filter.end, filter.sample_every, exemplar);
     let finish = offsets!(FinishOrders: results, quotas, tallies, copy_bytes, copies, counters, rings);
     let sizes = [
-        ("FINISH_ORDERS_BYTES", size_of::<FinishOrders>()),
-        ("TICKETS_BYTES", size_of::<Tickets>()),
-        ("CURSOR_STRIDE", CURSOR_STRIDE),
-        ("QUOTA_BYTES", QUOTA_BYTES),
-        ("TALLY_BYTES", TALLY_BYTES),
+        ("finish_orders_bytes", size_of::<FinishOrders>()),
+        ("quota_bytes", QUOTA_BYTES),
+        ("tally_bytes", TALLY_BYTES),
     ];
-    let numbers = link.iter().chain(&orders).chain(&finish).chain(&sizes).chain(more);
-    numbers.fold(code.into(), |code: String, (name, number)| code.replace(&format!("<{name}>"), &number.to_string()))
+    device::fill(code, &[&link[..], &orders, &finish, &sizes, more].concat(), &[])
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-/// Functions from `device/`, which have a call or a return on a line of its own, and `.reg` parameters.
+/// Functions from `device/nvidia/`, which have a call or a return on a line of its own, and `.reg` parameters.
 pub struct Library<'a>(Vec<Definition<'a>>);
 
 struct Definition<'a> {

@@ -2,7 +2,7 @@
 //!
 //! A [`Program`] holds the PTX of one loaded module. [`Program::clone_kernel`] gives a module of its own for one
 //! kernel: the kernel and the functions that it calls, with probes before their accesses and around their blocks, and
-//! the device code in `device/`. [`abi`] says how to feed the clone and read its results.
+//! the device code in `device/nvidia/`. [`abi`] says how to feed the clone and read its results.
 
 pub mod abi;
 mod access;

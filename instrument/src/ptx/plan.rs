@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use omniprobe_arch::BANK_BYTES;
 use omniprobe_transport::{
     AccessSite, BlockSite, IsaAccess, Location, Probes, SharedArray, Site, SiteKind, SiteTable, Space,
 };
@@ -15,6 +16,8 @@ use super::statement::{Instruction, Statement};
 use super::token::{Binding, Name, Token, has_word};
 use super::unit::{SymbolKind, Unit, Variable, declared};
 use super::{Options, increments, merge};
+use crate::device::SECTOR_BYTES;
+use crate::sites::{ScopeRule, SiteBuilder};
 
 const MAX_INLINE_DEPTH: usize = 64;
 
@@ -59,13 +62,14 @@ pub struct Found<'a> {
 }
 
 pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> Plan<'a> {
-    let mut plan = Plan::default();
+    let (mut plan, mut sites) = (Plan::default(), SiteBuilder::new(ScopeRule::nvidia(options.scope)));
     for function in &reach.functions {
         let unit = &program.units[function.definition.unit];
         let (arrays, addresses) = shared_arrays(program, reach, function);
         let facts = Facts::new(&function.body, addresses);
         let mut planner = Planner {
-            plan: &mut plan,
+            counters: &mut plan.counters,
+            sites: &mut sites,
             options,
             places: Places { unit, function: function.definition.name, chains: FxHashMap::default(), now: Vec::new() },
             increments: increments::find(&function.body, &facts, program.machine),
@@ -81,7 +85,7 @@ pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> P
         let probes = planner.probes;
         plan.probes.push(probes);
     }
-    plan
+    Plan { sites: sites.finish(), ..plan }
 }
 
 /// The shared arrays that a function can name, and what is known of their addresses.
@@ -152,8 +156,9 @@ impl Places<'_> {
     }
 }
 
-struct Planner<'a, 'b> {
-    plan: &'b mut Plan<'a>,
+struct Planner<'a, 'b, 's> {
+    counters: &'b mut Counters,
+    sites: &'b mut SiteBuilder<'s>,
     options: &'b Options<'b>,
     places: Places<'a>,
     facts: Facts<'a>,
@@ -168,7 +173,7 @@ struct Planner<'a, 'b> {
     blocks: u32,
 }
 
-impl<'a> Planner<'a, '_> {
+impl<'a> Planner<'a, '_, '_> {
     fn walk(&mut self, body: &[Statement<'a>]) {
         let targets: FxHashSet<&str> = body
             .iter()
@@ -197,7 +202,7 @@ impl<'a> Planner<'a, '_> {
         if self.options.probes.contains(Probes::ACCESSES) {
             match touch(instruction) {
                 Touch::Nothing => {}
-                Touch::Uncovered(name) => *self.plan.sites.uncovered.entry(name).or_default() += 1,
+                Touch::Uncovered(name) => self.sites.add_uncovered(name),
                 Touch::Accesses(accesses) => accesses.into_iter().for_each(|access| self.add_access(index, access)),
             }
         }
@@ -229,18 +234,10 @@ impl<'a> Planner<'a, '_> {
     fn end_block(&mut self, end: usize) {
         self.end_stretch();
         let Some((start, site, block)) = self.block.take() else { return };
-        if let Some(site) = self.add_site(Site { kind: SiteKind::Block(block), ..site }) {
+        if let Some(site) = self.sites.add(Site { kind: SiteKind::Block(block), ..site }) {
             self.probes.entry(start).or_default().insert(0, Probe::EnterBlock);
             self.probes.entry(end).or_default().push(Probe::LeaveBlock { site });
         }
-    }
-
-    fn add_site(&mut self, site: Site) -> Option<u32> {
-        let mut places = std::iter::once(&site.location).chain(&site.inlined_at);
-        places.any(|place| self.options.scope.contains(&place.file, place.line)).then(|| {
-            self.plan.sites.sites.push(site.clone());
-            self.plan.sites.sites.len() as u32 - 1
-        })
     }
 
     fn add_access(&mut self, statement: usize, mut access: Access<'a>) {
@@ -266,7 +263,7 @@ impl<'a> Planner<'a, '_> {
             });
             let isa = access.is_increment.then(|| IsaAccess { mnemonic: IsaAccess::INCREMENT.into(), bytes: 4 });
             let kind = AccessSite { kind: access.kind, bytes: access.bytes, ir_bytes: merged_from, isa, array };
-            let Some(site) = self.add_site(Site { kind: SiteKind::Access(kind), ..site }) else { continue };
+            let Some(site) = self.sites.add(Site { kind: SiteKind::Access(kind), ..site }) else { continue };
             if !self.options.count {
                 self.probes.entry(statement).or_default().push(Probe::Send { access, site });
                 continue;
@@ -275,10 +272,11 @@ impl<'a> Planner<'a, '_> {
             // Moving every lane by whole sectors, or in shared memory by whole words, changes no count. So one probe
             // serves all the accesses that differ only by such an offset.
             let offset = access.address.offset;
-            let phase = offset.rem_euclid(if access.space == Some(Space::Lds) { 4 } else { 32 });
+            let unit = if access.space == Some(Space::Lds) { BANK_BYTES } else { SECTOR_BYTES };
+            let phase = offset.rem_euclid(unit.into());
             let alone = (access.condition.is_some() || offset.unsigned_abs() >= 1 << 30).then_some(site);
             let spaces = access.space.map_or(vec![Space::Global, Space::Lds], |space| vec![space]);
-            let counters = &mut self.plan.counters.0;
+            let counters = &mut self.counters.0;
             let key = (inputs, access.space, access.kind, access.bytes, access.is_increment, phase, alone);
             let &mut (counter, origin) = classes.entry(key).or_insert_with(|| {
                 let counter = counters.len();

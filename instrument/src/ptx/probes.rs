@@ -1,12 +1,14 @@
 //! Writes the few instructions that stand at each site and call the device code.
 
-use omniprobe_transport::record::{Header, Kind, WAVE_WORDS};
+use omniprobe_arch::BANK_BYTES;
+use omniprobe_transport::record::Kind;
 use omniprobe_transport::{AccessKind, Space};
 
 use super::access::{Access, Condition};
 use super::emit::{Writer, line};
 use super::plan::Probe;
 use super::token::{Binding, Token};
+use crate::device;
 
 /// The registers that the code below uses, beyond `%op_wave` and `%op_counters`.
 pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op_ticks, %op_symbol<4>;
@@ -16,7 +18,7 @@ pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op
 /// Seldom called, and so never inlined.
 pub const EXAMPLE_FUNCTION: &str = "op_probe_example";
 
-fn send(form: u64, site: u32, on: &str, value: &str, time: &str) -> String {
+fn send(form: usize, site: u32, on: &str, value: &str, time: &str) -> String {
     let arguments = format!("%op_wave, {form}, {site}, %op_word, {on}, {value}, {time}");
     format!("activemask.b32 %op_word; @%op_kept call op_probe_send, ({arguments});")
 }
@@ -33,17 +35,19 @@ impl Writer<'_, '_> {
             Probe::LeaveBlock { site } => {
                 self.stop_clock();
                 self.is_timing = false;
-                let form = Header { words: WAVE_WORDS + 1, kind: Kind::Block, space: Space::Global, tag: 0, site: 0 };
-                line!(self, "{}", send(form.encode(), site, "1", "%op_ticks", "%op_entered"));
+                line!(self, "{}", send(device::form(Kind::Block, 1), site, "1", "%op_ticks", "%op_entered"));
             }
             Probe::Send { ref access, site } => self.access(access, |space, on, address| {
-                format!("mov.u64 %op_now, %globaltimer; {}", send((space as u64) << 12, site, on, address, "%op_now"))
+                format!(
+                    "mov.u64 %op_now, %globaltimer; {}",
+                    send(device::space_bits(space), site, on, address, "%op_now")
+                )
             }),
             Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
                 let counter = counter + u32::from(access.space.is_none() && space == Space::Lds);
                 let broadcasts = access.kind != AccessKind::ReadWrite || access.is_increment;
                 let (function, kind) = match space {
-                    Space::Lds if access.bytes <= 4 && broadcasts => ("words", String::new()),
+                    Space::Lds if access.bytes <= BANK_BYTES && broadcasts => ("words", String::new()),
                     Space::Lds => ("banks", format!(", {}, {}", access.bytes, access.kind as u8)),
                     _ => ("sectors", format!(", {}", access.bytes)),
                 };

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
+use omniprobe_arch::Vendor;
 use omniprobe_instrument::scope::Scope;
 
 use super::plugin::{Compiler, Plugin};
@@ -60,7 +61,7 @@ fn flags(compiler: &OsString, arguments: &[OsString]) -> anyhow::Result<Vec<OsSt
 
     let mut device_flags = vec![OsString::from("-gline-tables-only")];
     // NVIDIA's kernels are instrumented as they are loaded.
-    if !has(&|flag| flag.starts_with("--cuda-gpu-arch=sm_") || flag.starts_with("--offload-arch=sm_")) {
+    if !has(&names_nvidia_gpu) {
         Scope::from_environment()?;
         if wants_spirv(arguments) {
             say(format_args!(
@@ -80,6 +81,11 @@ fn flags(compiler: &OsString, arguments: &[OsString]) -> anyhow::Result<Vec<OsSt
     }
     flags.push("--end-no-unused-arguments".into());
     Ok(flags)
+}
+
+fn names_nvidia_gpu(flag: &str) -> bool {
+    let gpu = flag.strip_prefix("--cuda-gpu-arch=").or(flag.strip_prefix("--offload-arch="));
+    gpu.and_then(Vendor::of) == Some(Vendor::Nvidia)
 }
 
 /// From LLVM 24 on, a triple such as `amdgpu9.42-amd-amdhsa` takes the place of `amdgcn-amd-amdhsa`.

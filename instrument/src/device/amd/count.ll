@@ -1,4 +1,4 @@
-; Counting on the device, into the memory that counters.rs describes. Every branch is the same for the whole wave.
+; Counting on the device, into the memory that amd/counters.rs describes. Every branch is the same for the whole wave.
 
 define internal i32 @__omniprobe_lanes(i64 %mask) {{inline}} {
   %wide = call i64 @llvm.ctpop.i64(i64 %mask)
@@ -157,10 +157,10 @@ entry:
   %word = call ptr addrspace(1) @__omniprobe_element(i64 %counters, i32 %site, i32 8)
   %sent.each = load atomic i64, ptr addrspace(1) %word syncscope("agent") monotonic, align 8
   %sent = call i64 @__omniprobe_first64(i64 %sent.each)
-  %x = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start}})
+  %x = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.filter.start}})
   %y = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start_y}})
   %z = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start_z}})
-  %first = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{grid}}, i32 %x, i32 %y, i32 %z)
+  %first = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{Descriptor.grid}}, i32 %x, i32 %y, i32 %z)
   %workgroup = call i32 @__omniprobe_workgroup(i64 %descriptor)
   %in.first = icmp eq i32 %workgroup, %first
   %sent.first = lshr i64 %sent, 42
@@ -190,7 +190,7 @@ done:
 define internal i1 @__omniprobe_count(i64 %descriptor, i64 %counters, i32 %site, i32 %shape, i32 %group, i64 %base, i32 %offset, i64 %mask, i32 %lane, i32 %rank) {{inline}} {
 entry:
   %bytes = and i32 %shape, 255
-  %shift = call i32 @__omniprobe_bits(i32 %shape, i32 8, i32 15)
+  %shift = call i32 @__omniprobe_bits(i32 %shape, i32 {{shape_unit_shift}}, i32 15)
   %space = and i32 %shape, {{lds_bit}}
   %lds = icmp ne i32 %space, 0
   %base.low = trunc i64 %base to i32
@@ -213,7 +213,7 @@ global:
   br label %judge
 check:
   %address = add i32 %base.low, %offset
-  %alignment = call i32 @__omniprobe_bits(i32 %shape, i32 24, i32 15)
+  %alignment = call i32 @__omniprobe_bits(i32 %shape, i32 {{shape_alignment_shift}}, i32 15)
   %stray.bits = and i32 %address, %alignment
   %strays = icmp ne i32 %stray.bits, 0
   %misaligned = call i64 @llvm.amdgcn.ballot.i64(i1 %strays)
@@ -221,9 +221,9 @@ check:
   br i1 %aligned, label %banks, label %done
 banks:
   %unit = lshr i32 %address, %shift
-  %bank.mask = call i32 @__omniprobe_bits(i32 %shape, i32 16, i32 31)
+  %bank.mask = call i32 @__omniprobe_bits(i32 %shape, i32 {{shape_banks_shift}}, i32 31)
   %bank = and i32 %unit, %bank.mask
-  %atomic.bit = and i32 %shape, {{atomic_bit}}
+  %atomic.bit = and i32 %shape, {{shape_atomic_bit}}
   %atomic = icmp ne i32 %atomic.bit, 0
   %identity = select i1 %atomic, i32 %lane, i32 %unit
   %conflicts = call i32 @__omniprobe_conflicts(i32 %bank, i32 %identity, i32 %group, i64 %mask, i32 %lane)
@@ -246,12 +246,12 @@ done:
 ; with fewer active lanes goes round again.
 define internal void @__omniprobe_add_totals(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i32 %waste, i32 %lines, i32 %rank) {{inline}} {
 entry:
-  %sites = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{site_count}})
+  %sites = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.site_count}})
   %sites.more = add i32 %sites, 15
   %example.words = and i32 %sites.more, -16
   %copies = call ptr addrspace(1) @__omniprobe_element(i64 %counters, i32 %example.words, i32 8)
   %spread = call i32 @__omniprobe_spread(i64 %descriptor)
-  %copy.mask = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{counter_copy_mask}})
+  %copy.mask = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.counter_copy_mask}})
   %copy = and i32 %spread, %copy.mask
   %row = mul i32 %copy, %sites
   %slot = add i32 %row, %site

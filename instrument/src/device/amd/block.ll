@@ -9,12 +9,12 @@ reserve:
   %mask = call i64 @llvm.amdgcn.ballot.i64(i1 true)
   %rank = call i32 @__omniprobe_rank(i64 %mask)
   %wave = call i32 @__omniprobe_wave(i64 %descriptor)
-  %record = call ptr addrspace(1) @__omniprobe_reserve(i64 %descriptor, i32 %wave, i32 6, i32 %rank)
+  %record = call ptr addrspace(1) @__omniprobe_reserve(i64 %descriptor, i32 %wave, i32 {{block_words}}, i32 %rank)
   %aborted = icmp eq ptr addrspace(1) %record, null
   br i1 %aborted, label %done, label %write
 write:
   %entered = call i64 @__omniprobe_time(i64 %descriptor, i64 %entered.real, i64 %entered.cycles)
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 5, i64 %ticks)
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{body_word}}, i64 %ticks)
   call void @__omniprobe_publish(i64 %descriptor, ptr addrspace(1) %record, i32 %form, i32 %site, i32 %wave, i64 %mask, i64 %entered, i32 %rank)
   br label %done
 done:

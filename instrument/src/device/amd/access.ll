@@ -1,6 +1,6 @@
 ; Counts one wave's access, or sends it in the shortest form that holds it.
 ;
-; `shape` and `group` are those of `Shape` in target.rs. Everything but the address and `%orders` is the same in all lanes.
+; `shape` and `group` are those of `Shape` in shape.rs. Everything but the address and `%orders` is the same in all lanes.
 
 define internal void @__omniprobe_access(i64 %orders, i64 %address, i32 %site.each, i32 %shape.each, i32 %group) {{probe}} {
 entry:
@@ -21,7 +21,7 @@ start:
   %is.far = icmp uge i64 %biased, 2147483648
   %far = call i64 @llvm.amdgcn.ballot.i64(i1 %is.far)
   %near = icmp eq i64 %far, 0
-  %counters = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{counters}})
+  %counters = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{Descriptor.counters}})
   %may.count = icmp ne i64 %counters, 0
   %tries = and i1 %may.count, %near
   br i1 %tries, label %count, label %send
@@ -57,16 +57,16 @@ judge:
   %regular = icmp eq i64 %stray, 0
   %unused.wide = call i64 @llvm.ctlz.i64(i64 %mask, i1 true)
   %unused = trunc i64 %unused.wide to i32
-  %offset.halves = sub i32 77, %unused
+  %offset.halves = sub i32 {{wave_offsets_dwords_rounded}}, %unused
   %offset.words = lshr i32 %offset.halves, 1
-  %address.words = sub i32 69, %unused
+  %address.words = sub i32 {{wave_addresses_words}}, %unused
   %offset.form = or i32 %offset.words, {{offsets_kind}}
   %address.form = or i32 %address.words, {{addresses_kind}}
   %irregular.form = select i1 %near, i32 %offset.form, i32 %address.form
   %spaceless = select i1 %regular, i32 {{strided_form}}, i32 %irregular.form
   %space = and i32 %shape, {{lds_bit}}
   %form = or i32 %spaceless, %space
-  %words = and i32 %form, 255
+  %words = and i32 %form, {{words_mask}}
   %wave = call i32 @__omniprobe_wave(i64 %descriptor)
   %record = call ptr addrspace(1) @__omniprobe_reserve(i64 %descriptor, i32 %wave, i32 %words, i32 %rank)
   %aborted = icmp eq ptr addrspace(1) %record, null
@@ -76,19 +76,19 @@ write:
 strided:
   %before = mul i64 %first.wide, %stride
   %origin = sub i64 %base, %before
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 5, i64 %origin)
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 6, i64 %stride)
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{body_word}}, i64 %origin)
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{after_base_word}}, i64 %stride)
   br label %publish
 irregular:
   br i1 %near, label %offsets, label %addresses
 offsets:
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 5, i64 %base)
-  %half = add i32 %lane, 12
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{body_word}}, i64 %base)
+  %half = add i32 %lane, {{after_base_dword}}
   %place = getelementptr i32, ptr addrspace(1) %record, i32 %half
   store atomic i32 %offset, ptr addrspace(1) %place monotonic, align 4
   br label %publish
 addresses:
-  %word = add i32 %lane, 5
+  %word = add i32 %lane, {{body_word}}
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 %word, i64 %address)
   br label %publish
 publish:

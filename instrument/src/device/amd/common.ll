@@ -1,6 +1,6 @@
 ; What all probes share: reading the Descriptor, the workgroup filter, and the wave's side of a ring.
 ;
-; Names in double braces are filled in by probe/mod.rs. No optimiser is sure to run after the pass, so this is written
+; Names in double braces are filled in by amd/probe.rs. No optimiser is sure to run after the pass, so this is written
 ; as it should be compiled. `%orders` is the Descriptor's address, or 0 in a lane that is to send nothing.
 
 declare i64 @llvm.amdgcn.ballot.i64(i1)
@@ -98,7 +98,7 @@ define internal i32 @__omniprobe_workgroup(i64 %descriptor) {{inline}} {
   %x = call i32 @llvm.amdgcn.workgroup.id.x()
   %y = call i32 @llvm.amdgcn.workgroup.id.y()
   %z = call i32 @llvm.amdgcn.workgroup.id.z()
-  %flat = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{grid}}, i32 %x, i32 %y, i32 %z)
+  %flat = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{Descriptor.grid}}, i32 %x, i32 %y, i32 %z)
   ret i32 %flat
 }
 
@@ -111,8 +111,8 @@ define internal i32 @__omniprobe_spread(i64 %descriptor) {{inline}} {
 }
 
 define internal i1 @__omniprobe_within(i64 %descriptor, i64 %axis, i32 %index) {{inline}} {
-  %offset.start = add i64 %axis, {{filter_start}}
-  %offset.end = add i64 %axis, {{filter_end}}
+  %offset.start = add i64 %axis, {{Descriptor.filter.start}}
+  %offset.end = add i64 %axis, {{Descriptor.filter.end}}
   %start = call i32 @__omniprobe_field32(i64 %descriptor, i64 %offset.start)
   %end = call i32 @__omniprobe_field32(i64 %descriptor, i64 %offset.end)
   %after = icmp uge i32 %index, %start
@@ -131,11 +131,11 @@ define internal i64 @__omniprobe_enter(ptr addrspace(1) %pointer, i32 %offered) 
   %in.y = call i1 @__omniprobe_within(i64 %descriptor, i64 4, i32 %y)
   %in.z = call i1 @__omniprobe_within(i64 %descriptor, i64 8, i32 %z)
   %workgroup = call i32 @__omniprobe_workgroup(i64 %descriptor)
-  %every = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{sample_every}})
+  %every = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.filter.sample_every}})
   %period = call i32 @llvm.umax.i32(i32 %every, i32 1)
   %phase = urem i32 %workgroup, %period
   %sampled = icmp eq i32 %phase, 0
-  %wanted = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{probes}})
+  %wanted = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.probes}})
   %served = and i32 %wanted, %offered
   %on = icmp ne i32 %served, 0
   %in.xy = and i1 %in.x, %in.y
@@ -151,9 +151,9 @@ define internal i32 @__omniprobe_wave(i64 %descriptor) {{inline}} {
   %x = call i32 @llvm.amdgcn.workitem.id.x()
   %y = call i32 @llvm.amdgcn.workitem.id.y()
   %z = call i32 @llvm.amdgcn.workitem.id.z()
-  %thread = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{workgroup_size}}, i32 %x, i32 %y, i32 %z)
+  %thread = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{Descriptor.workgroup_size}}, i32 %x, i32 %y, i32 %z)
   %first = call i32 @llvm.amdgcn.readfirstlane(i32 %thread)
-  %wave = lshr i32 %first, 6
+  %wave = lshr i32 %first, {{wave_shift}}
   ret i32 %wave
 }
 
@@ -175,7 +175,7 @@ share:
 
 ; A record's time, from readings of both clocks. Each die counts its own cycles, but all share the real-time clock.
 define internal i64 @__omniprobe_time(i64 %descriptor, i64 %real.ticks, i64 %cycles) {{inline}} {
-  %period = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{tick_nanoseconds}})
+  %period = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{AmdDescriptor.tick_nanoseconds}})
   %period.wide = zext i32 %period to i64
   %nanoseconds = mul i64 %real.ticks, %period.wide
   %known = icmp ne i32 %period, 0
@@ -202,14 +202,14 @@ define internal ptr addrspace(1) @__omniprobe_reserve(i64 %descriptor, i32 %wave
 entry:
   %spread = call i32 @__omniprobe_spread(i64 %descriptor)
   %choice = add i32 %spread, %wave
-  %ring.mask = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{ring_mask}})
+  %ring.mask = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.ring_mask}})
   %ring = and i32 %choice, %ring.mask
-  %tickets = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{tickets}})
-  %head = call ptr addrspace(1) @__omniprobe_element(i64 %tickets, i32 %ring, i32 {{ticket_stride}})
+  %tickets = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{Descriptor.tickets}})
+  %head = call ptr addrspace(1) @__omniprobe_element(i64 %tickets, i32 %ring, i32 {{tickets_bytes}})
   %bytes = shl i32 %words, 3
   %bytes.wide = zext i32 %bytes to i64
   %ticket = call i64 @__omniprobe_add_once(ptr addrspace(1) %head, i64 %bytes.wide, i32 %rank)
-  %capacity = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{ring_bytes}})
+  %capacity = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.ring_bytes}})
   %capacity.wide = zext i32 %capacity to i64
   %end = add i64 %ticket, %bytes.wide
   %needed = sub i64 %end, %capacity.wide
@@ -220,7 +220,7 @@ entry:
   br i1 %fits, label %room, label %look
 look:
   %naps = phi i32 [ 1, %entry ], [ %naps.next, %awake ]
-  %cursors = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{cursors}})
+  %cursors = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{Descriptor.cursors}})
   %cursor = call ptr addrspace(1) @__omniprobe_element(i64 %cursors, i32 %ring, i32 {{cursor_stride}})
   %seen.each = load atomic i64, ptr addrspace(1) %cursor monotonic, align 8
   %seen = call i64 @__omniprobe_first64(i64 %seen.each)
@@ -235,7 +235,7 @@ nap:
 awake:
   %naps.doubled = shl i32 %naps, 1
   %naps.next = call i32 @llvm.umin.i32(i32 %naps.doubled, i32 {{most_naps}})
-  %abort.address = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{abort}})
+  %abort.address = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{Descriptor.abort}})
   %abort = inttoptr i64 %abort.address to ptr addrspace(1)
   %aborted.each = load atomic i32, ptr addrspace(1) %abort monotonic, align 4
   %aborted = call i32 @llvm.amdgcn.readfirstlane(i32 %aborted.each)
@@ -245,8 +245,8 @@ remember:
   store atomic i64 %seen, ptr addrspace(1) %copy syncscope("agent") monotonic, align 8
   br label %room
 room:
-  %rings = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{rings}})
-  %stride = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{ring_stride}})
+  %rings = call i64 @__omniprobe_field64(i64 %descriptor, i64 {{Descriptor.rings}})
+  %stride = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.ring_stride}})
   %data = call ptr addrspace(1) @__omniprobe_element(i64 %rings, i32 %ring, i32 %stride)
   %last = sub i64 %capacity.wide, 1
   %offset = and i64 %ticket, %last
@@ -276,22 +276,22 @@ write:
   %engine = call i32 @llvm.amdgcn.s.getreg(i32 {{engine_register}})
   %unit = call i32 @llvm.amdgcn.s.getreg(i32 {{unit_register}})
   %xcc = {{read_xcc}}
-  %engine.bits = shl i32 %engine, 8
-  %xcc.bits = shl i32 %xcc, 12
-  %unit.bits = shl i32 %unit, 16
+  %engine.bits = shl i32 %engine, {{engine_shift}}
+  %xcc.bits = shl i32 %xcc, {{xcc_shift}}
+  %unit.bits = shl i32 %unit, {{unit_shift}}
   %near = or i32 %wave, %engine.bits
   %far = or i32 %xcc.bits, %unit.bits
   %place = or i32 %near, %far
   %xy = call i64 @__omniprobe_pair(i32 %x, i32 %y)
   %rest = call i64 @__omniprobe_pair(i32 %z, i32 %place)
-  %tag = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{tag}})
-  %tag.bits = shl i32 %tag, 16
+  %tag = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.tag}})
+  %tag.bits = shl i32 %tag, {{tag_shift}}
   %low = or i32 %form, %tag.bits
   %header = call i64 @__omniprobe_pair(i32 %low, i32 %site)
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 1, i64 %mask)
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 2, i64 %time)
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 3, i64 %xy)
-  call void @__omniprobe_put(ptr addrspace(1) %record, i32 4, i64 %rest)
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{mask_word}}, i64 %mask)
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{time_word}}, i64 %time)
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{workgroup_word}}, i64 %xy)
+  call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{place_word}}, i64 %rest)
   call void @llvm.amdgcn.s.waitcnt(i32 0)
   store atomic i64 %header, ptr addrspace(1) %record monotonic, align 8
   br label %done
