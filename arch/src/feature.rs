@@ -31,6 +31,16 @@ pub enum Feature {
     Fp8Conversions,
     /// Its 8-bit floats have the OCP formats. Without this they have the FNUZ formats.
     OcpFp8,
+    /// It has image instructions.
+    Images,
+    /// It has the instructions that are new in gfx906: dot products, `v_fmac_f32`, `v_xnor_b32` and `v_fma_mix*`.
+    DotProducts,
+    /// It has the instructions that are new in CDNA1, other than matrix products: moves of accumulation registers,
+    /// accumulating dot products, and atomic adds of floats to global memory.
+    Cdna1Instructions,
+    /// It has the instructions that are new in CDNA2, such as packed floats and atomics on doubles. It lacks those
+    /// that CDNA2 dropped: interpolation, exports, most ways of sampling an image, and `ds_*_src2_*`.
+    Cdna2Instructions,
     /// It has the first matrix products, with names such as `v_mfma_f32_32x32x8f16`.
     Cdna1Matrices,
     /// It has the matrix products of CDNA3, with names such as `v_mfma_f32_32x32x8_f16`. They include sparse and 8-bit

@@ -49,7 +49,7 @@ const OTHER_GFX9: Architecture = Architecture {
     lds_bytes: 64 << 10,
     memory: None,
     encoding: Encoding::Gfx9,
-    features: &[UnfusedMultiplyAdd],
+    features: &[UnfusedMultiplyAdd, Images],
     has_probes: true,
     emulation: None,
 };
@@ -59,6 +59,7 @@ const GFX906: Architecture = Architecture {
     name: "gfx906",
     prefixes: &["gfx906"],
     elf_machines: &[0x2f],
+    features: &[UnfusedMultiplyAdd, Images, DotProducts],
     memory: Some(Memory { read_line_bytes: 64, write_line_bytes: 64, ..DEFAULT_MEMORY }),
     ..OTHER_GFX9
 };
@@ -68,7 +69,7 @@ const GFX908: Architecture = Architecture {
     name: "gfx908",
     prefixes: &["gfx908"],
     elf_machines: &[0x30],
-    features: &[UnfusedMultiplyAdd, Cdna1Matrices],
+    features: &[UnfusedMultiplyAdd, Images, DotProducts, Cdna1Instructions, Cdna1Matrices],
     ..GFX906
 };
 
@@ -77,6 +78,7 @@ pub const GFX90A: Architecture = Architecture {
     name: "gfx90a",
     prefixes: &["gfx90a"],
     elf_machines: &[0x3f],
+    features: &[UnfusedMultiplyAdd, Images, DotProducts, Cdna1Instructions, Cdna2Instructions, Cdna1Matrices],
     memory: Some(DEFAULT_MEMORY),
     emulation: Some(Emulation {
         target_version: 90010,
@@ -98,6 +100,9 @@ pub const GFX942: Architecture = Architecture {
         LoadToLdsOpcodes,
         ScopedCacheControl,
         PackedFloatAtomics,
+        DotProducts,
+        Cdna1Instructions,
+        Cdna2Instructions,
         Vector64BitIntegers,
         Fp8Conversions,
         Cdna3Matrices,
@@ -135,6 +140,9 @@ const GFX950: Architecture = Architecture {
         WideLoadsToLds,
         ScopedCacheControl,
         PackedFloatAtomics,
+        DotProducts,
+        Cdna1Instructions,
+        Cdna2Instructions,
         Vector64BitIntegers,
         Fp8Conversions,
         OcpFp8,

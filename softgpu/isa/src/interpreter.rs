@@ -3,12 +3,13 @@
 use std::collections::hash_map::Entry;
 use std::sync::atomic::{Ordering, fence};
 
+use omniprobe_arch::Architecture;
 use rustc_hash::FxHashMap;
 
 use crate::instruction::Operation;
 use crate::matrix::MatrixProduct;
 use crate::vector::{self, Workspace};
-use crate::{AddressSpace, Instruction, Lds, Observer, Target, Wave, decode, mode};
+use crate::{AddressSpace, Instruction, Lds, Observer, Wave, mode};
 
 /// Why [`Interpreter::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +57,7 @@ type Block = Box<[Instruction]>;
 
 /// One thread's interpreter.
 pub struct Interpreter<'a> {
-    target: Target,
+    architecture: &'a Architecture,
     memory: &'a AddressSpace,
     /// By observer and address. Each observer has copies with its own steps in them, so the others pay nothing.
     blocks: FxHashMap<(u64, u64), Block>,
@@ -67,10 +68,11 @@ pub struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(target: Target, memory: &'a AddressSpace) -> Self {
+    /// `architecture` should be one of [`Architecture::emulated`]. Others have instructions that will fault.
+    pub fn for_architecture(architecture: &'a Architecture, memory: &'a AddressSpace) -> Self {
         let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
         let (blocks, scalar_blocks, workspace) = Default::default();
-        Self { target, memory, blocks, scalar_blocks, workspace, has_avx2 }
+        Self { architecture, memory, blocks, scalar_blocks, workspace, has_avx2 }
     }
 
     /// Forgets decoded code, since other code may now be at its addresses.
@@ -121,7 +123,9 @@ impl<'a> Interpreter<'a> {
             let blocks = if wave.mode & mode::SKIPS_VECTOR == 0 { &mut self.blocks } else { &mut self.scalar_blocks };
             let block = match blocks.entry((observer_id, wave.pc)) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(decode_block(self.target, self.memory, wave, observer.as_deref())?),
+                Entry::Vacant(new) => {
+                    new.insert(decode_block(self.architecture, self.memory, wave, observer.as_deref())?)
+                }
             };
             for instruction in block {
                 let pc = wave.pc;
@@ -171,26 +175,26 @@ fn multiply_with_avx2(product: &MatrixProduct, wave: &mut Wave) {
 }
 
 /// Reads and decodes the instruction at `pc`.
-fn fetch(target: Target, memory: &AddressSpace, pc: u64) -> Result<Instruction, Fault> {
+fn fetch(architecture: &Architecture, memory: &AddressSpace, pc: u64) -> Result<Instruction, Fault> {
     let fault = |cause| Fault { pc, mnemonic: None, cause };
     let first = memory.read::<4>(pc).ok_or(fault(Cause::Unmapped(pc)))?;
     let second = memory.read::<4>(pc + 4);
     let words = [first, second.unwrap_or_default()];
     let code = &words.as_flattened()[..if second.is_some() { 8 } else { 4 }];
     let [first, second] = words.map(u32::from_le_bytes);
-    decode(target, code).ok_or(fault(Cause::UnknownInstruction(first, second)))
+    Instruction::decode(architecture, code).ok_or(fault(Cause::UnknownInstruction(first, second)))
 }
 
 /// A bad instruction ends the block before it, so that it faults only if a wave gets there.
 #[cold]
 fn decode_block(
-    target: Target,
+    architecture: &Architecture,
     memory: &AddressSpace,
     wave: &Wave,
     observer: Option<&dyn Observer>,
 ) -> Result<Block, Fault> {
     let skips_vector = wave.mode & mode::SKIPS_VECTOR != 0;
-    let fetch = |pc| fetch(target, memory, pc).map(|it| if skips_vector { it.skipped_if_vector() } else { it });
+    let fetch = |pc| fetch(architecture, memory, pc).map(|it| if skips_vector { it.skipped_if_vector() } else { it });
     let (mut block, mut pc) = (Vec::new(), wave.pc);
     loop {
         let instruction = match fetch(pc) {
@@ -212,6 +216,8 @@ fn decode_block(
 
 #[cfg(test)]
 mod tests {
+    use omniprobe_arch::GFX942;
+
     use super::*;
 
     const END: u64 = 0xbf81_0000;
@@ -236,12 +242,12 @@ mod tests {
         for opcode in 0..0x400 {
             // VOP3 or VOP3P, from v64, v96 and v128 to v0.
             code[0] = 0xd000_0000 | opcode << 16 | (0x140 | 0x160 << 9 | 0x180 << 18) << 32;
-            if decode(Target::Gfx942, &std::hint::black_box(&code)[0].to_le_bytes()).is_none() {
+            if Instruction::decode(&GFX942, &std::hint::black_box(&code)[0].to_le_bytes()).is_none() {
                 continue;
             }
             let [fast, plain] = [true, false].map(|use_avx2| {
                 let (mut interpreter, mut wave) =
-                    (Interpreter::new(Target::Gfx942, &memory), scrambled_wave(opcode, entry));
+                    (Interpreter::for_architecture(&GFX942, &memory), scrambled_wave(opcode, entry));
                 interpreter.has_avx2 &= use_avx2;
                 assert_eq!(interpreter.run(&mut wave, &mut Lds::default(), 10, None).unwrap(), Pause::End);
                 (wave.sgprs, wave.vgprs[..32].iter().map(|row| row.0).collect::<Vec<_>>())

@@ -1,7 +1,8 @@
 //! The matrix cores: `D = A * B + C` for one or more square blocks, spread over the lanes of several registers.
 
-use crate::Target;
-use crate::instruction::{Decoded, Operation, mnemonic};
+use omniprobe_arch::Feature;
+
+use crate::instruction::Operation;
 use crate::operand::{Encoding, Operand, Type};
 use crate::vector::narrow::{BF8, FP8, half_to_float};
 use crate::wave::{FIRST_AGPR, LANES, Wave};
@@ -23,8 +24,18 @@ enum Element {
 }
 
 impl Element {
-    fn name(self) -> &'static str {
-        ["f64", "f32", "xf32", "f16", "bf16", "fp8", "bf8", "i8"][self as usize]
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "f64" => Self::F64,
+            "f32" => Self::F32,
+            "xf32" => Self::Xf32,
+            "f16" => Self::F16,
+            "bf16" => Self::Bf16,
+            "fp8" => Self::Fp8,
+            "bf8" => Self::Bf8,
+            "i8" => Self::I8,
+            _ => return None,
+        })
     }
 
     #[inline(always)]
@@ -41,54 +52,27 @@ struct Shape {
     blocks: usize,
 }
 
-/// Size, depth, blocks and elements. An opcode's low bits pick from a run of these.
-fn find(target: Target, code: u32) -> Option<(Shape, [Element; 2], bool)> {
-    use Element::*;
-    // The five shapes of a type, with `depth` for the three that have several blocks.
-    let family = |index: u32, depth: usize| {
-        [(32, depth, 2), (16, depth, 4), (4, depth, 16), (32, 2 * depth, 1), (16, 4 * depth, 1)][index as usize]
+/// Reads the shape and the types of A and B from a name such as `v_mfma_f32_32x32x4_2b_f16`. Before CDNA3 that was
+/// spelled `v_mfma_f32_32x32x4f16`, with no count of blocks.
+fn read_name(name: &str) -> Option<(Shape, [Element; 2])> {
+    let [_, _, _, dimensions, rest @ ..] = &name.split('_').collect::<Vec<_>>()[..] else { return None };
+    let [size, _, depth] = dimensions.splitn(3, 'x').collect::<Vec<_>>()[..] else { return None };
+    let (depth, joined_type) = depth.split_at(depth.find(char::is_alphabetic).unwrap_or(depth.len()));
+    let (size, depth): (usize, usize) = (size.parse().ok()?, depth.parse().ok()?);
+    let (blocks, types) = match rest {
+        _ if !joined_type.is_empty() => {
+            let items_in_each_lane = match (Element::named(joined_type)?, rest) {
+                (Element::F32 | Element::F64, _) => 1,
+                (Element::Bf16, []) => 2,
+                _ => 4,
+            };
+            (items_in_each_lane * LANES / (size * depth), &[joined_type][..])
+        }
+        [blocks, types @ ..] if blocks.ends_with('b') => (blocks.trim_end_matches('b').parse().ok()?, types),
+        types => (1, types),
     };
-    let with_gap =
-        |first: u32, depth| (code != first + 3).then(|| family(code - first - u32::from(code > first + 3), depth));
-    let single = |large: bool, depth: usize| if large { (32, depth / 2, 1) } else { (16, depth, 1) };
-    let eight_bit = [[Bf8, Fp8][code as usize >> 1 & 1], [Bf8, Fp8][code as usize & 1]];
-    let ((size, depth, blocks), elements, sparse) = match (code, target) {
-        (0x40..=0x45, _) => (with_gap(0x40, 1)?, [F32; 2], false),
-        (0x48..=0x4d, _) => (with_gap(0x48, 4)?, [F16; 2], false),
-        (0x50..=0x52, _) | (0x54 | 0x55, Target::Gfx90a) => (with_gap(0x50, 4)?, [I8; 2], false),
-        (0x6e, _) => ((16, 4, 1), [F64; 2], false),
-        (0x6f, _) => ((4, 4, 4), [F64; 2], false),
-        (0x63..=0x67, Target::Gfx90a) => (family(code - 0x63, 4), [Bf16; 2], false),
-        (0x68 | 0x69, Target::Gfx90a) => (family(code - 0x68, 2), [Bf16; 2], false),
-        (0x6b..=0x6d, Target::Gfx90a) => (family(code - 0x69, 2), [Bf16; 2], false),
-        (_, Target::Gfx90a) => return None,
-        (0x3e | 0x3f, _) => (single(code == 0x3f, 8), [Xf32; 2], false),
-        (0x56 | 0x57, _) => (single(code == 0x56, 32), [I8; 2], false),
-        (0x5d..=0x61, _) => (family(code - 0x5d, 4), [Bf16; 2], false),
-        (0x62 | 0x64, _) => (single(code == 0x64, 32), [F16; 2], true),
-        (0x66 | 0x68, _) => (single(code == 0x68, 32), [Bf16; 2], true),
-        (0x6a | 0x6c, _) => (single(code == 0x6c, 64), [I8; 2], true),
-        (0x70..=0x77, _) => (single(code & 4 != 0, 32), eight_bit, false),
-        (0x78..=0x7f, _) => (single(code & 4 != 0, 64), eight_bit, true),
-        _ => return None,
-    };
-    Some((Shape { size, depth, blocks }, elements, sparse))
-}
-
-fn name(target: Target, Shape { size, depth, blocks }: Shape, [a, b]: [Element; 2], sparse: bool) -> &'static str {
-    let result = match a {
-        Element::F64 => "f64",
-        Element::I8 => "i32",
-        _ => "f32",
-    };
-    let stem = format!("v_{}_{result}_{size}x{size}x{depth}", if sparse { "smfmac" } else { "mfma" });
-    if target == Target::Gfx90a {
-        let doubled = a == Element::Bf16 && size * depth * blocks == 4 * LANES;
-        return mnemonic(&[&stem, a.name(), if doubled { "_1k" } else { "" }]);
-    }
-    let blocks = if blocks > 1 { format!("_{blocks}b") } else { String::new() };
-    let second = if matches!(a, Element::Fp8 | Element::Bf8) { format!("_{}", b.name()) } else { String::new() };
-    mnemonic(&[&stem, &blocks, "_", a.name(), &second])
+    let elements = [Element::named(types.first()?)?, Element::named(types.last()?)?];
+    (size * depth * blocks <= MOST_ITEMS * LANES).then_some((Shape { size, depth, blocks }, elements))
 }
 
 pub(crate) struct MatrixProduct {
@@ -107,8 +91,8 @@ pub(crate) struct MatrixProduct {
     negated: [bool; 2],
 }
 
-pub(crate) fn decode(encoding: &Encoding) -> Decoded {
-    let (shape, elements, sparse) = find(encoding.target, encoding.field(16, 7))?;
+pub(crate) fn decode(encoding: &Encoding) -> Option<Operation> {
+    let (shape, elements) = read_name(encoding.name)?;
     let kind = if elements[0] == Element::F64 { Type::F64 } else { Type::F32 };
     let file = |bit| FIRST_AGPR * u16::from(encoding.flag(bit));
     let operand = |index: u32, file: u16| match Operand::decode(encoding.field(32 + 9 * index, 9), kind, encoding)? {
@@ -127,17 +111,17 @@ pub(crate) fn decode(encoding: &Encoding) -> Decoded {
         lane_pattern: 0,
         negated: [false; 2],
     };
-    if sparse {
+    if encoding.name.starts_with("v_smfmac_") {
         let Operand::Vector(indices) = operand(2, 0)? else { return None };
         let bits_per_set = 128 / elements[0].bits() as u32;
         product.sparse = Some((indices, if group == 0 { chosen * bits_per_set % 32 } else { 0 }));
         product.addend = Operand::Vector(product.destination);
     } else if kind != Type::F64 {
         (product.broadcast, product.lane_pattern) = ((group, chosen as usize % (1 << group)), pattern as usize);
-    } else if encoding.target == Target::Gfx942 {
+    } else if encoding.architecture.has(Feature::Cdna3Matrices) {
         product.negated = [(pattern ^ pattern >> 1) & 1 != 0, pattern & 4 != 0];
     }
-    Some((name(encoding.target, shape, elements, sparse), Operation::Matrix(Box::new(product))))
+    Some(Operation::Matrix(Box::new(product)))
 }
 
 /// The type of C and D, to which the inputs are widened.

@@ -1,10 +1,11 @@
 //! Source operands: the codes that name registers, inline constants and literals.
 
-use std::cell::Cell;
+use std::ops::Deref;
 
 use half::f16;
+use omniprobe_arch::Architecture;
+use omniprobe_decoder::{Fields, Instruction};
 
-use crate::Target;
 use crate::memory::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::wave::{VCC, Wave};
 
@@ -39,37 +40,24 @@ impl Type {
     }
 }
 
-/// The first two dwords of an instruction, and whether its decoder has needed the second.
-pub(crate) struct Encoding {
-    pub target: Target,
-    bits: u64,
-    long: Cell<bool>,
+/// An instruction whose operands are being read. It dereferences to its fields.
+pub(crate) struct Encoding<'a> {
+    pub architecture: &'a Architecture,
+    pub name: &'static str,
+    fields: Fields,
 }
 
-impl Encoding {
-    pub fn new(target: Target, bits: u64) -> Self {
-        Self { target, bits, long: Cell::new(false) }
+impl<'a> Encoding<'a> {
+    pub fn new(architecture: &'a Architecture, instruction: &Instruction) -> Self {
+        Self { architecture, name: instruction.mnemonic(), fields: instruction.fields() }
     }
+}
 
-    pub fn field(&self, first: u32, count: u32) -> u32 {
-        self.long.set(self.long.get() || first >= 32);
-        (self.bits >> first & ((1 << count) - 1)) as u32
-    }
+impl Deref for Encoding<'_> {
+    type Target = Fields;
 
-    pub fn signed_field(&self, first: u32, count: u32) -> i32 {
-        (self.field(first, count) << (32 - count)) as i32 >> (32 - count)
-    }
-
-    pub fn flag(&self, bit: u32) -> bool {
-        self.field(bit, 1) != 0
-    }
-
-    pub fn take_second_dword(&self) {
-        self.long.set(true);
-    }
-
-    pub fn bytes(&self) -> u8 {
-        if self.long.get() { 8 } else { 4 }
+    fn deref(&self) -> &Fields {
+        &self.fields
     }
 }
 

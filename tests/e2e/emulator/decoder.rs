@@ -1,18 +1,21 @@
-//! The decoder against LLVM's disassembler, for every opcode of every encoding.
+//! The decoder against LLVM's disassembler, for every opcode of every format on every gfx9 GPU.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::process::Command;
 
-use omniprobe_isa::{Target, decode};
+use omniprobe_arch::{ARCHITECTURES, Architecture, Encoding};
+use omniprobe_decoder::AccessKind::{Atomic, Read, Write as Store};
+use omniprobe_decoder::Space::{Flat, Global, Lds, Scratch};
+use omniprobe_decoder::{Access, Flow, Instruction, decode};
 use omniprobe_tests::{Clang, Run, scratch};
 
-/// Stands second in the short encodings, as a literal or as the next instruction.
+/// Stands second in the short formats, as a literal or as the next instruction.
 const NOP: u64 = 0xbf80_0000 << 32;
 const MARKER: u32 = 0xb01f_0000;
 
-/// Each encoding's fixed bits, where its opcode starts, how many opcodes there are, and some fillings of its operands.
-const ENCODINGS: &[(u64, u32, u64, &[u64])] = &[
+/// Each format's fixed bits, where its opcode starts, how many opcodes there are, and some fillings of its operands.
+const FORMATS: &[(u64, u32, u64, &[u64])] = &[
     (0x8000_0000 | NOP, 23, 0x60, &[0x04_08_0c, 0x04_08_ff, 0x04_ff_0c]),
     (0xb000_0000 | NOP, 23, 0x1d, &[0x04_0001]),
     (0xbe80_0000 | NOP, 8, 0x100, &[0x04_00_08, 0x04_00_ff]),
@@ -25,84 +28,193 @@ const ENCODINGS: &[(u64, u32, u64, &[u64])] = &[
     (0x7e00_0000, 9, 0x100, &[NOP | 0x100, 0x0006_0600_0000_00f9, 0xff00_e400_0000_00fa]),
     // llvm-mc crashes on v_swap_b32 with a literal.
     (0x7e00_0000, 9, 0x51, &[NOP, NOP | 0xff]),
-    (0xd000_0000, 16, 0x380, &[0, 0x100 << 32]),
+    (0xd000_0000, 16, 0x380, &[0, 0x100 << 32, 0x2_0100 << 32, 0x0402_0100 << 32]),
     (0xd380_0000, 16, 0x80, &[0x1800_0100_0000_4000, 0x1802_0100_0000_4000, 0x1c02_0100_0000_4000, 0x0402_0100 << 32]),
-    (0xd800_0000, 17, 0x100, &[0]),
-    // ds_gws_init and ds_gws_barrier.
-    (0xd933_0000, 19, 2, &[0]),
+    // LDS, and the global data share.
+    (0xd800_0000, 17, 0x100, &[0, 1 << 16]),
     (0xdc00_0000, 18, 0x80, &[0, 1 << 16]),
     (0xdc00_4000, 18, 0x80, &[0, 0x7f << 48]),
     (0xdc00_8000, 18, 0x80, &[0, 0x7f << 48, 1 << 16]),
     (0xe000_0000, 18, 0x80, &[0, 1 << 12, 1 << 16]),
+    // Typed buffers, images of one and of two components, interpolation and exports.
+    (0xe800_0000, 15, 0x10, &[0]),
+    (0xf000_0000, 18, 0x80, &[0x100, 0x1100, 0x1300]),
+    (0xd400_0000 | NOP, 16, 4, &[0]),
+    (0xc400_0000, 0, 1, &[0]),
 ];
 
-/// Parts of the names of what only graphics, debuggers and trap handlers use, or no compiler emits.
-const NOT_IMPLEMENTED: &[&str] = &[
+/// Parts of the names that the interpreter lacks. Only graphics, debuggers and trap handlers use them, or nothing.
+const NOT_INTERPRETED: &[&str] = &[
     "_format_",
+    "image_",
     "_fork",
     "_join",
-    "_cdbg",
     "s_rfe",
     "s_endpgm_",
     "s_setkill",
     "s_sethalt",
-    "s_sendmsg",
+    "s_sendmsghalt",
     "s_scratch_",
-    "s_atc_",
-    "s_dcache_discard",
     "screen_partition",
     "v_mqsad_u32",
     "ds_condxchg",
     "ds_append",
     "ds_consume",
+    "ds_gws_sema",
     "buffer_store_lds",
 ];
 
-/// LLVM's mnemonic and length for the first instruction in each of `codes`.
-fn disassemble(target: Target, codes: &[u64]) -> Vec<Option<(String, u64)>> {
-    let mut input = String::new();
-    for code in codes {
-        for bytes in [&code.to_le_bytes()[..], &MARKER.to_le_bytes()] {
-            writeln!(input, "[{}]", bytes.iter().map(|byte| format!("{byte:#x} ")).collect::<String>()).unwrap();
-        }
-    }
-    let folder = scratch();
-    std::fs::write(folder.path().join("codes"), input).unwrap();
-    let mut llvm = Command::new(Clang::V22.program("llvm-mc"));
-    llvm.args(["-triple=amdgcn-amd-amdhsa", "-mcpu", target.name(), "-disassemble", "-show-encoding"]);
-    let listing = llvm.arg(folder.path().join("codes")).finish().stdout;
-    let first_of = |lines: &str| {
-        let (text, encoding) = lines.lines().skip(1).find_map(|line| line.split_once("; encoding:"))?;
+/// One line of LLVM's listing.
+struct Listed {
+    mnemonic: String,
+    operands: String,
+    code: Vec<u8>,
+}
+
+impl Listed {
+    fn read(line: &str) -> Option<Self> {
         // LLVM prints an operand that is not allowed with a comment.
-        let name = text.split_whitespace().next().filter(|_| !text.contains("/*"))?;
+        let (text, code) = line.split_once("; encoding:").filter(|(text, _)| !text.contains("/*"))?;
+        let (name, operands) = text.trim_start().split_once(' ')?;
         let bare = ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| name.strip_suffix(suffix));
-        Some((bare.unwrap_or(name).to_owned(), encoding.split(',').count() as u64))
+        let byte = |digits: &str| u8::from_str_radix(&digits[..2], 16).unwrap();
+        let code = code.split("0x").skip(1).map(byte).collect();
+        Some(Self { mnemonic: bare.unwrap_or(name).into(), operands: operands.trim().into(), code })
+    }
+
+    /// The number of registers in the first operand, which is written like `v0` or `v[0:3]`.
+    fn destination_registers(&self) -> u32 {
+        let first = self.operands.split(',').next().unwrap().trim_matches(|letter: char| !letter.is_ascii_digit());
+        first.split_once(':').map_or(1, |(low, high)| high.parse::<u32>().unwrap() - low.parse::<u32>().unwrap() + 1)
+    }
+}
+
+fn llvm_mc(architecture: &Architecture, action: &str, input: &str) -> String {
+    let folder = scratch();
+    std::fs::write(folder.path().join("input"), input).unwrap();
+    // The row for other gfx9 GPUs has no name that LLVM knows.
+    let cpu = if architecture.memory.is_some() { architecture.name } else { "gfx900" };
+    let mut llvm = Command::new(Clang::V22.program("llvm-mc"));
+    llvm.args(["-triple=amdgcn-amd-amdhsa", "-mcpu", cpu, action, "-show-encoding"]);
+    llvm.arg(folder.path().join("input")).finish().stdout
+}
+
+/// Each filling of each opcode, and what LLVM makes of it.
+fn every_opcode(architecture: &Architecture) -> Vec<([u8; 8], Option<Listed>)> {
+    let variants = |&(fixed, shift, count, fillings): &(u64, u32, u64, &'static [u64])| {
+        (0..count).flat_map(move |opcode| fillings.iter().map(move |filling| fixed | opcode << shift | filling))
     };
-    let found: Vec<_> = format!("\n{listing}").split("s_movk_i32 s31, 0x0").map(first_of).collect();
-    assert_eq!(found.len(), codes.len() + 1, "llvm-mc lost its place");
-    found
+    let codes: Vec<_> = FORMATS.iter().flat_map(variants).map(u64::to_le_bytes).collect();
+    let mut input = String::new();
+    for bytes in codes.iter().flat_map(|code| [code.to_vec(), MARKER.to_le_bytes().to_vec()]) {
+        writeln!(input, "[{}]", bytes.iter().map(|byte| format!("{byte:#x} ")).collect::<String>()).unwrap();
+    }
+    let listing = format!("\n{}", llvm_mc(architecture, "-disassemble", &input));
+    let first_of = |lines: &str| Listed::read(lines.lines().skip(1).find(|line| line.contains("; encoding:"))?);
+    let listed: Vec<_> = listing.split("s_movk_i32 s31, 0x0").map(first_of).collect();
+    assert_eq!(listed.len(), codes.len() + 1, "llvm-mc lost its place");
+    codes.into_iter().zip(listed).collect()
+}
+
+/// The registers that a plain load fills.
+fn loaded_registers(instruction: &Instruction) -> Option<u32> {
+    let is_plain = |access: &Access| access.kind == Read && !access.fills_lds;
+    let access = instruction.access().filter(is_plain).filter(|_| !instruction.mnemonic().starts_with("image_"))?;
+    Some((access.bytes << u32::from(access.paired)).div_ceil(4))
 }
 
 #[test]
 fn the_decoder_agrees_with_llvm_on_every_opcode() {
-    let variants = |&(fixed, shift, count, fillings): &(u64, u32, u64, &'static [u64])| {
-        (0..count).flat_map(move |opcode| fillings.iter().map(move |filling| fixed | opcode << shift | filling))
-    };
-    let codes: Vec<_> = ENCODINGS.iter().flat_map(variants).collect();
-    for target in [Target::Gfx90a, Target::Gfx942] {
+    for architecture in ARCHITECTURES.iter().filter(|row| row.encoding == Encoding::Gfx9) {
         let (mut ours, mut theirs, mut differences) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-        for (code, expected) in codes.iter().zip(disassemble(target, &codes)) {
-            let decoded = decode(target, &code.to_le_bytes()).map(|it| (it.mnemonic().to_owned(), it.bytes()));
-            ours.extend(decoded.iter().map(|it| it.0.clone()));
-            let Some(expected) = expected else { continue };
-            theirs.insert(expected.0.clone());
-            let excused = decoded.is_none() && NOT_IMPLEMENTED.iter().any(|part| expected.0.contains(part));
-            if !excused && decoded.as_ref() != Some(&expected) {
-                differences.push(format!("{code:016x}: {decoded:?} for LLVM's {expected:?}"));
+        for (code, listed) in every_opcode(architecture) {
+            let decoded = decode(architecture, &code);
+            ours.extend(decoded.map(|it| it.mnemonic().to_owned()));
+            let Some(listed) = listed else { continue };
+            let agrees = decoded.is_some_and(|it| {
+                (it.mnemonic(), it.bytes()) == (&listed.mnemonic, listed.code.len() as u64)
+                    && loaded_registers(&it).is_none_or(|registers| registers == listed.destination_registers())
+            });
+            if !agrees {
+                differences.push(format!("{decoded:x?} for LLVM's {} {}", listed.mnemonic, listed.operands));
             }
+            theirs.insert(listed.mnemonic);
         }
-        assert!(differences.is_empty(), "{target:?}:\n{}", differences.join("\n"));
-        assert_eq!(ours.difference(&theirs).collect::<Vec<_>>(), [""; 0], "{target:?} has no such instructions");
-        assert!(ours.len() > 1000, "{target:?}: {}", ours.len());
+        let name = architecture.name;
+        assert!(differences.is_empty(), "{name}:\n{}", differences.join("\n"));
+        assert_eq!(ours.difference(&theirs).collect::<Vec<_>>(), [""; 0], "{name} has no such instructions");
+        assert!(ours.len() > 1000, "{name}: {}", ours.len());
+    }
+}
+
+#[test]
+fn the_interpreter_has_every_instruction_that_kernels_use() {
+    for architecture in Architecture::emulated() {
+        let (mut valid, mut interpreted) = (BTreeSet::new(), BTreeSet::new());
+        for (code, listed) in every_opcode(architecture) {
+            valid.extend(listed.map(|listed| listed.mnemonic));
+            interpreted.extend(omniprobe_isa::Instruction::decode(architecture, &code).map(|it| it.mnemonic().into()));
+        }
+        let is_excused = |name: &&String| NOT_INTERPRETED.iter().any(|part| name.contains(part));
+        let missing: Vec<_> = valid.difference(&interpreted).filter(|name| !is_excused(name)).collect();
+        assert_eq!(missing, [""; 0], "{}", architecture.name);
+        assert!(interpreted.len() > 1000, "{}: {}", architecture.name, interpreted.len());
+    }
+}
+
+fn assemble(gpu: &str, line: &str) -> Instruction {
+    let architecture = Architecture::find(gpu).unwrap();
+    let listed = llvm_mc(architecture, "-assemble", line).lines().find_map(Listed::read).expect(line);
+    let instruction = decode(architecture, &listed.code).expect(line);
+    assert_eq!((instruction.mnemonic(), instruction.bytes()), (&*listed.mnemonic, listed.code.len() as u64));
+    instruction
+}
+
+#[test]
+fn memory_operands() {
+    let plain = |space, kind, bytes| Some(Access { space, kind, bytes, paired: false, fills_lds: false });
+    let paired = |kind, bytes| plain(Lds, kind, bytes).map(|access| Access { paired: true, ..access });
+    let to_lds = |bytes| plain(Global, Read, bytes).map(|access| Access { fills_lds: true, ..access });
+    for (gpu, line, expected) in [
+        ("gfx942", "s_store_dwordx4 s[4:7], s[0:1], 0", plain(Global, Store, 16)),
+        ("gfx942", "s_atomic_cmpswap_x2 s[4:7], s[0:1], 0", plain(Global, Atomic, 8)),
+        ("gfx942", "s_scratch_load_dword s4, s[0:1], 0", plain(Scratch, Read, 4)),
+        ("gfx942", "flat_store_byte_d16_hi v[0:1], v2", plain(Flat, Store, 1)),
+        ("gfx942", "global_atomic_min_f64 v[0:1], v[2:3], off", plain(Global, Atomic, 8)),
+        ("gfx942", "scratch_load_ushort v0, v1, off", plain(Scratch, Read, 2)),
+        ("gfx942", "buffer_load_dword off, s[0:3], 0 lds", to_lds(4)),
+        ("gfx90a", "global_load_ubyte v[0:1], off lds", to_lds(1)),
+        ("gfx950", "global_load_lds_dwordx4 v[0:1], off", to_lds(16)),
+        ("gfx90a", "tbuffer_store_format_xyz v[0:2], off, s[0:3], 0", plain(Global, Store, 12)),
+        ("gfx90a", "image_sample v[0:2], v4, s[0:7], s[8:11] dmask:7", plain(Global, Read, 12)),
+        ("gfx942", "ds_write2st64_b64 v0, v[2:3], v[4:5]", paired(Store, 8)),
+        ("gfx942", "ds_wrxchg2_rtn_b32 v[0:1], v2, v3, v4", paired(Atomic, 4)),
+        ("gfx942", "ds_pk_add_f16 v0, v1", plain(Lds, Atomic, 4)),
+        ("gfx950", "ds_read_b64_tr_b16 v[0:1], v2", plain(Lds, Read, 8)),
+        ("gfx906", "ds_add_u32 v0, v1 gds", None),
+        ("gfx942", "ds_bpermute_b32 v0, v1, v2", None),
+        ("gfx942", "buffer_wbl2", None),
+        ("gfx950", "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[0:3], v20, v21", None),
+    ] {
+        assert_eq!(assemble(gpu, line).access(), expected, "{line}");
+    }
+}
+
+#[test]
+fn flow() {
+    for (line, expected) in [
+        ("s_branch 65533", Flow::Branch(-12)),
+        ("s_cbranch_cdbgsys 2", Flow::Branch(8)),
+        ("s_cbranch_i_fork s[0:1], 3", Flow::Branch(12)),
+        ("s_call_b64 s[0:1], 5", Flow::Call),
+        ("s_swappc_b64 s[0:1], s[2:3]", Flow::Call),
+        ("s_setpc_b64 s[0:1]", Flow::Jump),
+        ("s_cbranch_join s0", Flow::Jump),
+        ("s_endpgm_saved", Flow::End),
+        ("s_trap 2", Flow::End),
+        ("s_trap 3", Flow::Next),
+        ("s_setvskip 1, 0", Flow::Next),
+    ] {
+        assert_eq!(assemble("gfx942", line).flow(), expected, "{line}");
     }
 }

@@ -96,7 +96,21 @@ void clamped_overflow() {
   if (is_gfx942()) LANES(clamped_to_fp8(l == 0 ? INFINITY : 1e3f, l == 0 ? 1 : -1e3f), l == 0 ? 0xffff'4080 : 0xffff'ff7f);
 }
 
+__device__ u32 sum_of_halves(u32 halves) {
+#ifdef __gfx90a__
+  return ASM("v_dot2_f32_f16 %0, %1, 1.0, 0 op_sel_hi:[1,0,1]", "v"(halves));
+#else
+  return 0;
+#endif
+}
+
+// A sum of both halves is a dot product with the constant one, which only the low half holds.
+void dot_products_choose_halves() {
+  if (!is_gfx942()) LANES(sum_of_halves(0x4200'4000), 0x40a0'0000);
+}
+
 int main() {
+  dot_products_choose_halves();
   d16_loads_write_the_whole_register();
   buffer_ranges();
   skipped_vector_instructions();

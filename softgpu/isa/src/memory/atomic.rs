@@ -89,21 +89,37 @@ fn add_bfloats(a: u32, b: u32) -> u32 {
 }
 
 impl Atomic {
-    /// The atomics that the flat, buffer and scalar encodings share, by the low six bits of their opcode.
-    pub fn find(code: u32) -> Option<(&'static str, &'static str, Self)> {
-        let (name, function, wide) = match code {
-            0x0d => ("add_f32", Function::AddFloat, false),
-            0x0e => ("pk_add_f16", Function::AddHalves, false),
-            0x0f => ("add_f64", Function::AddFloat, true),
-            0x10 => ("min_f64", Function::MinFloat, true),
-            0x11 => ("max_f64", Function::MaxFloat, true),
-            0x12 => ("pk_add_bf16", Function::AddBfloats, false),
-            _ => {
-                let (&(name, function), wide) = (INTEGER.get(code as usize % 0x20)?, code >= 0x20);
-                return Some((name, if wide { "_x2" } else { "" }, Self { function, wide }));
-            }
+    /// Reads a name such as `global_atomic_smin_x2` or `ds_min_rtn_i64`.
+    pub fn named(name: &str, bytes: u32) -> Option<Self> {
+        let operation = name.split_once("_atomic_").map_or(name.strip_prefix("ds_"), |(_, rest)| Some(rest))?;
+        let verb = operation.split('_').next()?;
+        let kind = operation.rsplit_once('_').and_then(|(_, suffix)| suffix.chars().next());
+        let function = match (verb, kind) {
+            ("swap" | "wrxchg" | "wrxchg2" | "wrxchg2st64", _) => Function::Swap,
+            ("cmpst", Some('f')) => Function::CompareSwapFloat,
+            ("cmpst" | "cmpswap", _) => Function::CompareSwap,
+            ("add", Some('f')) => Function::AddFloat,
+            ("add", _) => Function::Add,
+            ("pk", Some('f')) => Function::AddHalves,
+            ("pk", Some('b')) => Function::AddBfloats,
+            ("sub", _) => Function::Subtract,
+            ("rsub", _) => Function::SubtractFrom,
+            ("smin", _) | ("min", Some('i')) => Function::SignedMin,
+            ("umin", _) | ("min", Some('u')) => Function::UnsignedMin,
+            ("min", Some('f')) => Function::MinFloat,
+            ("smax", _) | ("max", Some('i')) => Function::SignedMax,
+            ("umax", _) | ("max", Some('u')) => Function::UnsignedMax,
+            ("max", Some('f')) => Function::MaxFloat,
+            ("and", _) => Function::And,
+            ("or", _) => Function::Or,
+            ("xor", _) => Function::Xor,
+            ("mskor", _) => Function::MaskOr,
+            ("inc", _) => Function::Increment,
+            ("dec", _) => Function::Decrement,
+            ("wrap", _) => Function::Wrap,
+            _ => return None,
         };
-        Some((name, "", Self { function, wide }))
+        Some(Self { function, wide: bytes == 8 })
     }
 
     pub fn bytes(self) -> u32 {
@@ -129,19 +145,3 @@ impl Atomic {
         })
     }
 }
-
-const INTEGER: [(&str, Function); 13] = [
-    ("swap", Function::Swap),
-    ("cmpswap", Function::CompareSwap),
-    ("add", Function::Add),
-    ("sub", Function::Subtract),
-    ("smin", Function::SignedMin),
-    ("umin", Function::UnsignedMin),
-    ("smax", Function::SignedMax),
-    ("umax", Function::UnsignedMax),
-    ("and", Function::And),
-    ("or", Function::Or),
-    ("xor", Function::Xor),
-    ("inc", Function::Increment),
-    ("dec", Function::Decrement),
-];

@@ -17,7 +17,7 @@ pub(crate) use scalar::{ScalarMemory, decode_smem};
 
 use crate::address_space::PAGE_BITS;
 use crate::wave::{LANES, Row, Wave, lanes_of};
-use crate::{Access, AccessKind, AddressSpace, Cause, Footprint, Space};
+use crate::{AddressSpace, Cause, Footprint};
 use address::{Addresses, Addressing, lds_by_lane};
 use transfer::Transfer;
 
@@ -37,22 +37,6 @@ pub(crate) struct VectorMemory {
 }
 
 impl VectorMemory {
-    pub fn describe(&self) -> Access {
-        let space = match self.addressing {
-            Addressing::Lds { .. } => Space::Lds,
-            Addressing::Flat { .. } => Space::Flat,
-            Addressing::Global { .. } | Addressing::Buffer(_) => Space::Global,
-            Addressing::Scratch { .. } => Space::Scratch,
-        };
-        let kind = match self.transfer {
-            Transfer::Load { .. } | Transfer::LoadToLds { .. } => AccessKind::Read,
-            Transfer::Store { .. } => AccessKind::Write,
-            Transfer::Atomic { .. } => AccessKind::Atomic,
-        };
-        let fills_lds = matches!(self.transfer, Transfer::LoadToLds { .. });
-        Access { space, kind, bytes: self.transfer.bytes(), paired: self.second.is_some(), fills_lds }
-    }
-
     pub fn footprints(&self, wave: &Wave, visit: &mut dyn FnMut(Footprint)) {
         let Ok(Addresses { lanes: addresses, global, lds, .. }) = self.addressing.resolve(wave, self.transfer.bytes())
         else {

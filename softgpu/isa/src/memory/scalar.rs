@@ -1,13 +1,15 @@
 //! The SMEM encoding: one access for the whole wave.
 
+use omniprobe_decoder::{Access, AccessKind, Space};
+
 use super::address::Descriptor;
 use super::atomic::Atomic;
 use super::transfer::{read, write};
-use crate::instruction::{Decoded, Operation, mnemonic};
+use crate::instruction::Operation;
 use crate::operand::Encoding;
 use crate::scalar::Control;
 use crate::wave::Wave;
-use crate::{Access, AccessKind, AddressSpace, Cause, Footprint, LANES, Space};
+use crate::{AddressSpace, Cause, Footprint, LANES};
 
 pub(crate) struct ScalarMemory {
     /// A pair that holds an address, or four registers that describe a buffer.
@@ -28,15 +30,6 @@ enum Action {
 }
 
 impl ScalarMemory {
-    pub fn describe(&self) -> Access {
-        let kind = match self.action {
-            Action::Load => AccessKind::Read,
-            Action::Store => AccessKind::Write,
-            Action::Atomic { .. } => AccessKind::Atomic,
-        };
-        Access { space: Space::Global, kind, bytes: 4 * u32::from(self.dwords), paired: false, fills_lds: false }
-    }
-
     pub fn footprint(&self, wave: &Wave, visit: &mut dyn FnMut(Footprint)) {
         if let (address, 1..) = self.resolve(wave) {
             visit(Footprint { is_lds: false, lanes: wave.exec(), addresses: &[address; LANES] });
@@ -88,34 +81,28 @@ impl ScalarMemory {
     }
 }
 
-pub(crate) fn decode_smem(encoding: &Encoding) -> Decoded {
-    let (code, data) = (encoding.field(18, 8), encoding.field(6, 7) as u8);
-    let sized = |verb, action| {
-        let size = code as usize % 8;
-        ([verb, ["", "x2", "x4", "x8", "x16"][size], ""], 1 << size, code & 8 != 0, action)
+pub(crate) fn decode_smem(access: Option<Access>, encoding: &Encoding) -> Option<Operation> {
+    let data = encoding.field(6, 7) as u8;
+    let Some(access) = access else {
+        return Some(match encoding.name {
+            "s_memtime" | "s_memrealtime" => Operation::Control(Control::ReadClock(data)),
+            // The others look after caches.
+            _ => Operation::Fence,
+        });
     };
-    let (name, dwords, is_buffer, action) = match code {
-        0x00..=0x04 | 0x08..=0x0c => sized("load_dword", Action::Load),
-        0x10..=0x12 | 0x18..=0x1a => sized("store_dword", Action::Store),
-        0x20..=0x23 => {
-            let name = ["s_dcache_inv", "s_dcache_wb", "s_dcache_inv_vol", "s_dcache_wb_vol"][code as usize - 0x20];
-            return Some((name, Operation::Fence));
+    let action = match access.kind {
+        _ if access.space == Space::Scratch => return None,
+        AccessKind::Read => Action::Load,
+        AccessKind::Write => Action::Store,
+        AccessKind::Atomic => {
+            Action::Atomic { atomic: Atomic::named(encoding.name, access.bytes)?, returns: encoding.flag(16) }
         }
-        0x24 => return Some(("s_memtime", Operation::Control(Control::ReadClock(data)))),
-        0x25 => return Some(("s_memrealtime", Operation::Control(Control::ReadClock(data)))),
-        0x40..0xc0 if code % 0x20 < 0x0d => {
-            let (name, suffix, atomic) = Atomic::find(code % 0x40)?;
-            let action = Action::Atomic { atomic, returns: encoding.flag(16) };
-            (["atomic_", name, suffix], atomic.bytes() as u8 / 4, code < 0x80, action)
-        }
-        _ => return None,
     };
+    let (is_buffer, dwords) = (encoding.name.starts_with("s_buffer_"), (access.bytes / 4) as u8);
     let (immediate, separate_register) = (encoding.flag(17), encoding.flag(14));
     let offset_register =
         (separate_register || !immediate).then(|| encoding.field(if separate_register { 57 } else { 32 }, 7) as u8);
     let offset = if immediate { encoding.signed_field(32, 21) } else { 0 };
     let base = encoding.field(0, 6) as u8 * 2;
-    let access = ScalarMemory { base, is_buffer, offset, offset_register, data, dwords, action };
-    let name = mnemonic(&[if is_buffer { "s_buffer_" } else { "s_" }, name[0], name[1], name[2]]);
-    Some((name, Operation::ScalarMemory(access)))
+    Some(Operation::ScalarMemory(ScalarMemory { base, is_buffer, offset, offset_register, data, dwords, action }))
 }

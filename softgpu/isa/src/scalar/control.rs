@@ -1,7 +1,7 @@
 //! Scalar instructions that steer a wave or reach its special registers.
 
 use super::destination;
-use crate::instruction::{Decoded, Operation};
+use crate::instruction::Operation;
 use crate::memory::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::operand::{Encoding, Scalar, Type};
 use crate::wave::{LANES, M0, Wave};
@@ -170,87 +170,50 @@ fn switch_mode(wave: &mut Wave, bit: u32, on: bool) {
     wave.mode = if on { wave.mode | bit } else { wave.mode & !bit };
 }
 
-fn branch_offset(encoding: &Encoding) -> i32 {
-    encoding.signed_field(0, 16) * 4
-}
-
-pub(crate) fn decode_sopp(encoding: &Encoding) -> Decoded {
-    let immediate = encoding.field(0, 16);
-    let nothing = |name| Some((name, Operation::Nothing));
-    let branch = |condition, expected| Control::Branch { condition, expected, offset: branch_offset(encoding) };
-    let (name, control) = match encoding.field(16, 7) {
-        0x00 => return nothing("s_nop"),
-        0x01 => ("s_endpgm", Control::Pause(Pause::End)),
-        0x02 => ("s_branch", branch(Scalar::Constant(1), true)),
-        0x03 => return nothing("s_wakeup"),
-        0x04 => ("s_cbranch_scc0", branch(Scalar::Scc, false)),
-        0x05 => ("s_cbranch_scc1", branch(Scalar::Scc, true)),
-        0x06 => ("s_cbranch_vccz", branch(Scalar::VccIsZero, true)),
-        0x07 => ("s_cbranch_vccnz", branch(Scalar::VccIsZero, false)),
-        0x08 => ("s_cbranch_execz", branch(Scalar::ExecIsZero, true)),
-        0x09 => ("s_cbranch_execnz", branch(Scalar::ExecIsZero, false)),
-        0x0a => ("s_barrier", Control::Pause(Pause::Barrier)),
-        0x0c => return nothing("s_waitcnt"),
-        0x0e => ("s_sleep", Control::Pause(Pause::Sleep)),
-        0x0f => return nothing("s_setprio"),
-        0x10 if immediate & 15 == MESSAGE_INTERRUPT => ("s_sendmsg", Control::Pause(Pause::Interrupt)),
-        // With no debugger attached, a breakpoint does nothing.
-        0x12 if immediate == DEBUG_TRAP => return nothing("s_trap"),
-        0x12 => ("s_trap", Control::Trap),
-        0x13 => return nothing("s_icache_inv"),
-        0x14 => return nothing("s_incperflevel"),
-        0x15 => return nothing("s_decperflevel"),
-        0x16 => return nothing("s_ttracedata"),
-        0x1c => ("s_set_gpr_idx_off", Control::SetIndexing { index: None, operands: None, enable: Some(false) }),
-        0x1d => ("s_set_gpr_idx_mode", Control::SetIndexing { index: None, operands: Some(immediate), enable: None }),
-        _ => return None,
-    };
-    Some((name, Operation::Control(control)))
-}
-
-pub(super) fn decode_sop1(encoding: &Encoding) -> Decoded {
-    let destination = destination(encoding);
-    let source = || Scalar::decode(encoding.field(0, 8), Type::I32, encoding);
-    let relative =
-        |relative_source, wide| Some(Control::MoveRelative { source: source()?, destination, relative_source, wide });
-    let (name, control) = match encoding.field(8, 8) {
-        0x1c => ("s_getpc_b64", Control::GetPc(destination)),
-        0x1d => ("s_setpc_b64", Control::Jump { target: source()?, link: None }),
-        0x1e => ("s_swappc_b64", Control::Jump { target: source()?, link: Some(destination) }),
-        0x2a => ("s_movrels_b32", relative(true, false)?),
-        0x2b => ("s_movrels_b64", relative(true, true)?),
-        0x2c => ("s_movreld_b32", relative(false, false)?),
-        0x2d => ("s_movreld_b64", relative(false, true)?),
-        0x32 => ("s_set_gpr_idx_idx", Control::SetIndexing { index: Some(source()?), operands: None, enable: None }),
-        _ => return None,
-    };
-    Some((name, Operation::Control(control)))
-}
-
-pub(super) fn decode_sopc(encoding: &Encoding) -> Decoded {
-    let source = |first_bit| Scalar::decode(encoding.field(first_bit, 8), Type::I32, encoding);
-    let (name, control) = match encoding.field(16, 7) {
-        0x10 => ("s_setvskip", Control::SkipVector { bits: source(0)?, bit: source(8)? }),
-        0x11 => {
-            let operands = Some(encoding.field(8, 4));
-            ("s_set_gpr_idx_on", Control::SetIndexing { index: Some(source(0)?), operands, enable: Some(true) })
+pub(super) fn decode(encoding: &Encoding) -> Option<Operation> {
+    let (immediate, destination) = (encoding.field(0, 16), destination(encoding));
+    let offset = 4 * encoding.signed_field(0, 16);
+    let branch = |condition, expected| Control::Branch { condition, expected, offset };
+    let source = |index: u32| Scalar::decode(encoding.field(8 * index, 8), Type::I32, encoding);
+    let field = RegisterField::decode(encoding);
+    Some(Operation::Control(match encoding.name {
+        "s_nop" | "s_waitcnt" | "s_wakeup" | "s_setprio" | "s_icache_inv" | "s_incperflevel" | "s_decperflevel"
+        | "s_ttracedata" => return Some(Operation::Nothing),
+        // No debugger is attached, so a breakpoint does nothing and a branch for a debugger is not taken.
+        "s_trap" if immediate == DEBUG_TRAP => return Some(Operation::Nothing),
+        name if name.starts_with("s_cbranch_cdbg") => return Some(Operation::Nothing),
+        "s_trap" => Control::Trap,
+        "s_endpgm" => Control::Pause(Pause::End),
+        "s_barrier" => Control::Pause(Pause::Barrier),
+        "s_sleep" => Control::Pause(Pause::Sleep),
+        "s_sendmsg" if immediate & 15 == MESSAGE_INTERRUPT => Control::Pause(Pause::Interrupt),
+        "s_branch" => branch(Scalar::Constant(1), true),
+        "s_cbranch_scc0" => branch(Scalar::Scc, false),
+        "s_cbranch_scc1" => branch(Scalar::Scc, true),
+        "s_cbranch_vccz" => branch(Scalar::VccIsZero, true),
+        "s_cbranch_vccnz" => branch(Scalar::VccIsZero, false),
+        "s_cbranch_execz" => branch(Scalar::ExecIsZero, true),
+        "s_cbranch_execnz" => branch(Scalar::ExecIsZero, false),
+        "s_call_b64" => Control::Call { offset, link: destination },
+        "s_getpc_b64" => Control::GetPc(destination),
+        "s_setpc_b64" => Control::Jump { target: source(0)?, link: None },
+        "s_swappc_b64" => Control::Jump { target: source(0)?, link: Some(destination) },
+        name @ ("s_movrels_b32" | "s_movrels_b64" | "s_movreld_b32" | "s_movreld_b64") => Control::MoveRelative {
+            source: source(0)?,
+            destination,
+            relative_source: name.starts_with("s_movrels"),
+            wide: name.ends_with("64"),
+        },
+        "s_set_gpr_idx_on" => {
+            Control::SetIndexing { index: Some(source(0)?), operands: Some(encoding.field(8, 4)), enable: Some(true) }
         }
+        "s_set_gpr_idx_off" => Control::SetIndexing { index: None, operands: None, enable: Some(false) },
+        "s_set_gpr_idx_idx" => Control::SetIndexing { index: Some(source(0)?), operands: None, enable: None },
+        "s_set_gpr_idx_mode" => Control::SetIndexing { index: None, operands: Some(immediate), enable: None },
+        "s_setvskip" => Control::SkipVector { bits: source(0)?, bit: source(1)? },
+        "s_getreg_b32" => Control::GetRegister { field, destination },
+        "s_setreg_b32" => Control::SetRegister { field, value: Scalar::Register(destination) },
+        "s_setreg_imm32_b32" => Control::SetRegister { field, value: Scalar::Constant(encoding.field(32, 32).into()) },
         _ => return None,
-    };
-    Some((name, Operation::Control(control)))
-}
-
-pub(super) fn decode_sopk(encoding: &Encoding) -> Decoded {
-    let (field, register) = (RegisterField::decode(encoding), destination(encoding));
-    let (name, control) = match encoding.field(23, 5) {
-        0x11 => ("s_getreg_b32", Control::GetRegister { field, destination: register }),
-        0x12 => ("s_setreg_b32", Control::SetRegister { field, value: Scalar::Register(register) }),
-        0x14 => {
-            let value = Scalar::Constant(encoding.field(32, 32).into());
-            ("s_setreg_imm32_b32", Control::SetRegister { field, value })
-        }
-        0x15 => ("s_call_b64", Control::Call { offset: branch_offset(encoding), link: register }),
-        _ => return None,
-    };
-    Some((name, Operation::Control(control)))
+    }))
 }

@@ -6,7 +6,6 @@ use crate::vector::math::{leading_sign_bits, leading_zeros, trailing_zeros};
 pub(super) type Function = fn(u64, u64, &mut bool) -> u64;
 
 pub(super) struct Opcode {
-    pub code: u32,
     pub name: &'static str,
     pub sources: [Type; 2],
     pub result: Type,
@@ -42,11 +41,10 @@ impl Value for () {
     }
 }
 
-/// Rows are `code name (sources) -> result { body }`. A body sees `SCC` under the name that heads the table.
+/// Rows are `name (sources) -> result { body }`. A body sees `SCC` under the name that heads the table.
 macro_rules! table {
-    ($scc:ident; $($code:literal $name:literal ($a:tt: $at:ty, $b:tt: $bt:ty) -> $result:ty $body:block)*) => {
+    ($scc:ident; $($name:literal ($a:tt: $at:ty, $b:tt: $bt:ty) -> $result:ty $body:block)*) => {
         &[$(Opcode {
-            code: $code,
             name: $name,
             sources: [<$at>::TYPE, <$bt>::TYPE],
             result: <$result>::TYPE,
@@ -95,131 +93,131 @@ fn replicate(bits: u64, times: u32) -> u64 {
 }
 
 pub(super) static SOP2: &[Opcode] = table! { scc;
-    0x00 "s_add_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.overflowing_add(b)) }
-    0x01 "s_sub_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.overflowing_sub(b)) }
-    0x02 "s_add_i32" (a: i32, b: i32) -> i32 { flagged(scc, a.overflowing_add(b)) }
-    0x03 "s_sub_i32" (a: i32, b: i32) -> i32 { flagged(scc, a.overflowing_sub(b)) }
-    0x04 "s_addc_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.carrying_add(b, *scc)) }
-    0x05 "s_subb_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.borrowing_sub(b, *scc)) }
-    0x06 "s_min_i32" (a: i32, b: i32) -> i32 { flagged(scc, (a.min(b), a < b)) }
-    0x07 "s_min_u32" (a: u32, b: u32) -> u32 { flagged(scc, (a.min(b), a < b)) }
-    0x08 "s_max_i32" (a: i32, b: i32) -> i32 { flagged(scc, (a.max(b), a > b)) }
-    0x09 "s_max_u32" (a: u32, b: u32) -> u32 { flagged(scc, (a.max(b), a > b)) }
-    0x0a "s_cselect_b32" (a: u32, b: u32) -> u32 { if *scc { a } else { b } }
-    0x0b "s_cselect_b64" (a: u64, b: u64) -> u64 { if *scc { a } else { b } }
-    0x0c "s_and_b32" (a: u32, b: u32) -> u32 { tested(scc, a & b) }
-    0x0d "s_and_b64" (a: u64, b: u64) -> u64 { tested(scc, a & b) }
-    0x0e "s_or_b32" (a: u32, b: u32) -> u32 { tested(scc, a | b) }
-    0x0f "s_or_b64" (a: u64, b: u64) -> u64 { tested(scc, a | b) }
-    0x10 "s_xor_b32" (a: u32, b: u32) -> u32 { tested(scc, a ^ b) }
-    0x11 "s_xor_b64" (a: u64, b: u64) -> u64 { tested(scc, a ^ b) }
-    0x12 "s_andn2_b32" (a: u32, b: u32) -> u32 { tested(scc, a & !b) }
-    0x13 "s_andn2_b64" (a: u64, b: u64) -> u64 { tested(scc, a & !b) }
-    0x14 "s_orn2_b32" (a: u32, b: u32) -> u32 { tested(scc, a | !b) }
-    0x15 "s_orn2_b64" (a: u64, b: u64) -> u64 { tested(scc, a | !b) }
-    0x16 "s_nand_b32" (a: u32, b: u32) -> u32 { tested(scc, !(a & b)) }
-    0x17 "s_nand_b64" (a: u64, b: u64) -> u64 { tested(scc, !(a & b)) }
-    0x18 "s_nor_b32" (a: u32, b: u32) -> u32 { tested(scc, !(a | b)) }
-    0x19 "s_nor_b64" (a: u64, b: u64) -> u64 { tested(scc, !(a | b)) }
-    0x1a "s_xnor_b32" (a: u32, b: u32) -> u32 { tested(scc, !(a ^ b)) }
-    0x1b "s_xnor_b64" (a: u64, b: u64) -> u64 { tested(scc, !(a ^ b)) }
-    0x1c "s_lshl_b32" (a: u32, b: u32) -> u32 { tested(scc, a.wrapping_shl(b)) }
-    0x1d "s_lshl_b64" (a: u64, b: u32) -> u64 { tested(scc, a.wrapping_shl(b)) }
-    0x1e "s_lshr_b32" (a: u32, b: u32) -> u32 { tested(scc, a.wrapping_shr(b)) }
-    0x1f "s_lshr_b64" (a: u64, b: u32) -> u64 { tested(scc, a.wrapping_shr(b)) }
-    0x20 "s_ashr_i32" (a: i32, b: u32) -> i32 { tested(scc, a.wrapping_shr(b)) }
-    0x21 "s_ashr_i64" (a: i64, b: u32) -> i64 { tested(scc, a.wrapping_shr(b)) }
-    0x22 "s_bfm_b32" (a: u32, b: u32) -> u32 { (1u32.wrapping_shl(a) - 1).wrapping_shl(b) }
-    0x23 "s_bfm_b64" (a: u32, b: u32) -> u64 { (1u64.wrapping_shl(a) - 1).wrapping_shl(b) }
-    0x24 "s_mul_i32" (a: i32, b: i32) -> i32 { a.wrapping_mul(b) }
-    0x25 "s_bfe_u32" (a: u32, b: u32) -> u32 { tested(scc, extract(a.into(), b, 32, false) as u32) }
-    0x26 "s_bfe_i32" (a: i32, b: u32) -> i32 { tested(scc, extract(a.into(), b, 32, true) as i32) }
-    0x27 "s_bfe_u64" (a: u64, b: u32) -> u64 { tested(scc, extract(a.into(), b, 64, false) as u64) }
-    0x28 "s_bfe_i64" (a: i64, b: u32) -> i64 { tested(scc, extract(a.into(), b, 64, true) as i64) }
-    0x2a "s_absdiff_i32" (a: i32, b: i32) -> i32 { tested(scc, a.wrapping_sub(b).wrapping_abs()) }
-    0x2c "s_mul_hi_u32" (a: u32, b: u32) -> u32 { ((u64::from(a) * u64::from(b)) >> 32) as u32 }
-    0x2d "s_mul_hi_i32" (a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 }
-    0x2e "s_lshl1_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 2 + u64::from(b)) }
-    0x2f "s_lshl2_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 4 + u64::from(b)) }
-    0x30 "s_lshl3_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 8 + u64::from(b)) }
-    0x31 "s_lshl4_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 16 + u64::from(b)) }
-    0x32 "s_pack_ll_b32_b16" (a: u32, b: u32) -> u32 { a & 0xffff | b << 16 }
-    0x33 "s_pack_lh_b32_b16" (a: u32, b: u32) -> u32 { a & 0xffff | b & 0xffff_0000 }
-    0x34 "s_pack_hh_b32_b16" (a: u32, b: u32) -> u32 { a >> 16 | b & 0xffff_0000 }
+    "s_add_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.overflowing_add(b)) }
+    "s_sub_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.overflowing_sub(b)) }
+    "s_add_i32" (a: i32, b: i32) -> i32 { flagged(scc, a.overflowing_add(b)) }
+    "s_sub_i32" (a: i32, b: i32) -> i32 { flagged(scc, a.overflowing_sub(b)) }
+    "s_addc_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.carrying_add(b, *scc)) }
+    "s_subb_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.borrowing_sub(b, *scc)) }
+    "s_min_i32" (a: i32, b: i32) -> i32 { flagged(scc, (a.min(b), a < b)) }
+    "s_min_u32" (a: u32, b: u32) -> u32 { flagged(scc, (a.min(b), a < b)) }
+    "s_max_i32" (a: i32, b: i32) -> i32 { flagged(scc, (a.max(b), a > b)) }
+    "s_max_u32" (a: u32, b: u32) -> u32 { flagged(scc, (a.max(b), a > b)) }
+    "s_cselect_b32" (a: u32, b: u32) -> u32 { if *scc { a } else { b } }
+    "s_cselect_b64" (a: u64, b: u64) -> u64 { if *scc { a } else { b } }
+    "s_and_b32" (a: u32, b: u32) -> u32 { tested(scc, a & b) }
+    "s_and_b64" (a: u64, b: u64) -> u64 { tested(scc, a & b) }
+    "s_or_b32" (a: u32, b: u32) -> u32 { tested(scc, a | b) }
+    "s_or_b64" (a: u64, b: u64) -> u64 { tested(scc, a | b) }
+    "s_xor_b32" (a: u32, b: u32) -> u32 { tested(scc, a ^ b) }
+    "s_xor_b64" (a: u64, b: u64) -> u64 { tested(scc, a ^ b) }
+    "s_andn2_b32" (a: u32, b: u32) -> u32 { tested(scc, a & !b) }
+    "s_andn2_b64" (a: u64, b: u64) -> u64 { tested(scc, a & !b) }
+    "s_orn2_b32" (a: u32, b: u32) -> u32 { tested(scc, a | !b) }
+    "s_orn2_b64" (a: u64, b: u64) -> u64 { tested(scc, a | !b) }
+    "s_nand_b32" (a: u32, b: u32) -> u32 { tested(scc, !(a & b)) }
+    "s_nand_b64" (a: u64, b: u64) -> u64 { tested(scc, !(a & b)) }
+    "s_nor_b32" (a: u32, b: u32) -> u32 { tested(scc, !(a | b)) }
+    "s_nor_b64" (a: u64, b: u64) -> u64 { tested(scc, !(a | b)) }
+    "s_xnor_b32" (a: u32, b: u32) -> u32 { tested(scc, !(a ^ b)) }
+    "s_xnor_b64" (a: u64, b: u64) -> u64 { tested(scc, !(a ^ b)) }
+    "s_lshl_b32" (a: u32, b: u32) -> u32 { tested(scc, a.wrapping_shl(b)) }
+    "s_lshl_b64" (a: u64, b: u32) -> u64 { tested(scc, a.wrapping_shl(b)) }
+    "s_lshr_b32" (a: u32, b: u32) -> u32 { tested(scc, a.wrapping_shr(b)) }
+    "s_lshr_b64" (a: u64, b: u32) -> u64 { tested(scc, a.wrapping_shr(b)) }
+    "s_ashr_i32" (a: i32, b: u32) -> i32 { tested(scc, a.wrapping_shr(b)) }
+    "s_ashr_i64" (a: i64, b: u32) -> i64 { tested(scc, a.wrapping_shr(b)) }
+    "s_bfm_b32" (a: u32, b: u32) -> u32 { (1u32.wrapping_shl(a) - 1).wrapping_shl(b) }
+    "s_bfm_b64" (a: u32, b: u32) -> u64 { (1u64.wrapping_shl(a) - 1).wrapping_shl(b) }
+    "s_mul_i32" (a: i32, b: i32) -> i32 { a.wrapping_mul(b) }
+    "s_bfe_u32" (a: u32, b: u32) -> u32 { tested(scc, extract(a.into(), b, 32, false) as u32) }
+    "s_bfe_i32" (a: i32, b: u32) -> i32 { tested(scc, extract(a.into(), b, 32, true) as i32) }
+    "s_bfe_u64" (a: u64, b: u32) -> u64 { tested(scc, extract(a.into(), b, 64, false) as u64) }
+    "s_bfe_i64" (a: i64, b: u32) -> i64 { tested(scc, extract(a.into(), b, 64, true) as i64) }
+    "s_absdiff_i32" (a: i32, b: i32) -> i32 { tested(scc, a.wrapping_sub(b).wrapping_abs()) }
+    "s_mul_hi_u32" (a: u32, b: u32) -> u32 { ((u64::from(a) * u64::from(b)) >> 32) as u32 }
+    "s_mul_hi_i32" (a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 }
+    "s_lshl1_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 2 + u64::from(b)) }
+    "s_lshl2_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 4 + u64::from(b)) }
+    "s_lshl3_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 8 + u64::from(b)) }
+    "s_lshl4_add_u32" (a: u32, b: u32) -> u32 { carried(scc, u64::from(a) * 16 + u64::from(b)) }
+    "s_pack_ll_b32_b16" (a: u32, b: u32) -> u32 { a & 0xffff | b << 16 }
+    "s_pack_lh_b32_b16" (a: u32, b: u32) -> u32 { a & 0xffff | b & 0xffff_0000 }
+    "s_pack_hh_b32_b16" (a: u32, b: u32) -> u32 { a >> 16 | b & 0xffff_0000 }
 };
 
 /// The second source is implied: `EXEC` for the instructions that write it, and otherwise the destination.
 pub(super) static SOP1: &[Opcode] = table! { scc;
-    0x00 "s_mov_b32" (a: u32, _: ()) -> u32 { a }
-    0x01 "s_mov_b64" (a: u64, _: ()) -> u64 { a }
-    0x02 "s_cmov_b32" (a: u32, old: u32) -> u32 { if *scc { a } else { old } }
-    0x03 "s_cmov_b64" (a: u64, old: u64) -> u64 { if *scc { a } else { old } }
-    0x04 "s_not_b32" (a: u32, _: ()) -> u32 { tested(scc, !a) }
-    0x05 "s_not_b64" (a: u64, _: ()) -> u64 { tested(scc, !a) }
-    0x06 "s_wqm_b32" (a: u32, _: ()) -> u32 { tested(scc, replicate(quads(a.into()), 4) as u32) }
-    0x07 "s_wqm_b64" (a: u64, _: ()) -> u64 { tested(scc, replicate(quads(a), 4)) }
-    0x08 "s_brev_b32" (a: u32, _: ()) -> u32 { a.reverse_bits() }
-    0x09 "s_brev_b64" (a: u64, _: ()) -> u64 { a.reverse_bits() }
-    0x0a "s_bcnt0_i32_b32" (a: u32, _: ()) -> u32 { tested(scc, a.count_zeros()) }
-    0x0b "s_bcnt0_i32_b64" (a: u64, _: ()) -> u32 { tested(scc, a.count_zeros()) }
-    0x0c "s_bcnt1_i32_b32" (a: u32, _: ()) -> u32 { tested(scc, a.count_ones()) }
-    0x0d "s_bcnt1_i32_b64" (a: u64, _: ()) -> u32 { tested(scc, a.count_ones()) }
-    0x0e "s_ff0_i32_b32" (a: u32, _: ()) -> u32 { trailing_zeros((!a).into()) }
-    0x0f "s_ff0_i32_b64" (a: u64, _: ()) -> u32 { trailing_zeros(!a) }
-    0x10 "s_ff1_i32_b32" (a: u32, _: ()) -> u32 { trailing_zeros(a.into()) }
-    0x11 "s_ff1_i32_b64" (a: u64, _: ()) -> u32 { trailing_zeros(a) }
-    0x12 "s_flbit_i32_b32" (a: u32, _: ()) -> u32 { leading_zeros(u64::from(a) << 32) }
-    0x13 "s_flbit_i32_b64" (a: u64, _: ()) -> u32 { leading_zeros(a) }
-    0x14 "s_flbit_i32" (a: i32, _: ()) -> u32 { leading_sign_bits(a) }
-    0x15 "s_flbit_i32_i64" (a: i64, _: ()) -> u32 { leading_zeros((a ^ a >> 63) as u64) }
-    0x16 "s_sext_i32_i8" (a: u32, _: ()) -> i32 { (a as i8).into() }
-    0x17 "s_sext_i32_i16" (a: u32, _: ()) -> i32 { (a as i16).into() }
-    0x18 "s_bitset0_b32" (a: u32, old: u32) -> u32 { old & !1u32.wrapping_shl(a) }
-    0x19 "s_bitset0_b64" (a: u32, old: u64) -> u64 { old & !1u64.wrapping_shl(a) }
-    0x1a "s_bitset1_b32" (a: u32, old: u32) -> u32 { old | 1u32.wrapping_shl(a) }
-    0x1b "s_bitset1_b64" (a: u32, old: u64) -> u64 { old | 1u64.wrapping_shl(a) }
-    0x20 "s_and_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a & exec) }
-    0x21 "s_or_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a | exec) }
-    0x22 "s_xor_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a ^ exec) }
-    0x23 "s_andn2_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a & !exec) }
-    0x24 "s_orn2_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a | !exec) }
-    0x25 "s_nand_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !(a & exec)) }
-    0x26 "s_nor_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !(a | exec)) }
-    0x27 "s_xnor_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !(a ^ exec)) }
-    0x28 "s_quadmask_b32" (a: u32, _: ()) -> u32 { tested(scc, quads(a.into()) as u32) }
-    0x29 "s_quadmask_b64" (a: u64, _: ()) -> u64 { tested(scc, quads(a)) }
-    0x30 "s_abs_i32" (a: i32, _: ()) -> i32 { tested(scc, a.wrapping_abs()) }
-    0x33 "s_andn1_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a & exec) }
-    0x34 "s_orn1_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a | exec) }
-    0x35 "s_andn1_wrexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a & exec) }
-    0x36 "s_andn2_wrexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a & !exec) }
-    0x37 "s_bitreplicate_b64_b32" (a: u32, _: ()) -> u64 { replicate(a.into(), 2) }
+    "s_mov_b32" (a: u32, _: ()) -> u32 { a }
+    "s_mov_b64" (a: u64, _: ()) -> u64 { a }
+    "s_cmov_b32" (a: u32, old: u32) -> u32 { if *scc { a } else { old } }
+    "s_cmov_b64" (a: u64, old: u64) -> u64 { if *scc { a } else { old } }
+    "s_not_b32" (a: u32, _: ()) -> u32 { tested(scc, !a) }
+    "s_not_b64" (a: u64, _: ()) -> u64 { tested(scc, !a) }
+    "s_wqm_b32" (a: u32, _: ()) -> u32 { tested(scc, replicate(quads(a.into()), 4) as u32) }
+    "s_wqm_b64" (a: u64, _: ()) -> u64 { tested(scc, replicate(quads(a), 4)) }
+    "s_brev_b32" (a: u32, _: ()) -> u32 { a.reverse_bits() }
+    "s_brev_b64" (a: u64, _: ()) -> u64 { a.reverse_bits() }
+    "s_bcnt0_i32_b32" (a: u32, _: ()) -> u32 { tested(scc, a.count_zeros()) }
+    "s_bcnt0_i32_b64" (a: u64, _: ()) -> u32 { tested(scc, a.count_zeros()) }
+    "s_bcnt1_i32_b32" (a: u32, _: ()) -> u32 { tested(scc, a.count_ones()) }
+    "s_bcnt1_i32_b64" (a: u64, _: ()) -> u32 { tested(scc, a.count_ones()) }
+    "s_ff0_i32_b32" (a: u32, _: ()) -> u32 { trailing_zeros((!a).into()) }
+    "s_ff0_i32_b64" (a: u64, _: ()) -> u32 { trailing_zeros(!a) }
+    "s_ff1_i32_b32" (a: u32, _: ()) -> u32 { trailing_zeros(a.into()) }
+    "s_ff1_i32_b64" (a: u64, _: ()) -> u32 { trailing_zeros(a) }
+    "s_flbit_i32_b32" (a: u32, _: ()) -> u32 { leading_zeros(u64::from(a) << 32) }
+    "s_flbit_i32_b64" (a: u64, _: ()) -> u32 { leading_zeros(a) }
+    "s_flbit_i32" (a: i32, _: ()) -> u32 { leading_sign_bits(a) }
+    "s_flbit_i32_i64" (a: i64, _: ()) -> u32 { leading_zeros((a ^ a >> 63) as u64) }
+    "s_sext_i32_i8" (a: u32, _: ()) -> i32 { (a as i8).into() }
+    "s_sext_i32_i16" (a: u32, _: ()) -> i32 { (a as i16).into() }
+    "s_bitset0_b32" (a: u32, old: u32) -> u32 { old & !1u32.wrapping_shl(a) }
+    "s_bitset0_b64" (a: u32, old: u64) -> u64 { old & !1u64.wrapping_shl(a) }
+    "s_bitset1_b32" (a: u32, old: u32) -> u32 { old | 1u32.wrapping_shl(a) }
+    "s_bitset1_b64" (a: u32, old: u64) -> u64 { old | 1u64.wrapping_shl(a) }
+    "s_and_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a & exec) }
+    "s_or_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a | exec) }
+    "s_xor_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a ^ exec) }
+    "s_andn2_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a & !exec) }
+    "s_orn2_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a | !exec) }
+    "s_nand_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !(a & exec)) }
+    "s_nor_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !(a | exec)) }
+    "s_xnor_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !(a ^ exec)) }
+    "s_quadmask_b32" (a: u32, _: ()) -> u32 { tested(scc, quads(a.into()) as u32) }
+    "s_quadmask_b64" (a: u64, _: ()) -> u64 { tested(scc, quads(a)) }
+    "s_abs_i32" (a: i32, _: ()) -> i32 { tested(scc, a.wrapping_abs()) }
+    "s_andn1_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a & exec) }
+    "s_orn1_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a | exec) }
+    "s_andn1_wrexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a & exec) }
+    "s_andn2_wrexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a & !exec) }
+    "s_bitreplicate_b64_b32" (a: u32, _: ()) -> u64 { replicate(a.into(), 2) }
 };
 
 pub(super) static SOPC: &[Opcode] = table! { scc;
-    0x00 "s_cmp_eq_i32" (a: i32, b: i32) -> () { *scc = a == b }
-    0x01 "s_cmp_lg_i32" (a: i32, b: i32) -> () { *scc = a != b }
-    0x02 "s_cmp_gt_i32" (a: i32, b: i32) -> () { *scc = a > b }
-    0x03 "s_cmp_ge_i32" (a: i32, b: i32) -> () { *scc = a >= b }
-    0x04 "s_cmp_lt_i32" (a: i32, b: i32) -> () { *scc = a < b }
-    0x05 "s_cmp_le_i32" (a: i32, b: i32) -> () { *scc = a <= b }
-    0x06 "s_cmp_eq_u32" (a: u32, b: u32) -> () { *scc = a == b }
-    0x07 "s_cmp_lg_u32" (a: u32, b: u32) -> () { *scc = a != b }
-    0x08 "s_cmp_gt_u32" (a: u32, b: u32) -> () { *scc = a > b }
-    0x09 "s_cmp_ge_u32" (a: u32, b: u32) -> () { *scc = a >= b }
-    0x0a "s_cmp_lt_u32" (a: u32, b: u32) -> () { *scc = a < b }
-    0x0b "s_cmp_le_u32" (a: u32, b: u32) -> () { *scc = a <= b }
-    0x0c "s_bitcmp0_b32" (a: u32, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 0 }
-    0x0d "s_bitcmp1_b32" (a: u32, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 1 }
-    0x0e "s_bitcmp0_b64" (a: u64, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 0 }
-    0x0f "s_bitcmp1_b64" (a: u64, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 1 }
-    0x12 "s_cmp_eq_u64" (a: u64, b: u64) -> () { *scc = a == b }
-    0x13 "s_cmp_lg_u64" (a: u64, b: u64) -> () { *scc = a != b }
+    "s_cmp_eq_i32" (a: i32, b: i32) -> () { *scc = a == b }
+    "s_cmp_lg_i32" (a: i32, b: i32) -> () { *scc = a != b }
+    "s_cmp_gt_i32" (a: i32, b: i32) -> () { *scc = a > b }
+    "s_cmp_ge_i32" (a: i32, b: i32) -> () { *scc = a >= b }
+    "s_cmp_lt_i32" (a: i32, b: i32) -> () { *scc = a < b }
+    "s_cmp_le_i32" (a: i32, b: i32) -> () { *scc = a <= b }
+    "s_cmp_eq_u32" (a: u32, b: u32) -> () { *scc = a == b }
+    "s_cmp_lg_u32" (a: u32, b: u32) -> () { *scc = a != b }
+    "s_cmp_gt_u32" (a: u32, b: u32) -> () { *scc = a > b }
+    "s_cmp_ge_u32" (a: u32, b: u32) -> () { *scc = a >= b }
+    "s_cmp_lt_u32" (a: u32, b: u32) -> () { *scc = a < b }
+    "s_cmp_le_u32" (a: u32, b: u32) -> () { *scc = a <= b }
+    "s_bitcmp0_b32" (a: u32, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 0 }
+    "s_bitcmp1_b32" (a: u32, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 1 }
+    "s_bitcmp0_b64" (a: u64, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 0 }
+    "s_bitcmp1_b64" (a: u64, b: u32) -> () { *scc = a.wrapping_shr(b) & 1 == 1 }
+    "s_cmp_eq_u64" (a: u64, b: u64) -> () { *scc = a == b }
+    "s_cmp_lg_u64" (a: u64, b: u64) -> () { *scc = a != b }
 };
 
 pub(super) static SOPK: &[Opcode] = table! { scc;
-    0x00 "s_movk_i32" (_: (), k: i32) -> i32 { k }
-    0x01 "s_cmovk_i32" (old: i32, k: i32) -> i32 { if *scc { k } else { old } }
-    0x0e "s_addk_i32" (old: i32, k: i32) -> i32 { flagged(scc, old.overflowing_add(k)) }
-    0x0f "s_mulk_i32" (old: i32, k: i32) -> i32 { old.wrapping_mul(k) }
+    "s_movk_i32" (_: (), k: i32) -> i32 { k }
+    "s_cmovk_i32" (old: i32, k: i32) -> i32 { if *scc { k } else { old } }
+    "s_addk_i32" (old: i32, k: i32) -> i32 { flagged(scc, old.overflowing_add(k)) }
+    "s_mulk_i32" (old: i32, k: i32) -> i32 { old.wrapping_mul(k) }
 };

@@ -1,10 +1,10 @@
-//! Comparisons. The low bits of their opcodes say which relations count as true, so one row serves each type.
+//! Comparisons. One row serves each type, and is told which relations count as true.
 
 use super::math::Float;
 use super::narrow::Half;
 use super::opcode::{Opcode, table};
-use crate::instruction::mnemonic;
 
+/// The bits of a predicate's index say whether it holds for less, equal, greater and unordered.
 const FLOAT_PREDICATES: [&str; 16] =
     ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"];
 const INTEGER_PREDICATES: [&str; 8] = ["f", "lt", "eq", "le", "gt", "ne", "ge", "t"];
@@ -13,18 +13,18 @@ const SMALLEST_NORMAL_HALF: f32 = 1.0 / 16384.0;
 type Verdict = ((), bool);
 
 static OPCODES: &[Opcode] = table! {
-    0x10 "f32" (a: f32, classes: u32) -> Verdict { ((), classes >> a.class(f32::MIN_POSITIVE) & 1 != 0) }
-    0x12 "f64" (a: f64, classes: u32) -> Verdict { ((), classes >> a.class(f64::MIN_POSITIVE) & 1 != 0) }
-    0x14 "f16" (a: Half, classes: u32) -> Verdict { ((), classes >> a.0.class(SMALLEST_NORMAL_HALF) & 1 != 0) }
-    0x20 "f16" (a: Half, b: Half, relations: u32) -> Verdict { holds(a.0, b.0, relations) }
-    0x40 "f32" (a: f32, b: f32, relations: u32) -> Verdict { holds(a, b, relations) }
-    0x60 "f64" (a: f64, b: f64, relations: u32) -> Verdict { holds(a, b, relations) }
-    0xa0 "i16" (a: i16, b: i16, relations: u32) -> Verdict { holds(a, b, relations) }
-    0xa8 "u16" (a: u16, b: u16, relations: u32) -> Verdict { holds(a, b, relations) }
-    0xc0 "i32" (a: i32, b: i32, relations: u32) -> Verdict { holds(a, b, relations) }
-    0xc8 "u32" (a: u32, b: u32, relations: u32) -> Verdict { holds(a, b, relations) }
-    0xe0 "i64" (a: i64, b: i64, relations: u32) -> Verdict { holds(a, b, relations) }
-    0xe8 "u64" (a: u64, b: u64, relations: u32) -> Verdict { holds(a, b, relations) }
+    "class_f32" (a: f32, classes: u32) -> Verdict { ((), classes >> a.class(f32::MIN_POSITIVE) & 1 != 0) }
+    "class_f64" (a: f64, classes: u32) -> Verdict { ((), classes >> a.class(f64::MIN_POSITIVE) & 1 != 0) }
+    "class_f16" (a: Half, classes: u32) -> Verdict { ((), classes >> a.0.class(SMALLEST_NORMAL_HALF) & 1 != 0) }
+    "f16" (a: Half, b: Half, relations: u32) -> Verdict { holds(a.0, b.0, relations) }
+    "f32" (a: f32, b: f32, relations: u32) -> Verdict { holds(a, b, relations) }
+    "f64" (a: f64, b: f64, relations: u32) -> Verdict { holds(a, b, relations) }
+    "i16" (a: i16, b: i16, relations: u32) -> Verdict { holds(a, b, relations) }
+    "u16" (a: u16, b: u16, relations: u32) -> Verdict { holds(a, b, relations) }
+    "i32" (a: i32, b: i32, relations: u32) -> Verdict { holds(a, b, relations) }
+    "u32" (a: u32, b: u32, relations: u32) -> Verdict { holds(a, b, relations) }
+    "i64" (a: i64, b: i64, relations: u32) -> Verdict { holds(a, b, relations) }
+    "u64" (a: u64, b: u64, relations: u32) -> Verdict { holds(a, b, relations) }
 };
 
 #[inline(always)]
@@ -34,7 +34,6 @@ fn holds<T: PartialOrd>(a: T, b: T, relations: u32) -> Verdict {
 }
 
 pub(super) struct Comparison {
-    pub name: &'static str,
     pub opcode: &'static Opcode,
     /// The third source.
     pub relations: u32,
@@ -42,20 +41,16 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    pub fn find(code: u32) -> Option<Self> {
-        let (exec_bit, predicates): (u32, &[&str]) = match code {
-            ..0x20 => (1, &["class"]),
-            0x20..0x80 => (0x10, &FLOAT_PREDICATES),
-            _ => (0x10, &INTEGER_PREDICATES),
+    /// Reads a name such as `v_cmp_lt_f32` or `v_cmpx_class_f16`.
+    pub fn named(name: &str) -> Option<Self> {
+        let (stem, test) = name.strip_prefix("v_cmp")?.split_once('_')?;
+        let (predicate, kind) = test.split_once('_')?;
+        let predicates: &[&str] = if kind.starts_with('f') { &FLOAT_PREDICATES } else { &INTEGER_PREDICATES };
+        let (row, relations) = match predicate {
+            "class" => (test, 0),
+            _ => (kind, predicates.iter().position(|&known| known == predicate)? as u32),
         };
-        let (relations, writes_exec) = (code % predicates.len() as u32, code & exec_bit != 0);
-        let opcode = OPCODES.iter().find(|opcode| opcode.code == (code & !exec_bit) - relations)?;
-        let stem = if writes_exec { "v_cmpx_" } else { "v_cmp_" };
-        Some(Self {
-            name: mnemonic(&[stem, predicates[relations as usize], "_", opcode.name]),
-            opcode,
-            relations,
-            writes_exec,
-        })
+        let opcode = OPCODES.iter().find(|opcode| opcode.name == row)?;
+        Some(Self { opcode, relations, writes_exec: stem == "x" })
     }
 }

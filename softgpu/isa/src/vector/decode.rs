@@ -4,19 +4,15 @@ use super::compare::Comparison;
 use super::dpp::Dpp;
 use super::opcode::{Opcode, SOURCES};
 use super::{Modifier, Part, Placement, Source, VectorAlu};
-use crate::Target;
 use crate::cross_lane::CrossLane;
-use crate::instruction::{Decoded, Operation};
+use crate::instruction::Operation;
 use crate::operand::{Encoding, FIRST_VGPR, LITERAL, Operand, Scalar, Type};
 use crate::wave::{FIRST_AGPR, VCC};
 
-const VOP2: u32 = 0x100;
-const VOP1: u32 = 0x140;
-const VOP3_ONLY: u32 = 0x1c0;
 const SDWA: u32 = 249;
 const DPP: u32 = 250;
-pub(super) const MOV: u32 = 0x141;
-/// From this opcode on, a 16-bit result leaves the other half of its register alone. Before it, that half is zeroed.
+pub(super) const MOV: &str = "v_mov_b32";
+/// From this VOP3 opcode on, a 16-bit result leaves the other half of its register alone. Before it, that is zeroed.
 const FIRST_MERGING: u32 = 0x1f4;
 
 /// A source as it is encoded.
@@ -37,7 +33,7 @@ impl Field {
     pub fn source(self, kind: Type, encoding: &Encoding) -> Option<Source> {
         let sign = if kind.is_half() { 1 << 15 } else { 1 << 31 };
         let (clear, flip) = (sign * u32::from(self.abs), sign * u32::from(self.negate));
-        let modifier = Modifier { part: self.part, signed: self.signed, clear, flip, half_to_float: false };
+        let modifier = Modifier { part: self.part, signed: self.signed, clear, flip, ..Modifier::NONE };
         let operand = Operand::decode(self.code, kind, encoding)?;
         Some(Source { operand, modifier: Some(modifier).filter(|&modifier| modifier != Modifier::NONE) })
     }
@@ -81,97 +77,63 @@ impl VectorAlu {
     }
 }
 
-fn exists_on(target: Target, code: u32) -> bool {
-    match code {
-        0x116 | 0x1c0 | 0x1c1 => target == Target::Gfx90a,
-        0x178 | 0x194..=0x197 | 0x208 | 0x2a2..=0x2a5 => target == Target::Gfx942,
-        _ => true,
-    }
-}
-
 /// Builds any opcode of the tables from its encoded sources, and adds those that it implies.
-fn build(code: u32, fields: &[Field], destination: u32, encoding: &Encoding) -> Option<(&'static str, VectorAlu)> {
-    if code < VOP2 {
-        let Comparison { name, opcode, relations, writes_exec } = Comparison::find(code)?;
+fn build(fields: &[Field], destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
+    if let Some(Comparison { opcode, relations, writes_exec }) = Comparison::named(encoding.name) {
         let mut alu = VectorAlu::new(opcode, &fields[..2], 0, encoding)?;
         alu.sources[2].operand = Operand::Scalar(Scalar::Constant(relations.into()));
-        return Some((name, VectorAlu { writes_exec, ..alu }));
+        return Some(VectorAlu { writes_exec, ..alu });
     }
-    let opcode = Opcode::find(code).filter(|_| exists_on(encoding.target, code))?;
     let (literal, old) = (Field::plain(LITERAL), Field::plain(FIRST_VGPR + destination));
-    let accumulates = code < VOP1 && opcode.sources.get(2).is_some_and(|&kind| kind != Type::Mask) || code == 0x1f0;
-    let fields = match code {
-        0x117 | 0x124 => &[fields[0], literal, fields[1]],
-        0x118 | 0x125 => &[fields[0], fields[1], literal],
-        _ if accumulates => &[fields[0], fields[1], old],
-        _ => fields,
-    };
-    // gfx942 has fused forms where gfx90a has unfused ones.
-    let opcode = match code {
-        0x117 | 0x118 if encoding.target == Target::Gfx942 => Opcode::find(code | 0x1000)?,
-        _ => opcode,
-    };
-    Some((opcode.name, VectorAlu::new(opcode, fields, destination, encoding)?))
+    let third = encoding.name.split('_').find_map(|word| match word {
+        "madmk" | "fmamk" => Some([fields[0], literal, fields[1]]),
+        "madak" | "fmaak" => Some([fields[0], fields[1], literal]),
+        "mac" | "fmac" | "dot2c" | "dot4c" | "dot8c" | "pkaccum" => Some([fields[0], fields[1], old]),
+        _ => None,
+    });
+    let fields = third.as_ref().map_or(fields, |with_third| with_third);
+    VectorAlu::new(Opcode::named(encoding.name)?, fields, destination, encoding)
 }
 
-pub(crate) fn decode_vop2(encoding: &Encoding) -> Decoded {
-    decode_short(VOP2 + encoding.field(25, 6), encoding)
+/// A copy, which is all that the moves to and from accumulation registers are.
+pub(super) fn moved(source: u32, destination: u32, encoding: &Encoding) -> Option<Operation> {
+    VectorAlu::new(Opcode::named(MOV)?, &[Field::plain(source)], destination, encoding).map(Operation::Vector)
 }
 
-pub(crate) fn decode_vopc(encoding: &Encoding) -> Decoded {
-    decode_short(encoding.field(17, 8), encoding)
-}
-
-pub(crate) fn decode_vop1(encoding: &Encoding) -> Decoded {
-    let code = Some(VOP1 + encoding.field(9, 8)).filter(|&code| code < VOP3_ONLY)?;
-    let (source, destination) = (encoding.field(0, 9), encoding.field(17, 8));
-    let vector_source = source.checked_sub(FIRST_VGPR);
-    // Its operands mean nothing, but an extension makes it longer.
-    if (code, source) == (0x140, DPP) {
-        encoding.take_second_dword();
-    }
-    let (name, exchange) = match code {
-        0x140 => return Some(("v_nop", Operation::Nothing)),
-        0x175 => return Some(("v_clrexcp", Operation::Nothing)),
-        0x142 => {
-            let source = Operand::decode(source, Type::I32, encoding)?;
-            ("v_readfirstlane_b32", CrossLane::Read { source, lane: None, destination: destination as u8 })
+/// VOP1, VOP2 and VOPC have the fields that they share in the same places.
+pub(crate) fn decode_short(encoding: &Encoding) -> Option<Operation> {
+    let (first, second, destination) = (encoding.field(0, 9), encoding.field(9, 8), encoding.field(17, 8));
+    let (vector_source, agprs) = (first.checked_sub(FIRST_VGPR), u32::from(FIRST_AGPR));
+    Some(match (encoding.name, first) {
+        ("v_nop" | "v_clrexcp", _) => Operation::Nothing,
+        ("v_readfirstlane_b32", _) => {
+            let source = Operand::decode(first, Type::I32, encoding)?;
+            Operation::CrossLane(CrossLane::Read { source, lane: None, destination: destination as u8 })
         }
-        0x191 => ("v_swap_b32", CrossLane::Swap(vector_source? as u16, destination as u16)),
-        0x192 => {
-            let agprs = u32::from(FIRST_AGPR);
-            return moved("v_accvgpr_mov_b32", FIRST_VGPR + agprs + vector_source?, agprs + destination, encoding);
-        }
-        _ => return decode_short(code, encoding),
-    };
-    Some((name, Operation::CrossLane(exchange)))
-}
-
-/// A copy under another name.
-pub(super) fn moved(name: &'static str, source: u32, destination: u32, encoding: &Encoding) -> Decoded {
-    Some((name, Operation::Vector(VectorAlu::new(Opcode::find(MOV)?, &[Field::plain(source)], destination, encoding)?)))
-}
-
-fn decode_short(code: u32, encoding: &Encoding) -> Decoded {
-    let (second, destination) = (encoding.field(9, 8), encoding.field(17, 8));
-    let (name, alu) = match encoding.field(0, 9) {
-        SDWA => decode_sdwa(code, second, destination, encoding)?,
-        DPP => {
+        ("v_swap_b32", _) => Operation::CrossLane(CrossLane::Swap(vector_source? as u16, destination as u16)),
+        ("v_accvgpr_mov_b32", _) => moved(FIRST_VGPR + agprs + vector_source?, agprs + destination, encoding)?,
+        (_, SDWA) => Operation::Vector(decode_sdwa(second, destination, encoding)?),
+        (_, DPP) => {
             let field = |register, bit| Field {
                 negate: encoding.flag(bit),
                 abs: encoding.flag(bit + 1),
                 ..Field::plain(FIRST_VGPR + register)
             };
-            let (name, alu) =
-                build(code, &[field(encoding.field(32, 8), 52), field(second, 54)], destination, encoding)?;
-            (name, VectorAlu { dpp: Some(Box::new(Dpp::decode(encoding)?)), ..alu })
+            let alu = build(&[field(encoding.field(32, 8), 52), field(second, 54)], destination, encoding)?;
+            Operation::Vector(VectorAlu { dpp: Some(Box::new(Dpp::decode(encoding)?)), ..alu })
         }
-        first => build(code, &[Field::plain(first), Field::plain(FIRST_VGPR + second)], destination, encoding)?,
-    };
-    Some((name, Operation::Vector(alu)))
+        _ => {
+            let fields = [Field::plain(first), Field::plain(FIRST_VGPR + second)];
+            Operation::Vector(build(&fields, destination, encoding)?)
+        }
+    })
 }
 
-fn decode_sdwa(code: u32, second: u32, destination: u32, encoding: &Encoding) -> Option<(&'static str, VectorAlu)> {
+fn is_comparison(encoding: &Encoding) -> bool {
+    encoding.name.starts_with("v_cmp")
+}
+
+fn decode_sdwa(second: u32, destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
     let part = |bit| match encoding.field(bit, 3) as u8 {
         byte @ 0..4 => Some(Part { shift: 8 * byte, bits: 8 }),
         half @ 4..6 => Some(Part::half(half == 5)),
@@ -183,44 +145,45 @@ fn decode_sdwa(code: u32, second: u32, destination: u32, encoding: &Encoding) ->
         let (signed, negate, abs) = (encoding.flag(bit + 3), encoding.flag(bit + 4), encoding.flag(bit + 5));
         Some(Field { code, part: part(bit)?, signed, negate, abs })
     };
-    let (name, mut alu) = build(code, &[field(encoding.field(32, 8), 48)?, field(second, 56)?], destination, encoding)?;
-    if code < VOP2 {
+    let mut alu = build(&[field(encoding.field(32, 8), 48)?, field(second, 56)?], destination, encoding)?;
+    if is_comparison(encoding) {
         alu.mask_destination = if encoding.flag(47) { encoding.field(40, 7) as u8 } else { VCC };
-        return Some((name, alu));
+        return Some(alu);
     }
     alu.set_output(encoding.field(46, 2), encoding.flag(45))?;
     alu.placement = match (part(40)?, encoding.field(43, 2)) {
         (Part::WHOLE, _) => Placement::Whole,
         // The conversions from fp8 leave the destination's fields unused.
-        _ if (0x194..=0x197).contains(&code) => Placement::Whole,
+        _ if encoding.name.ends_with("_fp8") || encoding.name.ends_with("_bf8") => Placement::Whole,
         (part, 2) => Placement::Merged(part),
         (part, unused) => Placement::Padded { part, signed: unused == 1 },
     };
-    Some((name, alu))
+    Some(alu)
 }
 
-pub(crate) fn decode_vop3(encoding: &Encoding) -> Decoded {
-    let (code, destination) = (encoding.field(16, 10), encoding.field(0, 8));
+pub(crate) fn decode_vop3(encoding: &Encoding) -> Option<Operation> {
+    let destination = encoding.field(0, 8);
     let source = |index: u32| encoding.field(32 + 9 * index, 9);
+    if (0..3).any(|index| source(index) == LITERAL) {
+        return None;
+    }
     let scalar = |index| Scalar::decode(source(index), Type::I32, encoding);
-    let (name, exchange) = match code {
-        0x140 => return Some(("v_nop", Operation::Nothing)),
-        0x175 => return Some(("v_clrexcp", Operation::Nothing)),
-        0x289 => {
-            let source = Operand::decode(source(0), Type::I32, encoding)?;
-            ("v_readlane_b32", CrossLane::Read { source, lane: Some(scalar(1)?), destination: destination as u8 })
+    Some(match encoding.name {
+        "v_nop" | "v_clrexcp" => Operation::Nothing,
+        "v_readlane_b32" => {
+            let (source, lane) = (Operand::decode(source(0), Type::I32, encoding)?, Some(scalar(1)?));
+            Operation::CrossLane(CrossLane::Read { source, lane, destination: destination as u8 })
         }
-        0x28a => {
-            let destination = destination as u16;
-            ("v_writelane_b32", CrossLane::Write { value: scalar(0)?, lane: scalar(1)?, destination })
+        "v_writelane_b32" => {
+            let (value, lane) = (scalar(0)?, scalar(1)?);
+            Operation::CrossLane(CrossLane::Write { value, lane, destination: destination as u16 })
         }
-        _ => return decode_vop3_alu(code, destination, encoding),
-    };
-    Some((name, Operation::CrossLane(exchange)))
+        _ => Operation::Vector(decode_vop3_alu(destination, encoding)?),
+    })
 }
 
-fn decode_vop3_alu(code: u32, destination: u32, encoding: &Encoding) -> Decoded {
-    let opcode = Opcode::find(code);
+fn decode_vop3_alu(destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
+    let opcode = Opcode::named(encoding.name);
     // A carry's destination takes the place of the abs and op_sel bits.
     let carries = opcode.is_some_and(|opcode| opcode.gives_mask);
     let fields = [0, 1, 2].map(|index| {
@@ -232,18 +195,15 @@ fn decode_vop3_alu(code: u32, destination: u32, encoding: &Encoding) -> Decoded 
             ..Field::plain(encoding.field(32 + 9 * index, 9))
         }
     });
-    if fields.iter().any(|field| field.code == LITERAL) || matches!(code, 0x117 | 0x118 | 0x124 | 0x125) {
-        return None;
-    }
-    let (name, mut alu) = build(code, &fields, destination, encoding)?;
+    let mut alu = build(&fields, destination, encoding)?;
     alu.mask_destination = if carries { encoding.field(8, 7) } else { destination } as u8;
-    if code >= VOP2 {
+    if !is_comparison(encoding) {
         alu.set_output(encoding.field(59, 2), encoding.flag(15))?;
     }
-    if matches!(code, 0x2a4 | 0x2a5) {
+    if encoding.name.starts_with("v_cvt_sr_") {
         alu.placement = Placement::Merged(Part { shift: 8 * encoding.field(13, 2) as u8, bits: 8 });
-    } else if code >= FIRST_MERGING && alu.opcode.result.is_half() {
+    } else if encoding.field(16, 10) >= FIRST_MERGING && alu.opcode.result.is_half() {
         alu.placement = Placement::Merged(Part::half(encoding.flag(14)));
     }
-    Some((name, Operation::Vector(alu)))
+    Some(alu)
 }

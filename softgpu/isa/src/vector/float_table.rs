@@ -33,153 +33,153 @@ fn insert_byte(value: f32, index: u32, dword: u32) -> u32 {
 const ALMOST_ONE_HALF: f32 = 1.0 - 1.0 / 2048.0;
 
 pub(super) static OPCODES: &[Opcode] = table! {
-    0x100 "v_cndmask_b32" (a: f32, b: f32, c: bool) -> f32 { if c { b } else { a } }
-    0x101 "v_add_f32" (a: f32, b: f32) -> f32 { a + b }
-    0x102 "v_sub_f32" (a: f32, b: f32) -> f32 { a - b }
-    0x103 "v_subrev_f32" (a: f32, b: f32) -> f32 { b - a }
-    0x104 "v_fmac_f64" (a: f64, b: f64, c: f64) -> f64 { a.mul_add(b, c) }
-    0x105 "v_mul_f32" (a: f32, b: f32) -> f32 { a * b }
-    0x10a "v_min_f32" (a: f32, b: f32) -> f32 { a.lesser(b) }
-    0x10b "v_max_f32" (a: f32, b: f32) -> f32 { a.greater(b) }
-    0x116 "v_mac_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
-    0x117 "v_madmk_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
-    0x118 "v_madak_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
-    0x1117 "v_fmamk_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
-    0x1118 "v_fmaak_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
-    0x11f "v_add_f16" (a: Half, b: Half) -> Half { Half(a.0 + b.0) }
-    0x120 "v_sub_f16" (a: Half, b: Half) -> Half { Half(a.0 - b.0) }
-    0x121 "v_subrev_f16" (a: Half, b: Half) -> Half { Half(b.0 - a.0) }
-    0x122 "v_mul_f16" (a: Half, b: Half) -> Half { Half(a.0 * b.0) }
-    0x123 "v_mac_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
-    0x124 "v_madmk_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
-    0x125 "v_madak_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
-    0x12d "v_max_f16" (a: Half, b: Half) -> Half { Half(a.0.greater(b.0)) }
-    0x12e "v_min_f16" (a: Half, b: Half) -> Half { Half(a.0.lesser(b.0)) }
-    0x133 "v_ldexp_f16" (a: Half, b: i16) -> Half { Half(a.0.scaled(b.into())) }
-    0x137 "v_dot2c_f32_f16" (a: [f32; 2], b: [f32; 2], c: f32) -> f32 { dot(a, b, c) }
-    0x13b "v_fmac_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
-    0x13c "v_pk_fmac_f16" (a: [f32; 2], b: [f32; 2], c: [f32; 2]) -> [f32; 2] { [0, 1].map(|i| fused_half(a[i], b[i], c[i])) }
+    "v_cndmask_b32" (a: f32, b: f32, c: bool) -> f32 { if c { b } else { a } }
+    "v_add_f32" (a: f32, b: f32) -> f32 { a + b }
+    "v_sub_f32" (a: f32, b: f32) -> f32 { a - b }
+    "v_subrev_f32" (a: f32, b: f32) -> f32 { b - a }
+    "v_fmac_f64" (a: f64, b: f64, c: f64) -> f64 { a.mul_add(b, c) }
+    "v_mul_f32" (a: f32, b: f32) -> f32 { a * b }
+    "v_min_f32" (a: f32, b: f32) -> f32 { a.lesser(b) }
+    "v_max_f32" (a: f32, b: f32) -> f32 { a.greater(b) }
+    "v_mac_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
+    "v_madmk_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
+    "v_madak_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
+    "v_fmamk_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
+    "v_fmaak_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
+    "v_add_f16" (a: Half, b: Half) -> Half { Half(a.0 + b.0) }
+    "v_sub_f16" (a: Half, b: Half) -> Half { Half(a.0 - b.0) }
+    "v_subrev_f16" (a: Half, b: Half) -> Half { Half(b.0 - a.0) }
+    "v_mul_f16" (a: Half, b: Half) -> Half { Half(a.0 * b.0) }
+    "v_mac_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
+    "v_madmk_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
+    "v_madak_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
+    "v_max_f16" (a: Half, b: Half) -> Half { Half(a.0.greater(b.0)) }
+    "v_min_f16" (a: Half, b: Half) -> Half { Half(a.0.lesser(b.0)) }
+    "v_ldexp_f16" (a: Half, b: i16) -> Half { Half(a.0.scaled(b.into())) }
+    "v_dot2c_f32_f16" (a: [f32; 2], b: [f32; 2], c: f32) -> f32 { dot(a, b, c) }
+    "v_fmac_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
+    "v_pk_fmac_f16" (a: [f32; 2], b: [f32; 2], c: [f32; 2]) -> [f32; 2] { [0, 1].map(|i| fused_half(a[i], b[i], c[i])) }
 
-    0x143 "v_cvt_i32_f64" (a: f64) -> i32 { a as i32 }
-    0x144 "v_cvt_f64_i32" (a: i32) -> f64 { a.into() }
-    0x145 "v_cvt_f32_i32" (a: i32) -> f32 { a as f32 }
-    0x146 "v_cvt_f32_u32" (a: u32) -> f32 { a as f32 }
-    0x147 "v_cvt_u32_f32" (a: f32) -> u32 { a as u32 }
-    0x148 "v_cvt_i32_f32" (a: f32) -> i32 { a as i32 }
-    0x14a "v_cvt_f16_f32" (a: f32) -> Half { Half(a) }
-    0x14b "v_cvt_f32_f16" (a: Half) -> f32 { a.0 }
-    0x14c "v_cvt_rpi_i32_f32" (a: f32) -> i32 { (f64::from(a) + 0.5).floor() as i32 }
-    0x14d "v_cvt_flr_i32_f32" (a: f32) -> i32 { a.floor() as i32 }
-    0x14e "v_cvt_off_f32_i4" (a: i32) -> f32 { (a << 28 >> 28) as f32 / 16.0 }
-    0x14f "v_cvt_f32_f64" (a: f64) -> f32 { a as f32 }
-    0x150 "v_cvt_f64_f32" (a: f32) -> f64 { a.into() }
-    0x151 "v_cvt_f32_ubyte0" (a: u32) -> f32 { (a as u8).into() }
-    0x152 "v_cvt_f32_ubyte1" (a: u32) -> f32 { ((a >> 8) as u8).into() }
-    0x153 "v_cvt_f32_ubyte2" (a: u32) -> f32 { ((a >> 16) as u8).into() }
-    0x154 "v_cvt_f32_ubyte3" (a: u32) -> f32 { ((a >> 24) as u8).into() }
-    0x155 "v_cvt_u32_f64" (a: f64) -> u32 { a as u32 }
-    0x156 "v_cvt_f64_u32" (a: u32) -> f64 { a.into() }
-    0x157 "v_trunc_f64" (a: f64) -> f64 { a.trunc() }
-    0x158 "v_ceil_f64" (a: f64) -> f64 { a.ceil() }
-    0x159 "v_rndne_f64" (a: f64) -> f64 { a.round_ties_even() }
-    0x15a "v_floor_f64" (a: f64) -> f64 { a.floor() }
-    0x15b "v_fract_f32" (a: f32) -> f32 { a.fraction(1f32.next_down()) }
-    0x15c "v_trunc_f32" (a: f32) -> f32 { a.trunc() }
-    0x15d "v_ceil_f32" (a: f32) -> f32 { a.ceil() }
-    0x15e "v_rndne_f32" (a: f32) -> f32 { a.round_ties_even() }
-    0x15f "v_floor_f32" (a: f32) -> f32 { a.floor() }
-    0x160 "v_exp_f32" (a: f32) -> f32 { a.exp2() }
-    0x161 "v_log_f32" (a: f32) -> f32 { a.log2() }
-    0x162 "v_rcp_f32" (a: f32) -> f32 { a.recip() }
-    0x163 "v_rcp_iflag_f32" (a: f32) -> f32 { a.recip() }
-    0x164 "v_rsq_f32" (a: f32) -> f32 { f64::from(a).sqrt().recip() as f32 }
-    0x165 "v_rcp_f64" (a: f64) -> f64 { a.recip() }
-    0x166 "v_rsq_f64" (a: f64) -> f64 { a.sqrt().recip() }
-    0x167 "v_sqrt_f32" (a: f32) -> f32 { a.sqrt() }
-    0x168 "v_sqrt_f64" (a: f64) -> f64 { a.sqrt() }
-    0x169 "v_sin_f32" (a: f32) -> f32 { sine_of_turns(a, false) }
-    0x16a "v_cos_f32" (a: f32) -> f32 { sine_of_turns(a, true) }
-    0x170 "v_frexp_exp_i32_f64" (a: f64) -> i32 { math::split(a).1 }
-    0x171 "v_frexp_mant_f64" (a: f64) -> f64 { math::split(a).0 }
-    0x172 "v_fract_f64" (a: f64) -> f64 { a.fraction(1f64.next_down()) }
-    0x173 "v_frexp_exp_i32_f32" (a: f32) -> i32 { math::split(a.into()).1 }
-    0x174 "v_frexp_mant_f32" (a: f32) -> f32 { math::split(a.into()).0 as f32 }
-    0x179 "v_cvt_f16_u16" (a: u16) -> Half { Half(a.into()) }
-    0x17a "v_cvt_f16_i16" (a: i16) -> Half { Half(a.into()) }
-    0x17b "v_cvt_u16_f16" (a: Half) -> u16 { a.0 as u16 }
-    0x17c "v_cvt_i16_f16" (a: Half) -> i16 { a.0 as i16 }
-    0x17d "v_rcp_f16" (a: Half) -> Half { Half(a.0.recip()) }
-    0x17e "v_sqrt_f16" (a: Half) -> Half { Half(a.0.sqrt()) }
-    0x17f "v_rsq_f16" (a: Half) -> Half { Half(a.0.sqrt().recip()) }
-    0x180 "v_log_f16" (a: Half) -> Half { Half(a.0.log2()) }
-    0x181 "v_exp_f16" (a: Half) -> Half { Half(a.0.exp2()) }
-    0x182 "v_frexp_mant_f16" (a: Half) -> Half { Half(math::split(a.0.into()).0 as f32) }
-    0x183 "v_frexp_exp_i16_f16" (a: Half) -> i16 { math::split(a.0.into()).1 as i16 }
-    0x184 "v_floor_f16" (a: Half) -> Half { Half(a.0.floor()) }
-    0x185 "v_ceil_f16" (a: Half) -> Half { Half(a.0.ceil()) }
-    0x186 "v_trunc_f16" (a: Half) -> Half { Half(a.0.trunc()) }
-    0x187 "v_rndne_f16" (a: Half) -> Half { Half(a.0.round_ties_even()) }
-    0x188 "v_fract_f16" (a: Half) -> Half { Half(a.0.fraction(ALMOST_ONE_HALF)) }
-    0x189 "v_sin_f16" (a: Half) -> Half { Half(sine_of_turns(a.0, false)) }
-    0x18a "v_cos_f16" (a: Half) -> Half { Half(sine_of_turns(a.0, true)) }
-    0x18b "v_exp_legacy_f32" (a: f32) -> f32 { a.exp2() }
-    0x18c "v_log_legacy_f32" (a: f32) -> f32 { a.log2() }
-    0x18d "v_cvt_norm_i16_f16" (a: Half) -> u16 { normalized(a.0, true) as u16 }
-    0x18e "v_cvt_norm_u16_f16" (a: Half) -> u16 { normalized(a.0, false) as u16 }
-    0x194 "v_cvt_f32_fp8" (a: u32) -> f32 { FP8.decode(a) }
-    0x195 "v_cvt_f32_bf8" (a: u32) -> f32 { BF8.decode(a) }
-    0x196 "v_cvt_pk_f32_fp8" (a: u32) -> u64 { float_pair(FP8.decode(a), FP8.decode(a >> 8)) }
-    0x197 "v_cvt_pk_f32_bf8" (a: u32) -> u64 { float_pair(BF8.decode(a), BF8.decode(a >> 8)) }
+    "v_cvt_i32_f64" (a: f64) -> i32 { a as i32 }
+    "v_cvt_f64_i32" (a: i32) -> f64 { a.into() }
+    "v_cvt_f32_i32" (a: i32) -> f32 { a as f32 }
+    "v_cvt_f32_u32" (a: u32) -> f32 { a as f32 }
+    "v_cvt_u32_f32" (a: f32) -> u32 { a as u32 }
+    "v_cvt_i32_f32" (a: f32) -> i32 { a as i32 }
+    "v_cvt_f16_f32" (a: f32) -> Half { Half(a) }
+    "v_cvt_f32_f16" (a: Half) -> f32 { a.0 }
+    "v_cvt_rpi_i32_f32" (a: f32) -> i32 { (f64::from(a) + 0.5).floor() as i32 }
+    "v_cvt_flr_i32_f32" (a: f32) -> i32 { a.floor() as i32 }
+    "v_cvt_off_f32_i4" (a: i32) -> f32 { (a << 28 >> 28) as f32 / 16.0 }
+    "v_cvt_f32_f64" (a: f64) -> f32 { a as f32 }
+    "v_cvt_f64_f32" (a: f32) -> f64 { a.into() }
+    "v_cvt_f32_ubyte0" (a: u32) -> f32 { (a as u8).into() }
+    "v_cvt_f32_ubyte1" (a: u32) -> f32 { ((a >> 8) as u8).into() }
+    "v_cvt_f32_ubyte2" (a: u32) -> f32 { ((a >> 16) as u8).into() }
+    "v_cvt_f32_ubyte3" (a: u32) -> f32 { ((a >> 24) as u8).into() }
+    "v_cvt_u32_f64" (a: f64) -> u32 { a as u32 }
+    "v_cvt_f64_u32" (a: u32) -> f64 { a.into() }
+    "v_trunc_f64" (a: f64) -> f64 { a.trunc() }
+    "v_ceil_f64" (a: f64) -> f64 { a.ceil() }
+    "v_rndne_f64" (a: f64) -> f64 { a.round_ties_even() }
+    "v_floor_f64" (a: f64) -> f64 { a.floor() }
+    "v_fract_f32" (a: f32) -> f32 { a.fraction(1f32.next_down()) }
+    "v_trunc_f32" (a: f32) -> f32 { a.trunc() }
+    "v_ceil_f32" (a: f32) -> f32 { a.ceil() }
+    "v_rndne_f32" (a: f32) -> f32 { a.round_ties_even() }
+    "v_floor_f32" (a: f32) -> f32 { a.floor() }
+    "v_exp_f32" (a: f32) -> f32 { a.exp2() }
+    "v_log_f32" (a: f32) -> f32 { a.log2() }
+    "v_rcp_f32" (a: f32) -> f32 { a.recip() }
+    "v_rcp_iflag_f32" (a: f32) -> f32 { a.recip() }
+    "v_rsq_f32" (a: f32) -> f32 { f64::from(a).sqrt().recip() as f32 }
+    "v_rcp_f64" (a: f64) -> f64 { a.recip() }
+    "v_rsq_f64" (a: f64) -> f64 { a.sqrt().recip() }
+    "v_sqrt_f32" (a: f32) -> f32 { a.sqrt() }
+    "v_sqrt_f64" (a: f64) -> f64 { a.sqrt() }
+    "v_sin_f32" (a: f32) -> f32 { sine_of_turns(a, false) }
+    "v_cos_f32" (a: f32) -> f32 { sine_of_turns(a, true) }
+    "v_frexp_exp_i32_f64" (a: f64) -> i32 { math::split(a).1 }
+    "v_frexp_mant_f64" (a: f64) -> f64 { math::split(a).0 }
+    "v_fract_f64" (a: f64) -> f64 { a.fraction(1f64.next_down()) }
+    "v_frexp_exp_i32_f32" (a: f32) -> i32 { math::split(a.into()).1 }
+    "v_frexp_mant_f32" (a: f32) -> f32 { math::split(a.into()).0 as f32 }
+    "v_cvt_f16_u16" (a: u16) -> Half { Half(a.into()) }
+    "v_cvt_f16_i16" (a: i16) -> Half { Half(a.into()) }
+    "v_cvt_u16_f16" (a: Half) -> u16 { a.0 as u16 }
+    "v_cvt_i16_f16" (a: Half) -> i16 { a.0 as i16 }
+    "v_rcp_f16" (a: Half) -> Half { Half(a.0.recip()) }
+    "v_sqrt_f16" (a: Half) -> Half { Half(a.0.sqrt()) }
+    "v_rsq_f16" (a: Half) -> Half { Half(a.0.sqrt().recip()) }
+    "v_log_f16" (a: Half) -> Half { Half(a.0.log2()) }
+    "v_exp_f16" (a: Half) -> Half { Half(a.0.exp2()) }
+    "v_frexp_mant_f16" (a: Half) -> Half { Half(math::split(a.0.into()).0 as f32) }
+    "v_frexp_exp_i16_f16" (a: Half) -> i16 { math::split(a.0.into()).1 as i16 }
+    "v_floor_f16" (a: Half) -> Half { Half(a.0.floor()) }
+    "v_ceil_f16" (a: Half) -> Half { Half(a.0.ceil()) }
+    "v_trunc_f16" (a: Half) -> Half { Half(a.0.trunc()) }
+    "v_rndne_f16" (a: Half) -> Half { Half(a.0.round_ties_even()) }
+    "v_fract_f16" (a: Half) -> Half { Half(a.0.fraction(ALMOST_ONE_HALF)) }
+    "v_sin_f16" (a: Half) -> Half { Half(sine_of_turns(a.0, false)) }
+    "v_cos_f16" (a: Half) -> Half { Half(sine_of_turns(a.0, true)) }
+    "v_exp_legacy_f32" (a: f32) -> f32 { a.exp2() }
+    "v_log_legacy_f32" (a: f32) -> f32 { a.log2() }
+    "v_cvt_norm_i16_f16" (a: Half) -> u16 { normalized(a.0, true) as u16 }
+    "v_cvt_norm_u16_f16" (a: Half) -> u16 { normalized(a.0, false) as u16 }
+    "v_cvt_f32_fp8" (a: u32) -> f32 { FP8.decode(a) }
+    "v_cvt_f32_bf8" (a: u32) -> f32 { BF8.decode(a) }
+    "v_cvt_pk_f32_fp8" (a: u32) -> u64 { float_pair(FP8.decode(a), FP8.decode(a >> 8)) }
+    "v_cvt_pk_f32_bf8" (a: u32) -> u64 { float_pair(BF8.decode(a), BF8.decode(a >> 8)) }
 
-    0x1c0 "v_mad_legacy_f32" (a: f32, b: f32, c: f32) -> f32 { legacy_product(a, b) + c }
-    0x1c1 "v_mad_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
-    0x1c4 "v_cubeid_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[0] }
-    0x1c5 "v_cubesc_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[1] }
-    0x1c6 "v_cubetc_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[2] }
-    0x1c7 "v_cubema_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[3] }
-    0x1cb "v_fma_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
-    0x1cc "v_fma_f64" (a: f64, b: f64, c: f64) -> f64 { a.mul_add(b, c) }
-    0x1d0 "v_min3_f32" (a: f32, b: f32, c: f32) -> f32 { a.lesser(b).lesser(c) }
-    0x1d3 "v_max3_f32" (a: f32, b: f32, c: f32) -> f32 { a.greater(b).greater(c) }
-    0x1d6 "v_med3_f32" (a: f32, b: f32, c: f32) -> f32 { a.median(b, c) }
-    0x1dd "v_cvt_pk_u8_f32" (a: f32, b: u32, c: u32) -> u32 { insert_byte(a, b, c) }
-    0x1de "v_div_fixup_f32" (a: f32, b: f32, c: f32) -> f32 { a.division_fixed_up(b, c) }
-    0x1df "v_div_fixup_f64" (a: f64, b: f64, c: f64) -> f64 { a.division_fixed_up(b, c) }
-    0x1e0 "v_div_scale_f32" (a: f32, b: f32, c: f32) -> (f32, bool) { a.scaled_for_division(b, c) }
-    0x1e1 "v_div_scale_f64" (a: f64, b: f64, c: f64) -> (f64, bool) { a.scaled_for_division(b, c) }
-    0x1e2 "v_div_fmas_f32" (a: f32, b: f32, c: f32, scaled: bool) -> f32 { a.last_division_step(b, c, scaled) }
-    0x1e3 "v_div_fmas_f64" (a: f64, b: f64, c: f64, scaled: bool) -> f64 { a.last_division_step(b, c, scaled) }
-    0x1ea "v_mad_legacy_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
-    0x1ee "v_fma_legacy_f16" (a: Half, b: Half, c: Half) -> Half { Half(fused_half(a.0, b.0, c.0)) }
-    0x1ef "v_div_fixup_legacy_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.division_fixed_up(b.0, c.0)) }
-    0x1f0 "v_cvt_pkaccum_u8_f32" (a: f32, b: u32, c: u32) -> u32 { insert_byte(a, b, c) }
-    0x1f4 "v_min3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.lesser(b.0).lesser(c.0)) }
-    0x1f7 "v_max3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.greater(b.0).greater(c.0)) }
-    0x1fa "v_med3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.median(b.0, c.0)) }
-    0x203 "v_mad_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
-    0x206 "v_fma_f16" (a: Half, b: Half, c: Half) -> Half { Half(fused_half(a.0, b.0, c.0)) }
-    0x207 "v_div_fixup_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.division_fixed_up(b.0, c.0)) }
-    0x280 "v_add_f64" (a: f64, b: f64) -> f64 { a + b }
-    0x281 "v_mul_f64" (a: f64, b: f64) -> f64 { a * b }
-    0x282 "v_min_f64" (a: f64, b: f64) -> f64 { a.lesser(b) }
-    0x283 "v_max_f64" (a: f64, b: f64) -> f64 { a.greater(b) }
-    0x284 "v_ldexp_f64" (a: f64, b: i32) -> f64 { a.scaled(b) }
-    0x288 "v_ldexp_f32" (a: f32, b: i32) -> f32 { a.scaled(b) }
-    0x292 "v_trig_preop_f64" (a: f64, b: u32) -> f64 { math::segment_of_two_over_pi(a, b) }
-    0x294 "v_cvt_pknorm_i16_f32" (a: f32, b: f32) -> u32 { pair(normalized(a, true), normalized(b, true)) }
-    0x295 "v_cvt_pknorm_u16_f32" (a: f32, b: f32) -> u32 { pair(normalized(a, false), normalized(b, false)) }
-    0x296 "v_cvt_pkrtz_f16_f32" (a: f32, b: f32) -> u32 { pair(float_to_half_toward_zero(a), float_to_half_toward_zero(b)) }
-    0x299 "v_cvt_pknorm_i16_f16" (a: Half, b: Half) -> u32 { pair(normalized(a.0, true), normalized(b.0, true)) }
-    0x29a "v_cvt_pknorm_u16_f16" (a: Half, b: Half) -> u32 { pair(normalized(a.0, false), normalized(b.0, false)) }
-    0x2a0 "v_pack_b32_f16" (a: Half, b: Half) -> [f32; 2] { [a.0, b.0] }
-    0x2a1 "v_mul_legacy_f32" (a: f32, b: f32) -> f32 { legacy_product(a, b) }
-    0x2a2 "v_cvt_pk_fp8_f32" (a: f32, b: f32) -> u16 { u16::from_le_bytes([FP8.encode(a, None), FP8.encode(b, None)]) }
-    0x2a3 "v_cvt_pk_bf8_f32" (a: f32, b: f32) -> u16 { u16::from_le_bytes([BF8.encode(a, None), BF8.encode(b, None)]) }
-    0x2a4 "v_cvt_sr_fp8_f32" (a: f32, noise: u32) -> u32 { FP8.encode(a, Some(noise)).into() }
-    0x2a5 "v_cvt_sr_bf8_f32" (a: f32, noise: u32) -> u32 { BF8.encode(a, Some(noise)).into() }
+    "v_mad_legacy_f32" (a: f32, b: f32, c: f32) -> f32 { legacy_product(a, b) + c }
+    "v_mad_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
+    "v_cubeid_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[0] }
+    "v_cubesc_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[1] }
+    "v_cubetc_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[2] }
+    "v_cubema_f32" (x: f32, y: f32, z: f32) -> f32 { cube_face(x, y, z)[3] }
+    "v_fma_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
+    "v_fma_f64" (a: f64, b: f64, c: f64) -> f64 { a.mul_add(b, c) }
+    "v_min3_f32" (a: f32, b: f32, c: f32) -> f32 { a.lesser(b).lesser(c) }
+    "v_max3_f32" (a: f32, b: f32, c: f32) -> f32 { a.greater(b).greater(c) }
+    "v_med3_f32" (a: f32, b: f32, c: f32) -> f32 { a.median(b, c) }
+    "v_cvt_pk_u8_f32" (a: f32, b: u32, c: u32) -> u32 { insert_byte(a, b, c) }
+    "v_div_fixup_f32" (a: f32, b: f32, c: f32) -> f32 { a.division_fixed_up(b, c) }
+    "v_div_fixup_f64" (a: f64, b: f64, c: f64) -> f64 { a.division_fixed_up(b, c) }
+    "v_div_scale_f32" (a: f32, b: f32, c: f32) -> (f32, bool) { a.scaled_for_division(b, c) }
+    "v_div_scale_f64" (a: f64, b: f64, c: f64) -> (f64, bool) { a.scaled_for_division(b, c) }
+    "v_div_fmas_f32" (a: f32, b: f32, c: f32, scaled: bool) -> f32 { a.last_division_step(b, c, scaled) }
+    "v_div_fmas_f64" (a: f64, b: f64, c: f64, scaled: bool) -> f64 { a.last_division_step(b, c, scaled) }
+    "v_mad_legacy_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
+    "v_fma_legacy_f16" (a: Half, b: Half, c: Half) -> Half { Half(fused_half(a.0, b.0, c.0)) }
+    "v_div_fixup_legacy_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.division_fixed_up(b.0, c.0)) }
+    "v_cvt_pkaccum_u8_f32" (a: f32, b: u32, c: u32) -> u32 { insert_byte(a, b, c) }
+    "v_min3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.lesser(b.0).lesser(c.0)) }
+    "v_max3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.greater(b.0).greater(c.0)) }
+    "v_med3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.median(b.0, c.0)) }
+    "v_mad_f16" (a: Half, b: Half, c: Half) -> Half { unfused_half(a, b, c) }
+    "v_fma_f16" (a: Half, b: Half, c: Half) -> Half { Half(fused_half(a.0, b.0, c.0)) }
+    "v_div_fixup_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.division_fixed_up(b.0, c.0)) }
+    "v_add_f64" (a: f64, b: f64) -> f64 { a + b }
+    "v_mul_f64" (a: f64, b: f64) -> f64 { a * b }
+    "v_min_f64" (a: f64, b: f64) -> f64 { a.lesser(b) }
+    "v_max_f64" (a: f64, b: f64) -> f64 { a.greater(b) }
+    "v_ldexp_f64" (a: f64, b: i32) -> f64 { a.scaled(b) }
+    "v_ldexp_f32" (a: f32, b: i32) -> f32 { a.scaled(b) }
+    "v_trig_preop_f64" (a: f64, b: u32) -> f64 { math::segment_of_two_over_pi(a, b) }
+    "v_cvt_pknorm_i16_f32" (a: f32, b: f32) -> u32 { pair(normalized(a, true), normalized(b, true)) }
+    "v_cvt_pknorm_u16_f32" (a: f32, b: f32) -> u32 { pair(normalized(a, false), normalized(b, false)) }
+    "v_cvt_pkrtz_f16_f32" (a: f32, b: f32) -> u32 { pair(float_to_half_toward_zero(a), float_to_half_toward_zero(b)) }
+    "v_cvt_pknorm_i16_f16" (a: Half, b: Half) -> u32 { pair(normalized(a.0, true), normalized(b.0, true)) }
+    "v_cvt_pknorm_u16_f16" (a: Half, b: Half) -> u32 { pair(normalized(a.0, false), normalized(b.0, false)) }
+    "v_pack_b32_f16" (a: Half, b: Half) -> [f32; 2] { [a.0, b.0] }
+    "v_mul_legacy_f32" (a: f32, b: f32) -> f32 { legacy_product(a, b) }
+    "v_cvt_pk_fp8_f32" (a: f32, b: f32) -> u16 { u16::from_le_bytes([FP8.encode(a, None), FP8.encode(b, None)]) }
+    "v_cvt_pk_bf8_f32" (a: f32, b: f32) -> u16 { u16::from_le_bytes([BF8.encode(a, None), BF8.encode(b, None)]) }
+    "v_cvt_sr_fp8_f32" (a: f32, noise: u32) -> u32 { FP8.encode(a, Some(noise)).into() }
+    "v_cvt_sr_bf8_f32" (a: f32, noise: u32) -> u32 { BF8.encode(a, Some(noise)).into() }
 
-    0x3a0 "v_fma_mix_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
-    0x3a1 "v_fma_mixlo_f16" (a: f32, b: f32, c: f32) -> Half { Half(a.mul_add(b, c)) }
-    0x3a2 "v_fma_mixhi_f16" (a: f32, b: f32, c: f32) -> Half { Half(a.mul_add(b, c)) }
-    0x3a3 "v_dot2_f32_f16" (a: [f32; 2], b: [f32; 2], c: f32) -> f32 { dot(a, b, c) }
+    "v_fma_mix_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
+    "v_fma_mixlo_f16" (a: f32, b: f32, c: f32) -> Half { Half(a.mul_add(b, c)) }
+    "v_fma_mixhi_f16" (a: f32, b: f32, c: f32) -> Half { Half(a.mul_add(b, c)) }
+    "v_dot2_f32_f16" (a: [f32; 2], b: [f32; 2], c: f32) -> f32 { dot(a, b, c) }
 };

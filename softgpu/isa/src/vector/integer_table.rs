@@ -119,148 +119,148 @@ fn lanes_below(lane: u32, first: u32) -> u32 {
 }
 
 pub(super) static OPCODES: &[Opcode] = table! {
-    0x106 "v_mul_i32_i24" (a: i32, b: i32) -> i32 { (i24(a) * i24(b)) as i32 }
-    0x107 "v_mul_hi_i32_i24" (a: i32, b: i32) -> i32 { ((i24(a) * i24(b)) >> 32) as i32 }
-    0x108 "v_mul_u32_u24" (a: u32, b: u32) -> u32 { (u24(a) * u24(b)) as u32 }
-    0x109 "v_mul_hi_u32_u24" (a: u32, b: u32) -> u32 { ((u24(a) * u24(b)) >> 32) as u32 }
-    0x10c "v_min_i32" (a: i32, b: i32) -> i32 { a.min(b) }
-    0x10d "v_max_i32" (a: i32, b: i32) -> i32 { a.max(b) }
-    0x10e "v_min_u32" (a: u32, b: u32) -> u32 { a.min(b) }
-    0x10f "v_max_u32" (a: u32, b: u32) -> u32 { a.max(b) }
-    0x110 "v_lshrrev_b32" (a: u32, b: u32) -> u32 { b.wrapping_shr(a) }
-    0x111 "v_ashrrev_i32" (a: u32, b: i32) -> i32 { b.wrapping_shr(a) }
-    0x112 "v_lshlrev_b32" (a: u32, b: u32) -> u32 { b.wrapping_shl(a) }
-    0x113 "v_and_b32" (a: u32, b: u32) -> u32 { a & b }
-    0x114 "v_or_b32" (a: u32, b: u32) -> u32 { a | b }
-    0x115 "v_xor_b32" (a: u32, b: u32) -> u32 { a ^ b }
-    0x119 "v_add_co_u32" (a: u32, b: u32) -> (u32, bool) { add(a, b, false) }
-    0x11a "v_sub_co_u32" (a: u32, b: u32) -> (u32, bool) { subtract(a, b, false) }
-    0x11b "v_subrev_co_u32" (a: u32, b: u32) -> (u32, bool) { subtract(b, a, false) }
-    0x11c "v_addc_co_u32" (a: u32, b: u32, c: bool) -> (u32, bool) { add(a, b, c) }
-    0x11d "v_subb_co_u32" (a: u32, b: u32, c: bool) -> (u32, bool) { subtract(a, b, c) }
-    0x11e "v_subbrev_co_u32" (a: u32, b: u32, c: bool) -> (u32, bool) { subtract(b, a, c) }
-    0x126 "v_add_u16" (a: u16, b: u16) -> u16 { a.wrapping_add(b) }
-    0x127 "v_sub_u16" (a: u16, b: u16) -> u16 { a.wrapping_sub(b) }
-    0x128 "v_subrev_u16" (a: u16, b: u16) -> u16 { b.wrapping_sub(a) }
-    0x129 "v_mul_lo_u16" (a: u16, b: u16) -> u16 { a.wrapping_mul(b) }
-    0x12a "v_lshlrev_b16" (a: u16, b: u16) -> u16 { b << (a & 15) }
-    0x12b "v_lshrrev_b16" (a: u16, b: u16) -> u16 { b >> (a & 15) }
-    0x12c "v_ashrrev_i16" (a: u16, b: i16) -> i16 { b >> (a & 15) }
-    0x12f "v_max_u16" (a: u16, b: u16) -> u16 { a.max(b) }
-    0x130 "v_max_i16" (a: i16, b: i16) -> i16 { a.max(b) }
-    0x131 "v_min_u16" (a: u16, b: u16) -> u16 { a.min(b) }
-    0x132 "v_min_i16" (a: i16, b: i16) -> i16 { a.min(b) }
-    0x134 "v_add_u32" (a: u32, b: u32) -> u32 { a.wrapping_add(b) }
-    0x135 "v_sub_u32" (a: u32, b: u32) -> u32 { a.wrapping_sub(b) }
-    0x136 "v_subrev_u32" (a: u32, b: u32) -> u32 { b.wrapping_sub(a) }
-    0x138 "v_dot2c_i32_i16" (a: u32, b: u32, c: i32) -> i32 { dot::<16>(a, b, true, c) as i32 }
-    0x139 "v_dot4c_i32_i8" (a: u32, b: u32, c: i32) -> i32 { dot::<8>(a, b, true, c) as i32 }
-    0x13a "v_dot8c_i32_i4" (a: u32, b: u32, c: i32) -> i32 { dot::<4>(a, b, true, c) as i32 }
-    0x13d "v_xnor_b32" (a: u32, b: u32) -> u32 { !(a ^ b) }
+    "v_mul_i32_i24" (a: i32, b: i32) -> i32 { (i24(a) * i24(b)) as i32 }
+    "v_mul_hi_i32_i24" (a: i32, b: i32) -> i32 { ((i24(a) * i24(b)) >> 32) as i32 }
+    "v_mul_u32_u24" (a: u32, b: u32) -> u32 { (u24(a) * u24(b)) as u32 }
+    "v_mul_hi_u32_u24" (a: u32, b: u32) -> u32 { ((u24(a) * u24(b)) >> 32) as u32 }
+    "v_min_i32" (a: i32, b: i32) -> i32 { a.min(b) }
+    "v_max_i32" (a: i32, b: i32) -> i32 { a.max(b) }
+    "v_min_u32" (a: u32, b: u32) -> u32 { a.min(b) }
+    "v_max_u32" (a: u32, b: u32) -> u32 { a.max(b) }
+    "v_lshrrev_b32" (a: u32, b: u32) -> u32 { b.wrapping_shr(a) }
+    "v_ashrrev_i32" (a: u32, b: i32) -> i32 { b.wrapping_shr(a) }
+    "v_lshlrev_b32" (a: u32, b: u32) -> u32 { b.wrapping_shl(a) }
+    "v_and_b32" (a: u32, b: u32) -> u32 { a & b }
+    "v_or_b32" (a: u32, b: u32) -> u32 { a | b }
+    "v_xor_b32" (a: u32, b: u32) -> u32 { a ^ b }
+    "v_add_co_u32" (a: u32, b: u32) -> (u32, bool) { add(a, b, false) }
+    "v_sub_co_u32" (a: u32, b: u32) -> (u32, bool) { subtract(a, b, false) }
+    "v_subrev_co_u32" (a: u32, b: u32) -> (u32, bool) { subtract(b, a, false) }
+    "v_addc_co_u32" (a: u32, b: u32, c: bool) -> (u32, bool) { add(a, b, c) }
+    "v_subb_co_u32" (a: u32, b: u32, c: bool) -> (u32, bool) { subtract(a, b, c) }
+    "v_subbrev_co_u32" (a: u32, b: u32, c: bool) -> (u32, bool) { subtract(b, a, c) }
+    "v_add_u16" (a: u16, b: u16) -> u16 { a.wrapping_add(b) }
+    "v_sub_u16" (a: u16, b: u16) -> u16 { a.wrapping_sub(b) }
+    "v_subrev_u16" (a: u16, b: u16) -> u16 { b.wrapping_sub(a) }
+    "v_mul_lo_u16" (a: u16, b: u16) -> u16 { a.wrapping_mul(b) }
+    "v_lshlrev_b16" (a: u16, b: u16) -> u16 { b << (a & 15) }
+    "v_lshrrev_b16" (a: u16, b: u16) -> u16 { b >> (a & 15) }
+    "v_ashrrev_i16" (a: u16, b: i16) -> i16 { b >> (a & 15) }
+    "v_max_u16" (a: u16, b: u16) -> u16 { a.max(b) }
+    "v_max_i16" (a: i16, b: i16) -> i16 { a.max(b) }
+    "v_min_u16" (a: u16, b: u16) -> u16 { a.min(b) }
+    "v_min_i16" (a: i16, b: i16) -> i16 { a.min(b) }
+    "v_add_u32" (a: u32, b: u32) -> u32 { a.wrapping_add(b) }
+    "v_sub_u32" (a: u32, b: u32) -> u32 { a.wrapping_sub(b) }
+    "v_subrev_u32" (a: u32, b: u32) -> u32 { b.wrapping_sub(a) }
+    "v_dot2c_i32_i16" (a: u32, b: u32, c: i32) -> i32 { dot::<16>(a, b, true, c) as i32 }
+    "v_dot4c_i32_i8" (a: u32, b: u32, c: i32) -> i32 { dot::<8>(a, b, true, c) as i32 }
+    "v_dot8c_i32_i4" (a: u32, b: u32, c: i32) -> i32 { dot::<4>(a, b, true, c) as i32 }
+    "v_xnor_b32" (a: u32, b: u32) -> u32 { !(a ^ b) }
 
-    0x141 "v_mov_b32" (a: u32) -> u32 { a }
-    0x16b "v_not_b32" (a: u32) -> u32 { !a }
-    0x16c "v_bfrev_b32" (a: u32) -> u32 { a.reverse_bits() }
-    0x16d "v_ffbh_u32" (a: u32) -> u32 { leading_zeros(u64::from(a) << 32) }
-    0x16e "v_ffbl_b32" (a: u32) -> u32 { trailing_zeros(a.into()) }
-    0x16f "v_ffbh_i32" (a: i32) -> u32 { leading_sign_bits(a) }
-    0x178 "v_mov_b64" (a: u64) -> u64 { a }
-    0x18f "v_sat_pk_u8_i16" (a: i32) -> i32 { (a << 16 >> 16).clamp(0, 255) | (a >> 16).clamp(0, 255) << 8 }
+    "v_mov_b32" (a: u32) -> u32 { a }
+    "v_not_b32" (a: u32) -> u32 { !a }
+    "v_bfrev_b32" (a: u32) -> u32 { a.reverse_bits() }
+    "v_ffbh_u32" (a: u32) -> u32 { leading_zeros(u64::from(a) << 32) }
+    "v_ffbl_b32" (a: u32) -> u32 { trailing_zeros(a.into()) }
+    "v_ffbh_i32" (a: i32) -> u32 { leading_sign_bits(a) }
+    "v_mov_b64" (a: u64) -> u64 { a }
+    "v_sat_pk_u8_i16" (a: i32) -> i32 { (a << 16 >> 16).clamp(0, 255) | (a >> 16).clamp(0, 255) << 8 }
 
-    0x1c2 "v_mad_i32_i24" (a: i32, b: i32, c: i32) -> i32 { ((i24(a) * i24(b)) as i32).wrapping_add(c) }
-    0x1c3 "v_mad_u32_u24" (a: u32, b: u32, c: u32) -> u32 { ((u24(a) * u24(b)) as u32).wrapping_add(c) }
-    0x1c8 "v_bfe_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_shr(b) & low_bits(c) }
-    0x1c9 "v_bfe_i32" (a: i32, b: u32, c: u32) -> i32 { signed_field(a, b, c) }
-    0x1ca "v_bfi_b32" (a: u32, b: u32, c: u32) -> u32 { a & b | !a & c }
-    0x1cd "v_lerp_u8" (a: u32, b: u32, c: u32) -> u32 { average_bytes(a, b, c) }
-    0x1ce "v_alignbit_b32" (a: u32, b: u32, c: u32) -> u32 { (joined(a, b) >> (c & 31)) as u32 }
-    0x1cf "v_alignbyte_b32" (a: u32, b: u32, c: u32) -> u32 { (joined(a, b) >> (8 * (c & 3))) as u32 }
-    0x1d1 "v_min3_i32" (a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) }
-    0x1d2 "v_min3_u32" (a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) }
-    0x1d4 "v_max3_i32" (a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) }
-    0x1d5 "v_max3_u32" (a: u32, b: u32, c: u32) -> u32 { a.max(b).max(c) }
-    0x1d7 "v_med3_i32" (a: i32, b: i32, c: i32) -> i32 { median(a, b, c) }
-    0x1d8 "v_med3_u32" (a: u32, b: u32, c: u32) -> u32 { median(a, b, c) }
-    0x1d9 "v_sad_u8" (a: u32, b: u32, c: u32) -> u32 { distance::<8>(a, b).wrapping_add(c) }
-    0x1da "v_sad_hi_u8" (a: u32, b: u32, c: u32) -> u32 { (distance::<8>(a, b) << 16).wrapping_add(c) }
-    0x1db "v_sad_u16" (a: u32, b: u32, c: u32) -> u32 { distance::<16>(a, b).wrapping_add(c) }
-    0x1dc "v_sad_u32" (a: u32, b: u32, c: u32) -> u32 { a.abs_diff(b).wrapping_add(c) }
-    0x1e4 "v_msad_u8" (a: u32, b: u32, c: u32) -> u32 { masked_distance(a, b).wrapping_add(c) }
-    0x1e5 "v_qsad_pk_u16_u8" (a: u64, b: u32, c: u64) -> u64 { four_distances(a, b, c, distance::<8>) }
-    0x1e6 "v_mqsad_pk_u16_u8" (a: u64, b: u32, c: u64) -> u64 { four_distances(a, b, c, masked_distance) }
-    0x1e8 "v_mad_u64_u32" (a: u32, b: u32, c: u64) -> (u64, bool) { (u64::from(a) * u64::from(b)).overflowing_add(c) }
-    0x1e9 "v_mad_i64_i32" (a: i32, b: i32, c: i64) -> (i64, bool) { signed_sum(i64::from(a) * i64::from(b), c) }
-    0x1eb "v_mad_legacy_u16" (a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
-    0x1ec "v_mad_legacy_i16" (a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
-    0x1ed "v_perm_b32" (a: u32, b: u32, c: u32) -> u32 { permute_bytes(joined(a, b), c) }
-    0x1f1 "v_mad_u32_u16" (a: u16, b: u16, c: u32) -> u32 { (u32::from(a) * u32::from(b)).wrapping_add(c) }
-    0x1f2 "v_mad_i32_i16" (a: i16, b: i16, c: i32) -> i32 { (i32::from(a) * i32::from(b)).wrapping_add(c) }
-    0x1f3 "v_xad_u32" (a: u32, b: u32, c: u32) -> u32 { (a ^ b).wrapping_add(c) }
-    0x1f5 "v_min3_i16" (a: i16, b: i16, c: i16) -> i16 { a.min(b).min(c) }
-    0x1f6 "v_min3_u16" (a: u16, b: u16, c: u16) -> u16 { a.min(b).min(c) }
-    0x1f8 "v_max3_i16" (a: i16, b: i16, c: i16) -> i16 { a.max(b).max(c) }
-    0x1f9 "v_max3_u16" (a: u16, b: u16, c: u16) -> u16 { a.max(b).max(c) }
-    0x1fb "v_med3_i16" (a: i16, b: i16, c: i16) -> i16 { median(a, b, c) }
-    0x1fc "v_med3_u16" (a: u16, b: u16, c: u16) -> u16 { median(a, b, c) }
-    0x1fd "v_lshl_add_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_shl(b).wrapping_add(c) }
-    0x1fe "v_add_lshl_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_shl(c) }
-    0x1ff "v_add3_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_add(c) }
-    0x200 "v_lshl_or_b32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_shl(b) | c }
-    0x201 "v_and_or_b32" (a: u32, b: u32, c: u32) -> u32 { a & b | c }
-    0x202 "v_or3_b32" (a: u32, b: u32, c: u32) -> u32 { a | b | c }
-    0x204 "v_mad_u16" (a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
-    0x205 "v_mad_i16" (a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
-    0x208 "v_lshl_add_u64" (a: u64, b: u32, c: u64) -> u64 { (a << (b & 7)).wrapping_add(c) }
-    0x285 "v_mul_lo_u32" (a: u32, b: u32) -> u32 { a.wrapping_mul(b) }
-    0x286 "v_mul_hi_u32" (a: u32, b: u32) -> u32 { ((u64::from(a) * u64::from(b)) >> 32) as u32 }
-    0x287 "v_mul_hi_i32" (a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 }
-    0x28b "v_bcnt_u32_b32" (a: u32, b: u32) -> u32 { a.count_ones().wrapping_add(b) }
-    0x28c "v_mbcnt_lo_u32_b32" (a: u32, b: u32) [lane] -> u32 { (a & lanes_below(lane, 0)).count_ones().wrapping_add(b) }
-    0x28d "v_mbcnt_hi_u32_b32" (a: u32, b: u32) [lane] -> u32 { (a & lanes_below(lane, 32)).count_ones().wrapping_add(b) }
-    0x28f "v_lshlrev_b64" (a: u32, b: u64) -> u64 { b.wrapping_shl(a) }
-    0x290 "v_lshrrev_b64" (a: u32, b: u64) -> u64 { b.wrapping_shr(a) }
-    0x291 "v_ashrrev_i64" (a: u32, b: i64) -> i64 { b.wrapping_shr(a) }
-    0x293 "v_bfm_b32" (a: u32, b: u32) -> u32 { low_bits(a).wrapping_shl(b) }
-    0x297 "v_cvt_pk_u16_u32" (a: u32, b: u32) -> u32 { a.min(0xffff) | b.min(0xffff) << 16 }
-    0x298 "v_cvt_pk_i16_i32" (a: i32, b: i32) -> i32 { i32::from(saturate_i16(a) as u16) | i32::from(saturate_i16(b)) << 16 }
-    0x29c "v_add_i32" (a: i32, b: i32) -> i32 { a.wrapping_add(b) }
-    0x29d "v_sub_i32" (a: i32, b: i32) -> i32 { a.wrapping_sub(b) }
-    0x29e "v_add_i16" (a: i16, b: i16) -> i16 { a.wrapping_add(b) }
-    0x29f "v_sub_i16" (a: i16, b: i16) -> i16 { a.wrapping_sub(b) }
+    "v_mad_i32_i24" (a: i32, b: i32, c: i32) -> i32 { ((i24(a) * i24(b)) as i32).wrapping_add(c) }
+    "v_mad_u32_u24" (a: u32, b: u32, c: u32) -> u32 { ((u24(a) * u24(b)) as u32).wrapping_add(c) }
+    "v_bfe_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_shr(b) & low_bits(c) }
+    "v_bfe_i32" (a: i32, b: u32, c: u32) -> i32 { signed_field(a, b, c) }
+    "v_bfi_b32" (a: u32, b: u32, c: u32) -> u32 { a & b | !a & c }
+    "v_lerp_u8" (a: u32, b: u32, c: u32) -> u32 { average_bytes(a, b, c) }
+    "v_alignbit_b32" (a: u32, b: u32, c: u32) -> u32 { (joined(a, b) >> (c & 31)) as u32 }
+    "v_alignbyte_b32" (a: u32, b: u32, c: u32) -> u32 { (joined(a, b) >> (8 * (c & 3))) as u32 }
+    "v_min3_i32" (a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) }
+    "v_min3_u32" (a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) }
+    "v_max3_i32" (a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) }
+    "v_max3_u32" (a: u32, b: u32, c: u32) -> u32 { a.max(b).max(c) }
+    "v_med3_i32" (a: i32, b: i32, c: i32) -> i32 { median(a, b, c) }
+    "v_med3_u32" (a: u32, b: u32, c: u32) -> u32 { median(a, b, c) }
+    "v_sad_u8" (a: u32, b: u32, c: u32) -> u32 { distance::<8>(a, b).wrapping_add(c) }
+    "v_sad_hi_u8" (a: u32, b: u32, c: u32) -> u32 { (distance::<8>(a, b) << 16).wrapping_add(c) }
+    "v_sad_u16" (a: u32, b: u32, c: u32) -> u32 { distance::<16>(a, b).wrapping_add(c) }
+    "v_sad_u32" (a: u32, b: u32, c: u32) -> u32 { a.abs_diff(b).wrapping_add(c) }
+    "v_msad_u8" (a: u32, b: u32, c: u32) -> u32 { masked_distance(a, b).wrapping_add(c) }
+    "v_qsad_pk_u16_u8" (a: u64, b: u32, c: u64) -> u64 { four_distances(a, b, c, distance::<8>) }
+    "v_mqsad_pk_u16_u8" (a: u64, b: u32, c: u64) -> u64 { four_distances(a, b, c, masked_distance) }
+    "v_mad_u64_u32" (a: u32, b: u32, c: u64) -> (u64, bool) { (u64::from(a) * u64::from(b)).overflowing_add(c) }
+    "v_mad_i64_i32" (a: i32, b: i32, c: i64) -> (i64, bool) { signed_sum(i64::from(a) * i64::from(b), c) }
+    "v_mad_legacy_u16" (a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
+    "v_mad_legacy_i16" (a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
+    "v_perm_b32" (a: u32, b: u32, c: u32) -> u32 { permute_bytes(joined(a, b), c) }
+    "v_mad_u32_u16" (a: u16, b: u16, c: u32) -> u32 { (u32::from(a) * u32::from(b)).wrapping_add(c) }
+    "v_mad_i32_i16" (a: i16, b: i16, c: i32) -> i32 { (i32::from(a) * i32::from(b)).wrapping_add(c) }
+    "v_xad_u32" (a: u32, b: u32, c: u32) -> u32 { (a ^ b).wrapping_add(c) }
+    "v_min3_i16" (a: i16, b: i16, c: i16) -> i16 { a.min(b).min(c) }
+    "v_min3_u16" (a: u16, b: u16, c: u16) -> u16 { a.min(b).min(c) }
+    "v_max3_i16" (a: i16, b: i16, c: i16) -> i16 { a.max(b).max(c) }
+    "v_max3_u16" (a: u16, b: u16, c: u16) -> u16 { a.max(b).max(c) }
+    "v_med3_i16" (a: i16, b: i16, c: i16) -> i16 { median(a, b, c) }
+    "v_med3_u16" (a: u16, b: u16, c: u16) -> u16 { median(a, b, c) }
+    "v_lshl_add_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_shl(b).wrapping_add(c) }
+    "v_add_lshl_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_shl(c) }
+    "v_add3_u32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_add(b).wrapping_add(c) }
+    "v_lshl_or_b32" (a: u32, b: u32, c: u32) -> u32 { a.wrapping_shl(b) | c }
+    "v_and_or_b32" (a: u32, b: u32, c: u32) -> u32 { a & b | c }
+    "v_or3_b32" (a: u32, b: u32, c: u32) -> u32 { a | b | c }
+    "v_mad_u16" (a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
+    "v_mad_i16" (a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
+    "v_lshl_add_u64" (a: u64, b: u32, c: u64) -> u64 { (a << (b & 7)).wrapping_add(c) }
+    "v_mul_lo_u32" (a: u32, b: u32) -> u32 { a.wrapping_mul(b) }
+    "v_mul_hi_u32" (a: u32, b: u32) -> u32 { ((u64::from(a) * u64::from(b)) >> 32) as u32 }
+    "v_mul_hi_i32" (a: i32, b: i32) -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 }
+    "v_bcnt_u32_b32" (a: u32, b: u32) -> u32 { a.count_ones().wrapping_add(b) }
+    "v_mbcnt_lo_u32_b32" (a: u32, b: u32) [lane] -> u32 { (a & lanes_below(lane, 0)).count_ones().wrapping_add(b) }
+    "v_mbcnt_hi_u32_b32" (a: u32, b: u32) [lane] -> u32 { (a & lanes_below(lane, 32)).count_ones().wrapping_add(b) }
+    "v_lshlrev_b64" (a: u32, b: u64) -> u64 { b.wrapping_shl(a) }
+    "v_lshrrev_b64" (a: u32, b: u64) -> u64 { b.wrapping_shr(a) }
+    "v_ashrrev_i64" (a: u32, b: i64) -> i64 { b.wrapping_shr(a) }
+    "v_bfm_b32" (a: u32, b: u32) -> u32 { low_bits(a).wrapping_shl(b) }
+    "v_cvt_pk_u16_u32" (a: u32, b: u32) -> u32 { a.min(0xffff) | b.min(0xffff) << 16 }
+    "v_cvt_pk_i16_i32" (a: i32, b: i32) -> i32 { i32::from(saturate_i16(a) as u16) | i32::from(saturate_i16(b)) << 16 }
+    "v_add_i32" (a: i32, b: i32) -> i32 { a.wrapping_add(b) }
+    "v_sub_i32" (a: i32, b: i32) -> i32 { a.wrapping_sub(b) }
+    "v_add_i16" (a: i16, b: i16) -> i16 { a.wrapping_add(b) }
+    "v_sub_i16" (a: i16, b: i16) -> i16 { a.wrapping_sub(b) }
 
-    0x3a6 "v_dot2_i32_i16" (a: u32, b: u32, c: i32) -> i32 { dot::<16>(a, b, true, c) as i32 }
-    0x3a7 "v_dot2_u32_u16" (a: u32, b: u32, c: u32) -> u32 { dot::<16>(a, b, false, c) as u32 }
-    0x3a8 "v_dot4_i32_i8" (a: u32, b: u32, c: i32) -> i32 { dot::<8>(a, b, true, c) as i32 }
-    0x3a9 "v_dot4_u32_u8" (a: u32, b: u32, c: u32) -> u32 { dot::<8>(a, b, false, c) as u32 }
-    0x3aa "v_dot8_i32_i4" (a: u32, b: u32, c: i32) -> i32 { dot::<4>(a, b, true, c) as i32 }
-    0x3ab "v_dot8_u32_u4" (a: u32, b: u32, c: u32) -> u32 { dot::<4>(a, b, false, c) as u32 }
+    "v_dot2_i32_i16" (a: u32, b: u32, c: i32) -> i32 { dot::<16>(a, b, true, c) as i32 }
+    "v_dot2_u32_u16" (a: u32, b: u32, c: u32) -> u32 { dot::<16>(a, b, false, c) as u32 }
+    "v_dot4_i32_i8" (a: u32, b: u32, c: i32) -> i32 { dot::<8>(a, b, true, c) as i32 }
+    "v_dot4_u32_u8" (a: u32, b: u32, c: u32) -> u32 { dot::<8>(a, b, false, c) as u32 }
+    "v_dot8_i32_i4" (a: u32, b: u32, c: i32) -> i32 { dot::<4>(a, b, true, c) as i32 }
+    "v_dot8_u32_u4" (a: u32, b: u32, c: u32) -> u32 { dot::<4>(a, b, false, c) as u32 }
 };
 
 /// What the clamp bit makes of the opcodes above.
 pub(super) static SATURATING: &[Opcode] = table! {
-    0x106 "v_mul_i32_i24" (a: i32, b: i32) -> i32 { saturate_i32(i24(a) * i24(b)) }
-    0x108 "v_mul_u32_u24" (a: u32, b: u32) -> u32 { saturate_u32((u24(a) * u24(b)) as i64) }
-    0x119 "v_add_co_u32" (a: u32, b: u32) -> (u32, bool) { (a.saturating_add(b), add(a, b, false).1) }
-    0x11a "v_sub_co_u32" (a: u32, b: u32) -> (u32, bool) { (a.saturating_sub(b), b > a) }
-    0x11b "v_subrev_co_u32" (a: u32, b: u32) -> (u32, bool) { (b.saturating_sub(a), a > b) }
-    0x126 "v_add_u16" (a: u16, b: u16) -> u16 { a.saturating_add(b) }
-    0x127 "v_sub_u16" (a: u16, b: u16) -> u16 { a.saturating_sub(b) }
-    0x128 "v_subrev_u16" (a: u16, b: u16) -> u16 { b.saturating_sub(a) }
-    0x134 "v_add_u32" (a: u32, b: u32) -> u32 { a.saturating_add(b) }
-    0x135 "v_sub_u32" (a: u32, b: u32) -> u32 { a.saturating_sub(b) }
-    0x136 "v_subrev_u32" (a: u32, b: u32) -> u32 { b.saturating_sub(a) }
-    0x1c2 "v_mad_i32_i24" (a: i32, b: i32, c: i32) -> i32 { saturate_i32(i24(a) * i24(b) + i64::from(c)) }
-    0x1c3 "v_mad_u32_u24" (a: u32, b: u32, c: u32) -> u32 { saturate_u32((u24(a) * u24(b)) as i64 + i64::from(c)) }
-    0x204 "v_mad_u16" (a: u16, b: u16, c: u16) -> u16 { a.saturating_mul(b).saturating_add(c) }
-    0x205 "v_mad_i16" (a: i16, b: i16, c: i16) -> i16 { saturate_i16(i32::from(a) * i32::from(b) + i32::from(c)) }
-    0x29c "v_add_i32" (a: i32, b: i32) -> i32 { a.saturating_add(b) }
-    0x29d "v_sub_i32" (a: i32, b: i32) -> i32 { a.saturating_sub(b) }
-    0x29e "v_add_i16" (a: i16, b: i16) -> i16 { a.saturating_add(b) }
-    0x29f "v_sub_i16" (a: i16, b: i16) -> i16 { a.saturating_sub(b) }
-    0x3a6 "v_dot2_i32_i16" (a: u32, b: u32, c: i32) -> i32 { saturate_i32(dot::<16>(a, b, true, c)) }
-    0x3a7 "v_dot2_u32_u16" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<16>(a, b, false, c)) }
-    0x3a8 "v_dot4_i32_i8" (a: u32, b: u32, c: i32) -> i32 { saturate_i32(dot::<8>(a, b, true, c)) }
-    0x3a9 "v_dot4_u32_u8" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<8>(a, b, false, c)) }
-    0x3aa "v_dot8_i32_i4" (a: u32, b: u32, c: i32) -> i32 { saturate_i32(dot::<4>(a, b, true, c)) }
-    0x3ab "v_dot8_u32_u4" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<4>(a, b, false, c)) }
+    "v_mul_i32_i24" (a: i32, b: i32) -> i32 { saturate_i32(i24(a) * i24(b)) }
+    "v_mul_u32_u24" (a: u32, b: u32) -> u32 { saturate_u32((u24(a) * u24(b)) as i64) }
+    "v_add_co_u32" (a: u32, b: u32) -> (u32, bool) { (a.saturating_add(b), add(a, b, false).1) }
+    "v_sub_co_u32" (a: u32, b: u32) -> (u32, bool) { (a.saturating_sub(b), b > a) }
+    "v_subrev_co_u32" (a: u32, b: u32) -> (u32, bool) { (b.saturating_sub(a), a > b) }
+    "v_add_u16" (a: u16, b: u16) -> u16 { a.saturating_add(b) }
+    "v_sub_u16" (a: u16, b: u16) -> u16 { a.saturating_sub(b) }
+    "v_subrev_u16" (a: u16, b: u16) -> u16 { b.saturating_sub(a) }
+    "v_add_u32" (a: u32, b: u32) -> u32 { a.saturating_add(b) }
+    "v_sub_u32" (a: u32, b: u32) -> u32 { a.saturating_sub(b) }
+    "v_subrev_u32" (a: u32, b: u32) -> u32 { b.saturating_sub(a) }
+    "v_mad_i32_i24" (a: i32, b: i32, c: i32) -> i32 { saturate_i32(i24(a) * i24(b) + i64::from(c)) }
+    "v_mad_u32_u24" (a: u32, b: u32, c: u32) -> u32 { saturate_u32((u24(a) * u24(b)) as i64 + i64::from(c)) }
+    "v_mad_u16" (a: u16, b: u16, c: u16) -> u16 { a.saturating_mul(b).saturating_add(c) }
+    "v_mad_i16" (a: i16, b: i16, c: i16) -> i16 { saturate_i16(i32::from(a) * i32::from(b) + i32::from(c)) }
+    "v_add_i32" (a: i32, b: i32) -> i32 { a.saturating_add(b) }
+    "v_sub_i32" (a: i32, b: i32) -> i32 { a.saturating_sub(b) }
+    "v_add_i16" (a: i16, b: i16) -> i16 { a.saturating_add(b) }
+    "v_sub_i16" (a: i16, b: i16) -> i16 { a.saturating_sub(b) }
+    "v_dot2_i32_i16" (a: u32, b: u32, c: i32) -> i32 { saturate_i32(dot::<16>(a, b, true, c)) }
+    "v_dot2_u32_u16" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<16>(a, b, false, c)) }
+    "v_dot4_i32_i8" (a: u32, b: u32, c: i32) -> i32 { saturate_i32(dot::<8>(a, b, true, c)) }
+    "v_dot4_u32_u8" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<8>(a, b, false, c)) }
+    "v_dot8_i32_i4" (a: u32, b: u32, c: i32) -> i32 { saturate_i32(dot::<4>(a, b, true, c)) }
+    "v_dot8_u32_u4" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<4>(a, b, false, c)) }
 };

@@ -12,7 +12,7 @@ mod opcode;
 mod overflow;
 mod packed;
 
-pub(crate) use decode::{decode_vop1, decode_vop2, decode_vop3, decode_vopc};
+pub(crate) use decode::{decode_short, decode_vop3};
 pub(crate) use packed::decode_vop3p;
 
 use crate::mode;
@@ -71,6 +71,8 @@ impl Part {
 /// What is done to a source, in this order. For 64 bits it applies to the high dword.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Modifier {
+    /// For a dot product of halves, whether its low and its high half are each taken from the high half.
+    halves: Option<[bool; 2]>,
     part: Part,
     signed: bool,
     clear: u32,
@@ -79,10 +81,13 @@ struct Modifier {
 }
 
 impl Modifier {
-    const NONE: Self = Self { part: Part::WHOLE, signed: false, clear: 0, flip: 0, half_to_float: false };
+    const NONE: Self = Self { halves: None, part: Part::WHOLE, signed: false, clear: 0, flip: 0, half_to_float: false };
 
     #[inline(always)]
     fn apply(self, row: &mut Row) {
+        if let Some([low, high]) = self.halves.map(|halves| halves.map(Part::half)) {
+            row.iter_mut().for_each(|dword| *dword = low.extract(*dword, false) | high.extract(*dword, false) << 16);
+        }
         for dword in row.iter_mut() {
             *dword = self.part.extract(*dword, self.signed) & !self.clear ^ self.flip;
         }

@@ -22,8 +22,6 @@ impl Results {
 }
 
 pub(super) struct Opcode {
-    /// The number in the VOP3 encoding, where VOP2 starts at 0x100, VOP1 at 0x140 and VOP3P at 0x380.
-    pub code: u32,
     pub name: &'static str,
     pub sources: &'static [Type],
     pub result: Type,
@@ -34,13 +32,13 @@ pub(super) struct Opcode {
 }
 
 impl Opcode {
-    pub fn find(code: u32) -> Option<&'static Self> {
-        integer_table::OPCODES.iter().chain(float_table::OPCODES).find(|opcode| opcode.code == code)
+    pub fn named(name: &str) -> Option<&'static Self> {
+        integer_table::OPCODES.iter().chain(float_table::OPCODES).find(|opcode| opcode.name == name)
     }
 
     /// The form of an integer opcode that the clamp bit selects.
     pub fn saturating(&self) -> Option<&'static Self> {
-        integer_table::SATURATING.iter().find(|opcode| opcode.code == self.code)
+        integer_table::SATURATING.iter().find(|opcode| opcode.name == self.name)
     }
 }
 
@@ -132,9 +130,9 @@ impl<T: Lane> Lane for (T, bool) {
     }
 }
 
-/// Rows are `code name (sources) -> result { body }`. A name in brackets after the sources is the lane's number.
+/// Rows are `name (sources) -> result { body }`. A name in brackets after the sources is the lane's number.
 macro_rules! table {
-    ($($code:literal $name:literal ($($source:ident: $kind:ty),*) $([$lane:ident])? -> $result:ty $body:block)*) => {
+    ($($name:literal ($($source:ident: $kind:ty),*) $([$lane:ident])? -> $result:ty $body:block)*) => {
         &[$({
             use $crate::vector::opcode::{Lane, Opcode, Results, Sources};
             #[inline(always)]
@@ -152,7 +150,7 @@ macro_rules! table {
             }
             let (result, gives_mask) = (<$result as Lane>::TYPE, <$result as Lane>::GIVES_MASK);
             let sources = &[$(<$kind as Lane>::TYPE),*];
-            Opcode { code: $code, name: $name, sources, result, gives_mask, all_lanes, one_lane }
+            Opcode { name: $name, sources, result, gives_mask, all_lanes, one_lane }
         }),*]
     };
 }

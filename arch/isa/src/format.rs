@@ -1,0 +1,142 @@
+//! The layouts of gfx9's instructions. The top bits of the first dword choose one.
+
+/// The code of a source that is the dword after the instruction.
+const LITERAL: u32 = 255;
+/// The codes of a vector source that the dword after the instruction describes.
+const SDWA: u32 = 249;
+const DPP: u32 = 250;
+
+/// The first two dwords of an instruction. Bit 0 is the lowest bit of the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fields(pub(crate) u64);
+
+impl Fields {
+    /// The `count` bits from bit `first` up, of which there are at most 32.
+    pub fn field(self, first: u32, count: u32) -> u32 {
+        (self.0 >> first & ((1 << count) - 1)) as u32
+    }
+
+    /// The same bits as a number in two's complement.
+    pub fn signed_field(self, first: u32, count: u32) -> i32 {
+        (self.field(first, count) << (32 - count)) as i32 >> (32 - count)
+    }
+
+    /// Whether one bit is set.
+    pub fn flag(self, bit: u32) -> bool {
+        self.field(bit, 1) != 0
+    }
+}
+
+/// A layout of fields, under the name that AMD's manuals give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Scalar, with two sources.
+    Sop2,
+    /// Scalar, with a register and a 16-bit constant.
+    Sopk,
+    /// Scalar, with one source.
+    Sop1,
+    /// A scalar comparison.
+    Sopc,
+    /// Scalar, with only a 16-bit constant.
+    Sopp,
+    /// Scalar memory.
+    Smem,
+    /// Vector, with two sources.
+    Vop2,
+    /// Vector, with one source.
+    Vop1,
+    /// A vector comparison.
+    Vopc,
+    /// Vector, with up to three sources and their modifiers.
+    Vop3,
+    /// Packed arithmetic, and the matrix cores.
+    Vop3p,
+    /// Interpolation, for graphics.
+    Vintrp,
+    /// LDS, and the global data share.
+    Ds,
+    /// Memory of any space, by each lane's address.
+    Flat,
+    /// A lane's private memory.
+    Scratch,
+    /// Global memory.
+    Global,
+    /// A buffer.
+    Mubuf,
+    /// A buffer whose elements are converted as the instruction says.
+    Mtbuf,
+    /// An image.
+    Mimg,
+    /// An export, for graphics.
+    Exp,
+}
+
+impl Format {
+    pub(crate) fn of(fields: Fields) -> Option<Self> {
+        Some(match fields.field(23, 9) {
+            0x000..=0x0f7 => Self::Vop2,
+            0x0f8..=0x0fb => Self::Vopc,
+            0x0fc..=0x0ff => Self::Vop1,
+            0x100..=0x15f => Self::Sop2,
+            0x160..=0x17c => Self::Sopk,
+            0x17d => Self::Sop1,
+            0x17e => Self::Sopc,
+            0x17f => Self::Sopp,
+            0x180..=0x187 => Self::Smem,
+            0x188..=0x18f => Self::Exp,
+            0x1a0..=0x1a6 => Self::Vop3,
+            0x1a7 => Self::Vop3p,
+            0x1a8..=0x1af => Self::Vintrp,
+            0x1b0..=0x1b7 => Self::Ds,
+            0x1b8..=0x1bf => *[Self::Flat, Self::Scratch, Self::Global].get(fields.field(14, 2) as usize)?,
+            0x1c0..=0x1c7 => Self::Mubuf,
+            0x1d0..=0x1d7 => Self::Mtbuf,
+            0x1e0..=0x1e7 => Self::Mimg,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn opcode(self, fields: Fields) -> u32 {
+        let (first, count) = match self {
+            Self::Sop2 => (23, 7),
+            Self::Sopk => (23, 5),
+            Self::Sop1 => (8, 8),
+            Self::Sopc | Self::Sopp | Self::Vop3p => (16, 7),
+            Self::Smem => (18, 8),
+            Self::Vop2 => (25, 6),
+            Self::Vop1 => (9, 8),
+            Self::Vopc | Self::Ds => (17, 8),
+            Self::Vop3 => (16, 10),
+            Self::Vintrp => (16, 2),
+            Self::Flat | Self::Scratch | Self::Global | Self::Mubuf | Self::Mimg => (18, 7),
+            Self::Mtbuf => (15, 4),
+            Self::Exp => (0, 0),
+        };
+        fields.field(first, count)
+    }
+
+    /// Whether the instruction `mnemonic` has a second dword, either always or because of its sources.
+    pub(crate) fn has_second_dword(self, mnemonic: &str, fields: Fields) -> bool {
+        let is_literal = |first_bit| fields.field(first_bit, 8) == LITERAL;
+        match self {
+            Self::Sopp | Self::Vintrp => false,
+            Self::Sopk => mnemonic == "s_setreg_imm32_b32",
+            Self::Sop1 => is_literal(0) && mnemonic != "s_getpc_b64",
+            Self::Sop2 | Self::Sopc => is_literal(0) || is_literal(8),
+            // These two have no source, but the first has a DPP form.
+            Self::Vop1 if mnemonic == "v_nop" => fields.field(0, 9) == DPP,
+            Self::Vop1 if mnemonic == "v_clrexcp" => false,
+            Self::Vop1 | Self::Vop2 | Self::Vopc => {
+                matches!(fields.field(0, 9), LITERAL | SDWA | DPP) || carries_constant(mnemonic)
+            }
+            _ => true,
+        }
+    }
+}
+
+/// Whether `mnemonic` is a multiply-add that has a constant in its second dword.
+pub(crate) fn carries_constant(mnemonic: &str) -> bool {
+    ["v_madmk_", "v_madak_", "v_fmamk_", "v_fmaak_"].iter().any(|prefix| mnemonic.starts_with(prefix))
+}

@@ -1,0 +1,34 @@
+//! Watching a wave as it runs.
+
+use crate::instruction::Operation;
+use crate::{Instruction, LANES, Wave};
+
+/// The lanes of one access that go to global memory or to LDS.
+pub struct Footprint<'a> {
+    pub is_lds: bool,
+    pub lanes: u64,
+    pub addresses: &'a [u64; LANES],
+}
+
+/// Is shown the instructions that it asks for, just before a wave runs them.
+pub trait Observer {
+    /// Not zero. Observers with one id must ask for the same instructions.
+    fn id(&self) -> u64;
+
+    /// A tag for each time that the instruction at `pc` is to be shown.
+    fn tags(&self, pc: u64) -> std::ops::Range<u32>;
+
+    fn observe(&mut self, tag: u32, instruction: &Instruction, wave: &Wave);
+}
+
+impl Instruction {
+    /// Shows what `wave` would touch. Scratch and lanes beyond a buffer's range are left out. Every active lane
+    /// counts as reading what a scalar load does.
+    pub fn footprints(&self, wave: &Wave, visit: &mut dyn FnMut(Footprint)) {
+        match &self.operation {
+            Operation::ScalarMemory(access) => access.footprint(wave, visit),
+            Operation::VectorMemory(access) => access.footprints(wave, visit),
+            _ => {}
+        }
+    }
+}
