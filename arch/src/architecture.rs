@@ -96,6 +96,8 @@ pub struct Emulation {
     pub target_version: u32,
     /// The PCI device id of one card of this architecture.
     pub device_id: u32,
+    /// The generic target whose code it runs too, if there is one.
+    pub generic_target: Option<&'static str>,
     /// The chip family that libdrm reports.
     pub family_id: u32,
     /// The vector L1 cache, and then the L2 cache.

@@ -83,6 +83,7 @@ pub const GFX90A: Architecture = Architecture {
     emulation: Some(Emulation {
         target_version: 90010,
         device_id: 0x740f,
+        generic_target: None,
         family_id: VEGA_FAMILY,
         caches: [Cache { kilobytes: 16, line_bytes: 64 }, Cache { kilobytes: 8192, line_bytes: 128 }],
     }),
@@ -111,6 +112,7 @@ pub const GFX942: Architecture = Architecture {
     emulation: Some(Emulation {
         target_version: 90402,
         device_id: 0x74a1,
+        generic_target: Some("gfx9-4-generic"),
         family_id: VEGA_FAMILY,
         caches: [Cache { kilobytes: 32, line_bytes: 128 }, Cache { kilobytes: 4096, line_bytes: 128 }],
     }),

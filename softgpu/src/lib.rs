@@ -5,9 +5,12 @@
 //! kernels on the interpreter in `omniprobe-isa`. Nothing happens until the process opens `/dev/kfd`.
 
 mod driver;
+mod exit;
 mod gpu;
 mod interpose;
 mod model;
+mod sysfs;
+mod targets;
 
 use omniprobe_transport::observation::{self, Request};
 
@@ -37,18 +40,4 @@ pub extern "C" fn omniprobe_softgpu_release(stand_in: u64) {
     if let Some(driver) = Driver::current() {
         driver.stand_ins.remove(stand_in);
     }
-}
-
-/// Ends the process with one message. Its other threads may be waiting for the GPU, so no exit handler runs.
-fn stop(status: i32, message: std::fmt::Arguments) -> ! {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // The lock is never released, so a second fault says nothing.
-    let mut stderr = std::io::stderr().lock();
-    // SAFETY: `stdout` is the C library's own stream.
-    unsafe { libc::fflush(stdout) };
-    let _ = std::io::Write::write_all(&mut stderr, format!("omniprobe: {message}\n").as_bytes());
-    // SAFETY: `_exit` takes no pointers.
-    unsafe { libc::_exit(status) }
 }

@@ -1,41 +1,82 @@
 //! The machine that is emulated: how many GPUs of which kind, and their size.
 
 use std::env;
+use std::ffi::CStr;
+use std::sync::OnceLock;
 
-use omniprobe_isa::Target;
+use omniprobe_arch::{Architecture, Emulation};
+
+use crate::exit::{self, BAD_USAGE};
 
 pub const COMPUTE_UNITS: u32 = 8;
 pub const SIMDS_PER_UNIT: u32 = 4;
 pub const WAVES_PER_SIMD: u32 = 8;
-pub const LDS_BYTES: u32 = 64 << 10;
 pub const MEMORY_BYTES: u64 = 16 << 30;
-pub const FIRST_RENDER_MINOR: u32 = 128;
+/// The clocks count instructions, and one is taken to last a nanosecond.
+pub const CLOCK_MHZ: u32 = 1000;
+pub const MARKETING_NAME: &CStr = c"Omniprobe software GPU";
 const MOST_GPUS: u32 = 16;
-const BAD_USAGE: i32 = 2;
 
 #[derive(Clone, Copy)]
 pub struct Model {
-    pub target: Target,
-    pub gpus: u32,
+    pub architecture: &'static Architecture,
+    pub emulation: Emulation,
+    pub gpu_count: u32,
 }
 
 impl Model {
     /// Nothing if emulation is not asked for. Ends the process if it is asked for wrongly.
-    pub fn from_environment() -> Option<Self> {
+    pub fn get() -> Option<Self> {
+        static MODEL: OnceLock<Model> = OnceLock::new();
+        if let Some(model) = MODEL.get() {
+            return Some(*model);
+        }
+        let model = Self::from_environment()?;
+        Some(*MODEL.get_or_init(|| model))
+    }
+
+    fn from_environment() -> Option<Self> {
         let name = env::var_os("OMNIPROBE_EMULATE").filter(|name| !name.is_empty())?;
-        let Some(target) = name.to_str().and_then(Target::named) else {
-            crate::stop(BAD_USAGE, format_args!("OMNIPROBE_EMULATE is {name:?}; set it to gfx90a or gfx942"));
+        let Some(architecture) = Architecture::emulated().find(|row| name == row.name) else {
+            let names: Vec<_> = Architecture::emulated().map(|row| row.name).collect();
+            exit::stop(BAD_USAGE, format_args!("OMNIPROBE_EMULATE is {name:?}; set it to {}", names.join(" or ")));
         };
         let count = env::var_os("OMNIPROBE_EMULATE_GPUS").unwrap_or_else(|| "1".into());
-        let Some(gpus @ 1..=MOST_GPUS) = count.to_str().and_then(|count| count.parse().ok()) else {
+        let Some(gpu_count @ 1..=MOST_GPUS) = count.to_str().and_then(|count| count.parse().ok()) else {
             let cure = format_args!("set it to a number from 1 to {MOST_GPUS}");
-            crate::stop(BAD_USAGE, format_args!("OMNIPROBE_EMULATE_GPUS is {count:?}; {cure}"));
+            exit::stop(BAD_USAGE, format_args!("OMNIPROBE_EMULATE_GPUS is {count:?}; {cure}"));
         };
-        Some(Self { target, gpus })
+        Some(Self { architecture, emulation: architecture.emulation?, gpu_count })
+    }
+
+    pub fn gpus(self) -> impl Iterator<Item = Card> {
+        (0..self.gpu_count).map(|index| Card { index })
     }
 }
 
-/// The driver's name for a GPU. Zero means the CPU.
-pub fn gpu_id(index: u32) -> u32 {
-    1000 + index
+/// One of the GPUs, with the numbers by which the driver names it.
+#[derive(Clone, Copy)]
+pub struct Card {
+    pub index: u32,
+}
+
+impl Card {
+    /// Its name in requests to the driver. Zero would mean the CPU.
+    pub fn id(self) -> u32 {
+        1000 + self.index
+    }
+
+    /// Its place in the topology. Node 0 is the CPU.
+    pub fn node(self) -> u32 {
+        self.index + 1
+    }
+
+    pub fn pci_bus(self) -> u32 {
+        self.index + 1
+    }
+
+    /// The number in the name of its `/dev/dri/renderD*`.
+    pub fn render_minor(self) -> u32 {
+        128 + self.index
+    }
 }

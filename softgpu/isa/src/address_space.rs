@@ -1,5 +1,6 @@
 //! The GPU's page table: which pages of this process a wave may touch.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -11,11 +12,13 @@ const PAGES_PER_REGION: u64 = 1 << (REGION_BITS - PAGE_BITS);
 /// One bit for each page, in regions that are allocated on first use. Lookups take no lock.
 pub struct AddressSpace {
     regions: Box<[OnceLock<Box<[AtomicU64]>>]>,
+    on_demand: OnceLock<Box<dyn Fn(u64) -> bool + Send + Sync + RefUnwindSafe + UnwindSafe>>,
 }
 
 impl Default for AddressSpace {
     fn default() -> Self {
-        Self { regions: (0..1 << (ADDRESS_BITS - REGION_BITS)).map(|_| OnceLock::new()).collect() }
+        let regions = (0..1 << (ADDRESS_BITS - REGION_BITS)).map(|_| OnceLock::new()).collect();
+        Self { regions, on_demand: OnceLock::new() }
     }
 }
 
@@ -26,6 +29,30 @@ impl AddressSpace {
     /// Waves will read and write those pages through raw pointers for as long as they are mapped here.
     pub unsafe fn map(&self, start: u64, bytes: u64) {
         self.update(start, bytes, |word, pages| word.fetch_or(pages, Relaxed));
+    }
+
+    /// From now on, a missing page is mapped when it is first wanted, if `admit` accepts the page's address.
+    /// Only the first call counts.
+    ///
+    /// # Safety
+    /// As for [`Self::map`], for every page that `admit` accepts.
+    pub unsafe fn map_on_demand(
+        &self,
+        admit: impl Fn(u64) -> bool + Send + Sync + RefUnwindSafe + UnwindSafe + 'static,
+    ) {
+        let _ = self.on_demand.set(Box::new(admit));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn admits(&self, page: u64) -> bool {
+        let address = page << PAGE_BITS;
+        let admitted = address >> ADDRESS_BITS == 0 && self.on_demand.get().is_some_and(|admit| admit(address));
+        if admitted {
+            // SAFETY: whoever called `map_on_demand` made the promise.
+            unsafe { self.map(address, 1) };
+        }
+        admitted
     }
 
     pub fn unmap(&self, start: u64, bytes: u64) {
@@ -54,7 +81,7 @@ impl AddressSpace {
     #[inline]
     pub fn contains(&self, start: u64, bytes: u64) -> bool {
         let last = start.saturating_add(bytes - 1) >> PAGE_BITS;
-        (start >> PAGE_BITS..last + 1).all(|page| self.has_page(page))
+        (start >> PAGE_BITS..last + 1).all(|page| self.has_page(page) || self.admits(page))
     }
 
     /// A copy of mapped memory.

@@ -3,33 +3,32 @@
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use omniprobe_isa::AddressSpace;
 
+use super::quota::{Quota, Share};
 use super::sys::{self, AllocateMemory, Svm, SvmAttribute};
-use crate::model::MEMORY_BYTES;
+use super::virtual_memory::VirtualMemory;
 
 #[derive(Default)]
 pub struct Memory {
     /// One for all the GPUs, which can therefore reach each other's memory.
     pub space: AddressSpace,
+    pub quota: Quota,
+    pub virtual_memory: VirtualMemory,
     /// By address, which also serves as the handle.
-    allocations: Mutex<Allocations>,
+    allocations: Mutex<BTreeMap<u64, Allocation>>,
     /// What the runtime has said about ranges of ordinary host memory, by their start and end.
     advice: Mutex<BTreeMap<(u64, u64), Advice>>,
-}
-
-#[derive(Default)]
-struct Allocations {
-    by_address: BTreeMap<u64, Allocation>,
-    used_by_gpu: BTreeMap<u32, u64>,
+    has_xnack: AtomicBool,
 }
 
 struct Allocation {
     bytes: u64,
     is_user_memory: bool,
-    /// The GPU whose memory it uses up.
-    gpu_id: Option<u32>,
+    /// Nothing for the host's memory.
+    _share: Option<Share>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,40 +50,48 @@ const NO_ADVICE: Advice =
     Advice { preferred_location: u32::MAX, prefetch_location: u32::MAX, flags: HOST_ACCESS_AND_COHERENT };
 
 impl Memory {
-    pub fn available(&self, gpu_id: u32) -> u64 {
-        MEMORY_BYTES - self.allocations.lock().unwrap().used_by_gpu.get(&gpu_id).unwrap_or(&0)
+    /// Lets kernels reach all of the process's memory from now on, as a card does by retrying after a page fault.
+    pub fn enable_xnack(&self) {
+        self.has_xnack.store(true, SeqCst);
+        // SAFETY: the program has asked for the GPU to use any memory of its own.
+        unsafe { self.space.map_on_demand(is_readable) };
+    }
+
+    pub fn has_xnack(&self) -> bool {
+        self.has_xnack.load(SeqCst)
     }
 
     pub fn allocate(&self, request: &mut AllocateMemory) -> Result<(), c_int> {
-        let is_user_memory = request.flags & sys::MEMORY_USERPTR != 0;
-        // Memory with no address, or with two, would need addresses to be translated.
-        if request.address == 0 || is_user_memory && request.mmap_offset != request.address {
+        let &mut AllocateMemory { address, bytes, gpu_id, flags, .. } = request;
+        let is_user_memory = flags & sys::MEMORY_USERPTR != 0;
+        // Memory whose address differs between the host and the GPU would need addresses to be translated.
+        if is_user_memory && request.mmap_offset != address {
             return Err(libc::EINVAL);
         }
-        let mut allocations = self.allocations.lock().unwrap();
-        let gpu_id = (request.flags & sys::MEMORY_VRAM != 0).then_some(request.gpu_id);
-        if let Some(gpu_id) = gpu_id {
-            let used = allocations.used_by_gpu.entry(gpu_id).or_default();
-            *used = used.checked_add(request.bytes).filter(|&used| used <= MEMORY_BYTES).ok_or(libc::ENOMEM)?;
-        }
-        allocations.by_address.insert(request.address, Allocation { bytes: request.bytes, is_user_memory, gpu_id });
-        (request.handle, request.mmap_offset) = (request.address, 0);
+        let share = (flags & sys::MEMORY_VRAM != 0).then(|| self.quota.take(gpu_id, bytes)).transpose()?;
+        request.mmap_offset = 0;
+        request.handle = if address == 0 {
+            self.virtual_memory.allocate(share.ok_or(libc::EINVAL)?)?
+        } else {
+            self.allocations.lock().unwrap().insert(address, Allocation { bytes, is_user_memory, _share: share });
+            address
+        };
         Ok(())
     }
 
     pub fn free(&self, handle: u64) -> Result<(), c_int> {
-        let mut allocations = self.allocations.lock().unwrap();
-        let Allocation { bytes, gpu_id, .. } = allocations.by_address.remove(&handle).ok_or(libc::EINVAL)?;
-        if let Some(gpu_id) = gpu_id {
-            allocations.used_by_gpu.entry(gpu_id).and_modify(|used| *used -= bytes);
+        if VirtualMemory::is_handle(handle) {
+            return self.virtual_memory.release(handle);
         }
-        self.space.unmap(handle, bytes);
+        let mut allocations = self.allocations.lock().unwrap();
+        let allocation = allocations.remove(&handle).ok_or(libc::EINVAL)?;
+        self.space.unmap(handle, allocation.bytes);
         Ok(())
     }
 
     pub fn map(&self, handle: u64) -> Result<(), c_int> {
         let allocations = self.allocations.lock().unwrap();
-        let &Allocation { bytes, is_user_memory, .. } = allocations.by_address.get(&handle).ok_or(libc::EINVAL)?;
+        let &Allocation { bytes, is_user_memory, .. } = allocations.get(&handle).ok_or(libc::EINVAL)?;
         // SAFETY: the runtime has set the range aside for the GPU until it frees it. Memory that it keeps from the
         // host is only reserved so far.
         unsafe {
@@ -120,6 +127,14 @@ impl Memory {
         known.extract_if((range.0, 0)..(range.1, 0), |&(_, end), _| end <= range.1).for_each(drop);
         known.insert(range, advice);
     }
+}
+
+/// Asks Linux to read a byte, so that a bad address gives an error and no signal.
+fn is_readable(address: u64) -> bool {
+    let mut byte = 0u8;
+    let [to, from] = [(&raw mut byte).cast(), address as _].map(|iov_base| libc::iovec { iov_base, iov_len: 1 });
+    // SAFETY: only `byte` is written.
+    unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) == 1 }
 }
 
 impl Advice {

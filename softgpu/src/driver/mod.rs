@@ -2,10 +2,12 @@
 
 mod events;
 mod memory;
+mod quota;
 pub mod sys;
-pub mod topology;
+mod virtual_memory;
 
-use std::ffi::{c_int, c_ulong, c_void};
+use std::ffi::{CStr, c_int, c_ulong, c_void};
+use std::os::fd::BorrowedFd;
 use std::ptr::null_mut;
 use std::slice;
 use std::sync::Once;
@@ -15,12 +17,16 @@ use std::time::Duration;
 use omniprobe_isa::{LDS_APERTURE, SCRATCH_APERTURE};
 
 use crate::gpu::{Clock, Queue, Scheduler, StandIns};
-use crate::model::{self, Model};
+use crate::model::Model;
+use crate::targets;
 use events::Events;
 use memory::Memory;
+pub use virtual_memory::VirtualMemory;
 
-/// The version of the driver's interface that brought event ages.
-const VERSION: [u32; 2] = [1, 14];
+/// What is opened in place of the driver's devices. The runtime maps them to get memory, which is just what this gives.
+pub const DEVICE: &CStr = c"/dev/zero";
+/// The version of the driver's interface that brought the virtual memory API.
+const VERSION: [u32; 2] = [1, 15];
 
 static CURRENT: AtomicPtr<Driver> = AtomicPtr::new(null_mut());
 
@@ -31,41 +37,48 @@ pub struct Driver {
     pub clock: Clock,
     pub scheduler: Scheduler,
     pub stand_ins: StandIns,
-    /// The latest descriptor of `/dev/kfd`.
+    /// The descriptor of the latest request. Other libraries, such as ROCm's SMI, open `/dev/kfd` too.
     descriptor: AtomicI32,
 }
 
-/// Opens `/dev/kfd` as whatever `open_device` gives, if emulation is asked for.
-pub fn open(open_device: fn() -> c_int) -> Option<c_int> {
-    /// A forked child has none of the GPU's threads, and their locks may be held, so it starts afresh.
-    extern "C" fn forget_driver() {
-        CURRENT.store(null_mut(), SeqCst);
-    }
-    static FORK_HANDLER: Once = Once::new();
-
-    if Driver::current().is_none() {
-        let (model, descriptor) = (Model::from_environment()?, AtomicI32::new(-1));
-        let (memory, events, clock, scheduler, stand_ins) = Default::default();
-        let driver = Box::leak(Box::new(Driver { model, memory, events, clock, scheduler, stand_ins, descriptor }));
-        let _ = CURRENT.compare_exchange(null_mut(), driver, SeqCst, SeqCst);
-        // SAFETY: the handler only stores to an atomic.
-        FORK_HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_driver)) });
-    }
-    let descriptor = open_device();
-    Driver::current()?.descriptor.store(descriptor, SeqCst);
-    Some(descriptor)
-}
-
 impl Driver {
+    /// Starts this process's driver unless it runs already. Gives nothing if emulation is not asked for.
+    pub fn start() -> Option<&'static Self> {
+        /// A forked child has none of the GPU's threads, and their locks may be held, so it starts afresh.
+        extern "C" fn forget_driver() {
+            CURRENT.store(null_mut(), SeqCst);
+        }
+        static FORK_HANDLER: Once = Once::new();
+
+        if Self::current().is_none() {
+            let (model, descriptor) = (Model::get()?, AtomicI32::new(-1));
+            let (memory, events, clock, scheduler, stand_ins) = Default::default();
+            let driver = Box::leak(Box::new(Self { model, memory, events, clock, scheduler, stand_ins, descriptor }));
+            let _ = CURRENT.compare_exchange(null_mut(), driver, SeqCst, SeqCst);
+            // SAFETY: the handler only stores to an atomic.
+            FORK_HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_driver)) });
+        }
+        Self::current()
+    }
+
     /// Nothing until this process has opened `/dev/kfd`.
     pub fn current() -> Option<&'static Self> {
         // SAFETY: a driver is never freed.
         unsafe { CURRENT.load(SeqCst).as_ref() }
     }
 
+    /// The driver, if the request is for it.
     pub fn for_request(descriptor: c_int, request: c_ulong) -> Option<&'static Self> {
-        Self::current()
-            .filter(|driver| (request >> 8) as u8 == sys::REQUEST_TYPE && driver.descriptor.load(SeqCst) == descriptor)
+        let driver = Self::current().filter(|_| (request >> 8) as u8 == sys::REQUEST_TYPE && descriptor >= 0)?;
+        if driver.descriptor.load(SeqCst) != descriptor {
+            // SAFETY: the caller keeps the descriptor open during its request.
+            let file = rustix::fs::fstat(unsafe { BorrowedFd::borrow_raw(descriptor) }).ok()?;
+            if file.st_rdev != rustix::fs::stat(DEVICE).ok()?.st_rdev {
+                return None;
+            }
+            driver.descriptor.store(descriptor, SeqCst);
+        }
+        Some(driver)
     }
 
     /// Answers a request, or gives an errno.
@@ -83,9 +96,7 @@ impl Driver {
                         sys::ClockCounters { gpu: now, cpu: now, system: now, system_frequency: 1_000_000_000 };
                 }
                 sys::GET_PROCESS_APERTURES_NEW => self.describe_apertures(&mut *arguments.cast()),
-                // Pages are never faulted in for a wave.
-                sys::SET_XNACK_MODE if *arguments.cast::<i32>() > 0 => return Err(libc::EPERM),
-                sys::SET_XNACK_MODE => *arguments.cast() = 0i32,
+                sys::SET_XNACK_MODE => self.set_xnack_mode(&mut *arguments.cast())?,
 
                 sys::ALLOC_MEMORY_OF_GPU => self.memory.allocate(&mut *arguments.cast())?,
                 sys::FREE_MEMORY_OF_GPU => self.memory.free(*arguments.cast())?,
@@ -99,7 +110,24 @@ impl Driver {
                 }
                 sys::AVAILABLE_MEMORY => {
                     let request: &mut sys::AvailableMemory = &mut *arguments.cast();
-                    request.bytes = self.memory.available(request.gpu_id);
+                    request.bytes = self.memory.quota.available(request.gpu_id);
+                }
+                sys::EXPORT_DMABUF => {
+                    let request: &mut sys::ExportDmabuf = &mut *arguments.cast();
+                    request.dmabuf = self.memory.virtual_memory.export(request.handle)?;
+                }
+                sys::GET_DMABUF_INFO => {
+                    let request: &mut sys::DmabufInfo = &mut *arguments.cast();
+                    (request.gpu_id, request.bytes) = self.memory.virtual_memory.describe(request.dmabuf)?;
+                    (request.metadata_bytes, request.flags) = (0, sys::MEMORY_VRAM);
+                }
+                sys::IMPORT_DMABUF => {
+                    let request: &mut sys::ImportDmabuf = &mut *arguments.cast();
+                    // An import with an address is for sharing ordinary memory between processes.
+                    if request.address != 0 {
+                        return Err(libc::EINVAL);
+                    }
+                    request.handle = self.memory.virtual_memory.import(request.dmabuf)?.handle;
                 }
                 sys::SVM => {
                     let request = arguments.cast::<sys::Svm>();
@@ -138,17 +166,31 @@ impl Driver {
         Ok(())
     }
 
+    /// A negative mode only asks. The runtime makes this request as it starts, with the value of `HSA_XNACK`.
+    fn set_xnack_mode(&self, mode: &mut i32) -> Result<(), c_int> {
+        if *mode > 0 {
+            self.memory.enable_xnack();
+        }
+        let is_on = self.memory.has_xnack();
+        if *mode == 0 && is_on {
+            return Err(libc::EBUSY);
+        }
+        *mode = is_on.into();
+        targets::runtime_started(self.model, is_on);
+        Ok(())
+    }
+
     /// # Safety
     /// As for [`Self::ioctl`].
     unsafe fn describe_apertures(&self, request: &mut sys::GetApertures) {
         let aperture = |base| [base, base + u64::from(u32::MAX)];
-        for index in 0..request.count.min(self.model.gpus) {
+        for card in self.model.gpus().take(request.count as usize) {
             let (lds, scratch, global) = (aperture(LDS_APERTURE), aperture(SCRATCH_APERTURE), [1 << 16, (1 << 47) - 1]);
-            let apertures = sys::Apertures { lds, scratch, global, gpu_id: model::gpu_id(index) };
+            let apertures = sys::Apertures { lds, scratch, global, gpu_id: card.id() };
             // SAFETY: the caller has room for `count` of them.
-            unsafe { request.apertures.add(index as usize).write(apertures) };
+            unsafe { request.apertures.add(card.index as usize).write(apertures) };
         }
-        request.count = self.model.gpus;
+        request.count = self.model.gpu_count;
     }
 
     /// # Safety

@@ -1,4 +1,4 @@
-//! The requests of `/dev/kfd` that are answered, and their arguments, after Linux's `kfd_ioctl.h`.
+//! The requests of `/dev/kfd` that are answered, and their arguments, after Linux's `kfd_ioctl.h`, and libdrm's types.
 
 use bytemuck::Zeroable;
 
@@ -25,10 +25,13 @@ pub const FREE_MEMORY_OF_GPU: u8 = 0x17;
 pub const MAP_MEMORY_TO_GPU: u8 = 0x18;
 pub const UNMAP_MEMORY_FROM_GPU: u8 = 0x19;
 pub const SET_CU_MASK: u8 = 0x1a;
+pub const GET_DMABUF_INFO: u8 = 0x1c;
+pub const IMPORT_DMABUF: u8 = 0x1d;
 pub const ALLOC_QUEUE_GWS: u8 = 0x1e;
 pub const SVM: u8 = 0x20;
 pub const SET_XNACK_MODE: u8 = 0x21;
 pub const AVAILABLE_MEMORY: u8 = 0x23;
+pub const EXPORT_DMABUF: u8 = 0x24;
 pub const RUNTIME_ENABLE: u8 = 0x25;
 
 pub const QUEUE_TYPE_AQL: u32 = 2;
@@ -39,6 +42,13 @@ pub const WAIT_TIMEOUT: u32 = 1;
 pub const MEMORY_VRAM: u32 = 1;
 pub const MEMORY_USERPTR: u32 = 4;
 pub const SVM_SET_ATTRIBUTES: u32 = 0;
+pub const PAGE_BYTES: u64 = 4096;
+
+// These are libdrm's.
+pub const EXPORT_AS_DMABUF: i32 = 2;
+pub const GEM_MMAP: u64 = 1;
+pub const VA_MAP: u32 = 1;
+pub const VA_UNMAP: u32 = 2;
 
 #[repr(C)]
 pub struct CreateQueue {
@@ -126,6 +136,38 @@ pub struct MapMemory {
 pub struct AvailableMemory {
     pub bytes: u64,
     pub gpu_id: u32,
+}
+
+#[repr(C)]
+pub struct ExportDmabuf {
+    pub handle: u64,
+    _flags: u32,
+    pub dmabuf: i32,
+}
+
+#[repr(C)]
+pub struct DmabufInfo {
+    pub bytes: u64,
+    _metadata: u64,
+    pub metadata_bytes: u32,
+    pub gpu_id: u32,
+    pub flags: u32,
+    pub dmabuf: i32,
+}
+
+#[repr(C)]
+pub struct ImportDmabuf {
+    pub address: u64,
+    pub handle: u64,
+    _gpu_id: u32,
+    pub dmabuf: i32,
+}
+
+/// libdrm's `amdgpu_bo_import_result`.
+#[repr(C)]
+pub struct Imported {
+    pub handle: u64,
+    pub bytes: u64,
 }
 
 /// Its attributes follow it.

@@ -9,7 +9,7 @@ use omniprobe_isa::{LANES, SCRATCH_DESCRIPTOR};
 use super::fault;
 use super::observation::Observation;
 use crate::driver::Driver;
-use crate::model::{COMPUTE_UNITS, LDS_BYTES, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+use crate::model::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
 const LARGEST_WORKGROUP: u64 = 1024;
 
@@ -77,7 +77,7 @@ impl Dispatch {
         };
         let descriptor: KernelDescriptor = bytemuck::cast(descriptor);
         let [x, y, z] = packet.workgroup.map(u64::from);
-        if !(1..=LARGEST_WORKGROUP).contains(&(x * y * z)) || packet.lds_bytes > LDS_BYTES {
+        if !(1..=LARGEST_WORKGROUP).contains(&(x * y * z)) || packet.lds_bytes > driver.model.architecture.lds_bytes {
             let lds = packet.lds_bytes;
             fault::bad_packet(format_args!("a workgroup of {x} x {y} x {z} with {lds} bytes of LDS does not fit"));
         }

@@ -4,14 +4,13 @@ use omniprobe_isa::{AddressSpace, Fault};
 
 use super::dispatch::Dispatch;
 use crate::driver::Driver;
+use crate::exit::{self, FAULT};
 
-/// What a shell reports when ROCr aborts the program for a fault on a card.
-const FAULT_STATUS: i32 = 128 + libc::SIGABRT;
 const PAGE_BYTES: u64 = 4096;
 const LONGEST_NAME: usize = 1 << 16;
 
 pub fn bad_packet(reason: std::fmt::Arguments) -> ! {
-    crate::stop(FAULT_STATUS, format_args!("the software GPU stopped at a bad packet: {reason}"))
+    exit::stop(FAULT, format_args!("the software GPU stopped at a bad packet: {reason}"))
 }
 
 pub fn in_kernel(driver: &Driver, dispatch: &Dispatch, [x, y, z]: [u32; 3], fault: &Fault) -> ! {
@@ -26,7 +25,7 @@ pub fn in_kernel(driver: &Driver, dispatch: &Dispatch, [x, y, z]: [u32; 3], faul
     let offset = fault.pc.abs_diff(dispatch.code_start);
     let instruction = fault.mnemonic.map(|mnemonic| format!(" ({mnemonic})")).unwrap_or_default();
     let place = format_args!("{kernel} at offset {sign}{offset:#x}{instruction}, in workgroup ({x}, {y}, {z})");
-    crate::stop(FAULT_STATUS, format_args!("the software GPU stopped in {place}: {}", fault.cause))
+    exit::stop(FAULT, format_args!("the software GPU stopped in {place}: {}", fault.cause))
 }
 
 /// A loaded code object. It keeps its ELF header and dynamic symbols, but not its sections.

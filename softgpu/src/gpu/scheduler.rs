@@ -12,12 +12,13 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use omniprobe_isa::{Interpreter, Wave};
+use omniprobe_isa::{Interpreter, Target, Wave};
 
 use super::dispatch::Dispatch;
 use super::queue::{Queue, Step};
 use super::workgroup::{Turn, Workgroup};
 use crate::driver::Driver;
+use crate::exit::{self, INTERNAL_ERROR};
 
 /// For this long after its last work, the polling thread only yields between looks.
 const EAGER_POLLING: Duration = Duration::from_micros(100);
@@ -26,7 +27,6 @@ const LONGEST_POLL: Duration = Duration::from_millis(20);
 const SPIN_INSTRUCTIONS: u64 = 1_000;
 const LONGEST_NAP: Duration = Duration::from_micros(500);
 const MOST_SPARE_WAVES: usize = 256;
-const INTERNAL_ERROR: i32 = 125;
 
 #[derive(Default)]
 pub struct Scheduler {
@@ -94,7 +94,8 @@ impl Scheduler {
     }
 
     fn serve(&self, driver: &Driver) -> ! {
-        let mut interpreter = Interpreter::new(driver.model.target, &driver.memory.space);
+        let target = Target::named(driver.model.architecture.name).expect("the interpreter knows every emulated GPU");
+        let mut interpreter = Interpreter::new(target, &driver.memory.space);
         let mut code_version = 0;
         let mut state = self.state.lock().unwrap();
         loop {
@@ -228,7 +229,7 @@ fn spawn(driver: &'static Driver) -> bool {
     let serve = move || {
         // The program would wait for ever for a thread that died.
         let _ = panic::catch_unwind(AssertUnwindSafe(|| driver.scheduler.serve(driver)));
-        crate::stop(INTERNAL_ERROR, format_args!("the software GPU stopped because of a bug of its own"))
+        exit::stop(INTERNAL_ERROR, format_args!("the software GPU stopped because of a bug of its own"))
     };
     // SAFETY: both sets are places for the calls to fill, and the thread's own mask is put back.
     unsafe {

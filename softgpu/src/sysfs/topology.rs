@@ -1,38 +1,42 @@
-//! The files under `/sys` in which the driver describes the machine. Node 0 is the CPU, and the GPUs follow.
+//! The compute driver's topology, with every property that Linux lists. Node 0 is the CPU, and the GPUs follow.
 
-use omniprobe_isa::Target;
+use omniprobe_arch::Cache;
 
-use super::sys::GpuInfo;
-use crate::model::{self, COMPUTE_UNITS, Model, SIMDS_PER_UNIT};
+use super::tree::Tree;
+use crate::model::{CLOCK_MHZ, COMPUTE_UNITS, Card, MEMORY_BYTES, Model, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
-pub const ROOTS: [&str; 2] = ["/sys/devices/virtual/kfd/kfd/topology", "/sys/class/kfd/kfd/topology"];
-/// The clocks count instructions, and one is taken to last a nanosecond.
-const CLOCK_MHZ: u32 = 1000;
+const DRIVER: &str = "devices/virtual/kfd/kfd";
 
 type Properties = Vec<(&'static str, u64)>;
 
-/// The content of the file at `path`, which is relative to the topology's folder.
-pub fn file(model: Model, path: &str) -> Option<String> {
-    let properties = match path.split('/').collect::<Vec<_>>()[..] {
-        ["generation_id"] => return Some("1\n".into()),
-        ["system_properties"] => vec![("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)],
-        ["nodes", node, ref rest @ ..] => {
-            let node: u32 = node.parse().ok().filter(|&node| node <= model.gpus)?;
-            match *rest {
-                ["gpu_id"] => return Some(format!("{}\n", node.checked_sub(1).map_or(0, model::gpu_id))),
-                ["properties"] if node == 0 => cpu(model),
-                ["properties"] => gpu(model, node - 1),
-                ["mem_banks", "0", "properties"] => memory(node),
-                ["caches", index, "properties"] => cache(model.target, node, index.parse().ok()?),
-                ["io_links", index, "properties"] => {
-                    link(node, index.parse().ok().filter(|&index| index < model.gpus)?)
-                }
-                _ => return None,
-            }
+pub fn describe(model: Model, tree: &mut Tree) {
+    tree.link("class/kfd/kfd".into(), format!("../../{DRIVER}"));
+    tree.folder(format!("{DRIVER}/proc"));
+    tree.value(format!("{DRIVER}/topology/generation_id"), 1);
+    let platform = [("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)];
+    tree.properties(format!("{DRIVER}/topology/system_properties"), &platform);
+    describe_node(model, None, tree);
+    model.gpus().for_each(|card| describe_node(model, Some(card), tree));
+}
+
+/// With no card, it describes the CPU.
+fn describe_node(model: Model, card: Option<Card>, tree: &mut Tree) {
+    let node = card.map_or(0, Card::node);
+    let path = |name: &str| format!("{DRIVER}/topology/nodes/{node}/{name}");
+    tree.value(path("gpu_id"), card.map_or(0, Card::id));
+    tree.value(path("name"), card.map_or("", |_| model.architecture.name));
+    tree.properties(path("properties"), &card.map_or_else(|| cpu(model), |card| gpu(model, card)));
+    tree.properties(path("mem_banks/0/properties"), &memory(card));
+    ["caches", "p2p_links", "perf"].into_iter().for_each(|name| tree.folder(path(name)));
+    if let Some(card) = card {
+        for (index, level) in (0..).zip(model.emulation.caches) {
+            tree.properties(path(&format!("caches/{index}/properties")), &cache(card, index + 1, level));
         }
-        _ => return None,
-    };
-    Some(properties.iter().map(|(name, value)| format!("{name} {value}\n")).collect())
+    }
+    // Every node is linked to every other.
+    for (index, other) in (0..=model.gpu_count).filter(|&other| other != node).enumerate() {
+        tree.properties(path(&format!("io_links/{index}/properties")), &link(node, other));
+    }
 }
 
 fn system_value(name: i32) -> u64 {
@@ -40,70 +44,78 @@ fn system_value(name: i32) -> u64 {
     unsafe { libc::sysconf(name) }.max(1) as u64
 }
 
+/// The CPU has a GPU's properties, mostly with the value zero, and lacks those from `max_engine_clk_fcompute` on.
 fn cpu(model: Model) -> Properties {
-    vec![
-        ("cpu_cores_count", system_value(libc::_SC_NPROCESSORS_ONLN)),
-        ("simd_count", 0),
-        ("mem_banks_count", 1),
-        ("caches_count", 0),
-        ("io_links_count", model.gpus.into()),
-        ("cpu_core_id_base", 0),
-        ("max_engine_clk_ccompute", CLOCK_MHZ.into()),
-    ]
+    let value = |name| match name {
+        "cpu_cores_count" => system_value(libc::_SC_NPROCESSORS_ONLN),
+        "mem_banks_count" => 1,
+        "io_links_count" => model.gpu_count.into(),
+        _ => 0,
+    };
+    let names = gpu(model, Card { index: 0 }).into_iter().map(|(name, _)| name);
+    let shared = names.take_while(|&name| name != "max_engine_clk_fcompute").map(|name| (name, value(name)));
+    shared.chain([("max_engine_clk_ccompute", CLOCK_MHZ.into())]).collect()
 }
 
-fn first_simd_id(node: u32) -> u64 {
-    0x8000_0000 + 0x1000 * u64::from(node)
+fn first_simd_id(card: Card) -> u64 {
+    0x8000_0000 + 0x1000 * u64::from(card.node())
 }
 
-fn gpu(model: Model, index: u32) -> Properties {
+fn gpu(model: Model, card: Card) -> Properties {
     const AQL_DOORBELLS: u64 = 2 << 12;
     // With this the runtime reports `sramecc+`, as it does for real cards.
     const SRAM_ECC: u64 = 1 << 26;
     // With this, pinned host memory has the same address on the GPU.
     const SVM_API: u64 = 1 << 27;
-    let (version, device) = match model.target {
-        Target::Gfx90a => (90010, 0x740f),
-        Target::Gfx942 => (90402, 0x74a1),
-    };
     vec![
         ("cpu_cores_count", 0),
         ("simd_count", (COMPUTE_UNITS * SIMDS_PER_UNIT).into()),
         ("mem_banks_count", 1),
-        ("caches_count", 2),
-        ("io_links_count", model.gpus.into()),
-        ("simd_id_base", first_simd_id(index + 1)),
-        ("max_waves_per_simd", model::WAVES_PER_SIMD.into()),
-        ("lds_size_in_kb", (model::LDS_BYTES >> 10).into()),
+        ("caches_count", model.emulation.caches.len() as u64),
+        ("io_links_count", model.gpu_count.into()),
+        ("p2p_links_count", 0),
+        ("cpu_core_id_base", 0),
+        ("simd_id_base", first_simd_id(card)),
+        ("max_waves_per_simd", WAVES_PER_SIMD.into()),
+        ("lds_size_in_kb", (model.architecture.lds_bytes >> 10).into()),
+        ("gds_size_in_kb", 0),
         ("num_gws", 64),
-        ("wave_front_size", 64),
+        ("wave_front_size", model.architecture.lanes.into()),
         ("array_count", 1),
         ("simd_arrays_per_engine", 1),
         ("cu_per_simd_array", COMPUTE_UNITS.into()),
         ("simd_per_cu", SIMDS_PER_UNIT.into()),
         ("max_slots_scratch_cu", 32),
-        ("gfx_target_version", version),
-        ("vendor_id", 0x1002),
-        ("device_id", device),
-        ("location_id", u64::from(index + 1) << 8),
-        ("drm_render_minor", (model::FIRST_RENDER_MINOR + index).into()),
-        ("hive_id", u64::from(model.gpus > 1)),
-        ("unique_id", model::gpu_id(index).into()),
+        ("gfx_target_version", model.emulation.target_version.into()),
+        ("vendor_id", model.architecture.vendor.pci_id().into()),
+        ("device_id", model.emulation.device_id.into()),
+        ("location_id", u64::from(card.pci_bus()) << 8),
+        ("domain", 0),
+        ("drm_render_minor", card.render_minor().into()),
+        ("hive_id", u64::from(model.gpu_count > 1)),
         // The runtime divides by this. When their queues are refused it copies with kernels.
         ("num_sdma_engines", 2),
+        ("num_sdma_xgmi_engines", 0),
         ("num_sdma_queues_per_engine", 2),
         ("num_cp_queues", 24),
         ("max_engine_clk_fcompute", CLOCK_MHZ.into()),
+        ("local_mem_size", 0),
+        ("fw_version", 0),
         ("capability", AQL_DOORBELLS | SRAM_ECC | SVM_API),
+        ("capability2", 0),
+        ("debug_prop", 0),
+        ("sdma_fw_version", 0),
+        ("unique_id", card.id().into()),
         ("num_xcc", 1),
+        ("max_engine_clk_ccompute", CLOCK_MHZ.into()),
     ]
 }
 
-fn memory(node: u32) -> Properties {
+fn memory(card: Option<Card>) -> Properties {
     const SYSTEM: u64 = 0;
     const VISIBLE_TO_HOST: u64 = 1;
     let host_bytes = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
-    let (kind, bytes) = if node == 0 { (SYSTEM, host_bytes) } else { (VISIBLE_TO_HOST, model::MEMORY_BYTES) };
+    let (kind, bytes) = if card.is_some() { (VISIBLE_TO_HOST, MEMORY_BYTES) } else { (SYSTEM, host_bytes) };
     vec![
         ("heap_type", kind),
         ("size_in_bytes", bytes),
@@ -113,29 +125,38 @@ fn memory(node: u32) -> Properties {
     ]
 }
 
-fn cache(target: Target, node: u32, index: u64) -> Properties {
+fn cache(card: Card, level: u64, cache: Cache) -> Properties {
     const GPU_DATA: u64 = 9;
-    let (kilobytes, line) = match (index, target) {
-        (0, Target::Gfx90a) => (16, 64),
-        (0, Target::Gfx942) => (32, 128),
-        (_, Target::Gfx90a) => (8192, 128),
-        (_, Target::Gfx942) => (4096, 128),
-    };
-    let owner = ("processor_id_low", first_simd_id(node));
-    vec![owner, ("level", index + 1), ("size", kilobytes), ("cache_line_size", line), ("type", GPU_DATA)]
+    vec![
+        ("processor_id_low", first_simd_id(card)),
+        ("level", level),
+        ("size", cache.kilobytes.into()),
+        ("cache_line_size", cache.line_bytes.into()),
+        ("cache_lines_per_tag", 0),
+        ("association", 0),
+        ("latency", 0),
+        ("type", GPU_DATA),
+        ("sibling_map", 1),
+    ]
 }
 
-/// Every node is linked to every other.
-fn link(node: u32, index: u32) -> Properties {
+fn link(from: u32, to: u32) -> Properties {
     const PCIE: u64 = 2;
     const XGMI: u64 = 11;
-    let other = index + u32::from(index >= node);
-    let (kind, weight) = if node == 0 || other == 0 { (PCIE, 20) } else { (XGMI, 15) };
-    vec![("type", kind), ("node_from", node.into()), ("node_to", other.into()), ("weight", weight), ("flags", 1)]
-}
-
-/// What libdrm says of each GPU.
-pub fn gpu_info() -> GpuInfo {
-    const VEGA_FAMILY: u32 = 141;
-    GpuInfo { family_id: VEGA_FAMILY, counter_khz: CLOCK_MHZ * 1000, ..bytemuck::Zeroable::zeroed() }
+    let (kind, weight) = if from == 0 || to == 0 { (PCIE, 20) } else { (XGMI, 15) };
+    vec![
+        ("type", kind),
+        ("version_major", 0),
+        ("version_minor", 0),
+        ("node_from", from.into()),
+        ("node_to", to.into()),
+        ("weight", weight),
+        ("min_latency", 0),
+        ("max_latency", 0),
+        ("min_bandwidth", 0),
+        ("max_bandwidth", 0),
+        ("recommended_transfer_size", 0),
+        ("recommended_sdma_engine_id_mask", 0),
+        ("flags", 1),
+    ]
 }

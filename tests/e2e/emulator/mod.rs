@@ -4,6 +4,7 @@ mod decoder;
 mod instructions;
 mod observation;
 mod runtime;
+mod topology;
 
 use std::path::Path;
 use std::process::Command;

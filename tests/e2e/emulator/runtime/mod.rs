@@ -1,5 +1,8 @@
 //! The real runtime's services work over the stand-in driver, and faults stop the run with their place.
 
+mod targets;
+mod virtual_memory;
+
 use std::path::Path;
 use std::process::Command;
 

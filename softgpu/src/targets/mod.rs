@@ -1,0 +1,144 @@
+//! Says when a program's kernels were built for a target that the emulated GPU cannot run. HIP itself does not.
+//!
+//! The program goes on, as it would on a card, since it may never use those kernels.
+
+mod bundle;
+mod crash;
+
+use std::collections::BTreeSet;
+use std::ffi::{CStr, c_void};
+use std::io::{self, Read};
+use std::sync::Mutex;
+
+use omniprobe_arch::Architecture;
+
+use crate::exit;
+use crate::model::Model;
+
+const FAT_BINARY_MAGIC: u32 = u32::from_be_bytes(*b"HIPF");
+const SPIRV: &str = "amdgcnspirv";
+
+/// What clang hands to HIP for each source file.
+#[repr(C)]
+pub struct FatBinary {
+    magic: u32,
+    _version: u32,
+    bundle: *const u8,
+}
+
+/// Device code that may not fit the GPU.
+struct Suspect {
+    file: String,
+    targets: Vec<String>,
+    takes_portable_code: bool,
+    /// The address of a function of the HIP runtime that it is registered with.
+    hip_function: usize,
+}
+
+struct State {
+    /// Whether XNACK is on. It is unknown until the runtime has started.
+    xnack: Option<bool>,
+    suspects: Vec<Suspect>,
+    reported_files: BTreeSet<String>,
+}
+
+static STATE: Mutex<State> = Mutex::new(State { xnack: None, suspects: Vec::new(), reported_files: BTreeSet::new() });
+
+/// Reads the process's memory from an address on.
+struct MemoryReader(*const u8);
+
+impl Read for MemoryReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // SAFETY: only `bundle::targets` is given a reader, and it reads nothing beyond its bundle.
+        unsafe {
+            buffer.as_mut_ptr().copy_from_nonoverlapping(self.0, buffer.len());
+            self.0 = self.0.add(buffer.len());
+        }
+        Ok(buffer.len())
+    }
+}
+
+/// The executable or shared library that holds `address`.
+pub fn library_around(address: *const c_void) -> Option<libc::Dl_info> {
+    // SAFETY: the description is plain numbers, and the address is not followed.
+    unsafe {
+        let mut library = std::mem::zeroed();
+        (libc::dladdr(address, &mut library) != 0).then_some(library)
+    }
+}
+
+/// Takes note of code that is being handed to HIP.
+///
+/// # Safety
+/// `code` must be what clang passes to `__hipRegisterFatBinary`.
+pub unsafe fn register(code: *const FatBinary, hip_function: *mut c_void, takes_portable_code: impl Fn() -> bool) {
+    let Some(model) = Model::get() else { return };
+    // SAFETY: the caller's promise.
+    let Some(code) = unsafe { code.as_ref() }.filter(|code| code.magic == FAT_BINARY_MAGIC) else { return };
+    // HIP is the judge of a bundle in a format that is not known here.
+    let Ok(targets) = bundle::targets(MemoryReader(code.bundle)) else { return };
+    let fits = |xnack| targets.iter().any(|target| runs(target, model.architecture, xnack, false));
+    if targets.is_empty() || fits(false) && fits(true) {
+        return;
+    }
+    // SAFETY: the loader gives a C string.
+    let name = |library: libc::Dl_info| unsafe { CStr::from_ptr(library.dli_fname) }.to_string_lossy().into_owned();
+    let file = library_around(code.bundle.cast()).map_or("the program".into(), name);
+    let (takes_portable_code, hip_function) = (takes_portable_code(), hip_function as usize);
+    let mut state = STATE.lock().unwrap();
+    state.suspects.push(Suspect { file, targets, takes_portable_code, hip_function });
+    state.judge(model);
+}
+
+/// Judges the code that has been registered, and from now on all code as it comes.
+pub fn runtime_started(model: Model, xnack: bool) {
+    let mut state = STATE.lock().unwrap();
+    state.xnack = Some(xnack);
+    state.judge(model);
+}
+
+impl State {
+    fn judge(&mut self, model: Model) {
+        let Some(xnack) = self.xnack else { return };
+        for suspect in std::mem::take(&mut self.suspects) {
+            if !suspect.runs(model.architecture, xnack) && self.reported_files.insert(suspect.file.clone()) {
+                exit::warn(format_args!("{}", suspect.complaint(model.architecture, xnack)));
+                crash::guard(suspect.hip_function);
+            }
+        }
+    }
+}
+
+impl Suspect {
+    fn runs(&self, gpu: &Architecture, xnack: bool) -> bool {
+        self.targets.iter().any(|target| runs(target, gpu, xnack, self.takes_portable_code))
+    }
+
+    fn complaint(&self, gpu: &Architecture, xnack: bool) -> String {
+        let name = gpu.name;
+        let other_gpu = Architecture::emulated().find(|other| self.runs(other, xnack));
+        let shortcut = if self.runs(gpu, !xnack) {
+            format!("set HSA_XNACK={}, or ", u8::from(!xnack))
+        } else if self.targets.iter().any(|target| runs(target, gpu, xnack, true)) {
+            "use ROCm 6.4 or later, or ".into()
+        } else {
+            other_gpu.map(|other| format!("use --emulate {}, or ", other.name)).unwrap_or_default()
+        };
+        let (file, targets, sign) = (&self.file, self.targets.join(", "), if xnack { '+' } else { '-' });
+        let line = format!(
+            "the kernels of {file} cannot run: they were built for {targets}, and the software GPU is \
+             {name}:sramecc+:xnack{sign}; {shortcut}rebuild with --offload-arch={name}"
+        );
+        line.replace(char::is_control, "?")
+    }
+}
+
+/// Whether HIP would load code for `target`. A feature that a target does not name may be on or off.
+fn runs(target: &str, gpu: &Architecture, xnack: bool, takes_portable_code: bool) -> bool {
+    let mut parts = target.split(':');
+    let processor = parts.next().unwrap_or_default();
+    let generic_target = gpu.emulation.and_then(|emulation| emulation.generic_target);
+    let is_portable = processor == SPIRV || Some(processor) == generic_target;
+    let features = ["sramecc+", if xnack { "xnack+" } else { "xnack-" }];
+    (processor == gpu.name || is_portable && takes_portable_code) && parts.all(|feature| features.contains(&feature))
+}
