@@ -17,6 +17,11 @@ pub fn for_program(args: &RunArgs) -> anyhow::Result<Variables> {
     let mut variables = vec![("LD_PRELOAD".into(), preloads.join(":".as_ref()))];
     // Otherwise ROCr skips `OnLoad`, without a word, whenever a tool for rocprofiler-sdk is present.
     variables.push(("HSA_TOOLS_ROCPROFILER_V1_TOOLS".into(), "1".into()));
+    // It only saves HIP a call, and that call is how the runtime shows us each packet.
+    const DIRECT_DOORBELL: &str = "DEBUG_CLR_DIRECT_DOORBELL";
+    if std::env::var_os(DIRECT_DOORBELL).is_some() {
+        variables.push((DIRECT_DOORBELL.into(), "0".into()));
+    }
     // HIP compiles its copy kernels there at start-up, and crashes if it cannot.
     if args.emulate.is_some() && tempfile::tempfile().is_err() {
         variables.push(("TMPDIR".into(), crate::cache::directory()?.into()));

@@ -4,12 +4,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
 
-use omniprobe_transport::Argument;
-
 use super::sys::{self, Pointers};
-
-/// Of a larger argument, only this many 8-byte fields are reported.
-const MAX_FIELDS: usize = 32;
 
 /// Where each parameter lies in a kernel's block of them.
 pub type Layout = Arc<[Range<usize>]>;
@@ -43,21 +38,13 @@ impl Arguments {
         Some(Self { layout: layout.clone(), bytes })
     }
 
-    /// A pointer to each argument, for the driver to read.
-    pub fn pointers(&self) -> Vec<*mut c_void> {
-        self.layout.iter().map(|place| self.bytes[place.clone()].as_ptr().cast_mut().cast()).collect()
+    pub fn values(&self) -> impl Iterator<Item = &[u8]> {
+        self.layout.iter().map(|place| &self.bytes[place.clone()])
     }
 
-    pub fn describe(&self, names: &[String]) -> Vec<Argument> {
-        let mut arguments = Vec::with_capacity(self.layout.len());
-        for (index, place) in (0..).zip(self.layout.iter()) {
-            for field in self.bytes[place.clone()].chunks(8).take(MAX_FIELDS) {
-                let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-                let name = names.get(index as usize).cloned();
-                arguments.push(Argument { index, name, bytes: place.len() as u32, value });
-            }
-        }
-        arguments
+    /// A pointer to each argument, for the driver to read.
+    pub fn pointers(&self) -> Vec<*mut c_void> {
+        self.values().map(|value| value.as_ptr().cast_mut().cast()).collect()
     }
 }
 

@@ -1,23 +1,22 @@
 //! Compiles PTX with the driver's linker, and keeps the results on disk by content.
 
 use std::ffi::CStr;
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::Path;
 use std::ptr::null_mut;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::Session;
-use super::contexts::Context;
 use super::driver::{Driver, Outcome, get};
+use super::session::Session;
 use super::sys::{self, Handle};
-use crate::process;
 
 const LOG_BYTES: usize = 4096;
 
-/// The cubin for `ptx`. The context must be current.
-pub fn compile(session: &Session, context: &Context, ptx: &str, max_registers: u32) -> Outcome<Vec<u8>> {
+/// The cubin for `ptx`. A context of that `architecture` must be current.
+pub fn compile(session: &Session, architecture: u32, ptx: &str, max_registers: u32) -> Outcome<Vec<u8>> {
     let version = get(|version| session.driver.version(version))?;
-    let name = format!("{:032x}-sm_{}-r{max_registers}-{version}.v1", xxh3_128(ptx.as_bytes()), context.architecture);
+    let name = format!("{:032x}-sm_{architecture}-r{max_registers}-{version}.v1", xxh3_128(ptx.as_bytes()));
     let path = session.client.settings().cache.as_ref().map(|cache| Path::new(cache).join("cuda").join(name));
     if let Some(cubin) = path.as_deref().and_then(read) {
         return Ok(cubin);
@@ -25,7 +24,8 @@ pub fn compile(session: &Session, context: &Context, ptx: &str, max_registers: u
     let mut cubin = link(&session.driver, ptx, max_registers)?;
     omniprobe_codeobj::cubin::remove_yields(&mut cubin, omniprobe_instrument::ptx::abi::PROBE_PREFIX);
     if let Some(path) = path {
-        write(&path, &cubin);
+        // A cache that cannot be written only costs time.
+        let _ = write(&path, &cubin);
     }
     Ok(cubin)
 }
@@ -42,14 +42,12 @@ fn read(path: &Path) -> Option<Vec<u8>> {
     (xxh3_64(cubin) == u64::from_le_bytes(*checksum)).then(|| cubin.to_vec())
 }
 
-/// A cache that cannot be written only costs time.
-fn write(path: &Path, cubin: &[u8]) {
-    let partial: PathBuf = path.with_extension(format!("{}-{}", std::process::id(), process::now()));
-    let contents = [cubin, &xxh3_64(cubin).to_le_bytes()].concat();
-    let _ = path.parent().map(std::fs::create_dir);
-    if std::fs::write(&partial, contents).and_then(|()| std::fs::rename(&partial, path)).is_err() {
-        let _ = std::fs::remove_file(partial);
-    }
+fn write(path: &Path, cubin: &[u8]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&[cubin, &xxh3_64(cubin).to_le_bytes()].concat())?;
+    Ok(file.persist(path).map(drop)?)
 }
 
 fn link(driver: &Driver, ptx: &str, max_registers: u32) -> Outcome<Vec<u8>> {

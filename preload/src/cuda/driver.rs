@@ -149,6 +149,13 @@ impl Driver {
         })
     }
 
+    /// Copies `data` to the device through `stream`, and waits for that alone.
+    pub fn upload_now(&self, address: u64, data: &[u8], stream: Handle) -> Result<(), Failure> {
+        // SAFETY: the data outlives the copy.
+        unsafe { self.upload(address, data.as_ptr(), data.len(), stream) }?;
+        self.synchronize_stream(stream)
+    }
+
     /// Launches a kernel of ours that has one parameter, in blocks of one warp.
     pub fn launch_warps<T>(&self, function: Handle, blocks: u32, stream: Handle, parameter: &T) -> Result<(), Failure> {
         let mut parameters = [std::ptr::from_ref(parameter).cast_mut().cast::<c_void>()];

@@ -4,20 +4,20 @@
 //! originals; a change only affects later launches. So each launch has its own tags and counters, and between launches
 //! the graph is as the program made it. Nodes are named by handles of the source graph, which is therefore kept alive.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
-use omniprobe_transport::control::Unchanged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::Arguments;
 use super::driver::{Driver, Failure, get};
-use super::kernels::{self, Kernel};
-use super::launch::Probed;
-use super::pending::{Queue, Work};
+use super::kernel::Kernel;
+use super::original::OriginalCall;
+use super::pending::{self, Work};
+use super::queue::Queue;
+use super::session::Session;
 use super::sys::{self, Handle, KernelNode, Pointers, Shape};
-use super::{Original, Session};
-use super::{contexts, images};
-use crate::guard::lock;
+use super::{contexts, images, launch};
+use crate::core::guard::lock;
 
 const NESTED: &str = "it is in a child graph, whose nodes cannot be changed for one launch";
 const DEVICE_OWNED: &str = "the device may launch or update its graph";
@@ -25,8 +25,10 @@ const REMOVED: &str = "its node was removed from the graph after the graph was i
 const RESHAPED: &str = "its graph was updated from one whose nodes were added in another order";
 const ELSEWHERE: &str = "its graph was launched in a stream of another context";
 
+static GRAPHS: LazyLock<Mutex<Graphs>> = LazyLock::new(Mutex::default);
+
 #[derive(Default)]
-pub struct Graphs {
+struct Graphs {
     executables: FxHashMap<Handle, (Handle, Arc<Mutex<Executable>>)>,
     /// Source graphs that the program believes it has destroyed.
     kept: FxHashSet<Handle>,
@@ -61,7 +63,7 @@ impl Node {
         let context =
             if context == Handle::NULL { get(|current| driver.current_context(current)).ok()? } else { context };
         let _entered = driver.enter(context).ok()?;
-        let kernel = kernels::find(session, &*contexts::current(session, context).ok()?, function).ok()?;
+        let kernel = contexts::current(session, context).ok()?.kernel(session, function).ok()?;
         // SAFETY: the caller vouches for the pointers.
         let arguments = unsafe { Arguments::copy(&kernel.layout, parameters.parameters, parameters.extra) }?;
         Some(Self { handle, kernel, context, shape: parameters.shape, arguments })
@@ -146,8 +148,8 @@ impl Executable {
     }
 }
 
-fn find(session: &Session, executable: Handle) -> Option<Arc<Mutex<Executable>>> {
-    lock(&session.graphs).executables.get(&executable).map(|(_, executable)| executable.clone())
+fn find(executable: Handle) -> Option<Arc<Mutex<Executable>>> {
+    lock(&GRAPHS).executables.get(&executable).map(|(_, executable)| executable.clone())
 }
 
 fn read_or_say(session: &Session, graph: Handle) -> Option<Executable> {
@@ -161,13 +163,13 @@ pub fn instantiated(session: &Session, handle: Handle, graph: Handle) -> Option<
     let mut executable = read_or_say(session, graph)?;
     let flags = get(|flags| session.driver.executable_flags(handle, flags)).unwrap_or(0);
     executable.frozen = (flags & sys::INSTANTIATE_DEVICE_LAUNCH != 0).then_some(DEVICE_OWNED);
-    lock(&session.graphs).executables.insert(handle, (graph, Arc::new(Mutex::new(executable))));
+    lock(&GRAPHS).executables.insert(handle, (graph, Arc::new(Mutex::new(executable))));
     Some(())
 }
 
 /// The executable has taken its parameters from `graph`. Its nodes keep the handles of the graph that it was made from.
 pub fn updated(session: &Session, handle: Handle, graph: Handle) -> Option<()> {
-    let executable = find(session, handle)?;
+    let executable = find(handle)?;
     let mut executable = lock(&executable);
     let before = std::mem::take(&mut executable.nodes);
     let update = read_or_say(session, graph)?;
@@ -184,7 +186,7 @@ pub fn updated(session: &Session, handle: Handle, graph: Handle) -> Option<()> {
 /// # Safety
 /// The driver has just accepted `parameters`.
 pub unsafe fn node_changed(session: &Session, executable: Handle, node: Handle, parameters: &KernelNode) -> Option<()> {
-    let executable = find(session, executable)?;
+    let executable = find(executable)?;
     let nodes = &mut lock(&executable).nodes;
     let index = nodes.iter().position(|known| known.handle == Ok(node))?;
     // SAFETY: the caller vouches for the pointers.
@@ -192,9 +194,8 @@ pub unsafe fn node_changed(session: &Session, executable: Handle, node: Handle, 
     Some(())
 }
 
-pub fn node_destroyed(session: &Session, handle: Handle) -> Option<()> {
-    let executables: Vec<_> =
-        lock(&session.graphs).executables.values().map(|(_, executable)| executable.clone()).collect();
+pub fn node_destroyed(handle: Handle) -> Option<()> {
+    let executables: Vec<_> = lock(&GRAPHS).executables.values().map(|(_, executable)| executable.clone()).collect();
     for executable in executables {
         lock(&executable)
             .nodes
@@ -205,22 +206,22 @@ pub fn node_destroyed(session: &Session, handle: Handle) -> Option<()> {
     Some(())
 }
 
-pub fn destroy(session: &Session, graph: Handle, original: &Original) -> Option<()> {
-    let mut graphs = lock(&session.graphs);
+pub fn destroy(session: &Session, graph: Handle, original: &OriginalCall) -> Option<()> {
+    let mut graphs = lock(&GRAPHS);
     let is_needed = session.instruments() && graphs.executables.values().any(|(source, _)| *source == graph);
     (is_needed && graphs.kept.insert(graph)).then(|| original.replaced())
 }
 
 pub fn destroy_executable(session: &Session, executable: Handle) -> Option<()> {
-    let mut graphs = lock(&session.graphs);
+    let mut graphs = lock(&GRAPHS);
     let (graph, _) = graphs.executables.remove(&executable)?;
     let is_needed = graphs.executables.values().any(|(source, _)| *source == graph);
     (!is_needed && graphs.kept.remove(&graph)).then(|| _ = session.driver.destroy_graph(graph))
 }
 
-pub fn launch(session: &'static Session, handle: Handle, stream: Handle, original: &Original) -> Option<()> {
+pub fn launch(session: &'static Session, handle: Handle, stream: Handle, original: &OriginalCall) -> Option<()> {
     let driver = &session.driver;
-    let executable = find(session, handle)?;
+    let executable = find(handle)?;
     let executable = lock(&executable);
     let (queue, _entered) = Queue::enter(session, stream)?;
     let is_enabled = |node: &&Node| {
@@ -230,34 +231,31 @@ pub fn launch(session: &'static Session, handle: Handle, stream: Handle, origina
 
     let (mut swapped, mut launches) = (Vec::new(), Vec::new());
     for node in executable.nodes.iter().filter(is_enabled) {
-        let dispatch = node.kernel.dispatch(node.shape, &node.arguments);
-        let obstacle = executable.frozen.or((node.context != queue.context.handle).then_some(ELSEWHERE));
-        let why = match obstacle.map_or(node.handle, Err) {
-            Err(why) => node.kernel.known.choose().err().unwrap_or(Unchanged::Skipped(why.into())),
-            Ok(id) => match Probed::begin(session, &queue, &node.kernel, node.shape, &dispatch) {
-                Err(why) => why,
-                Ok(probed) => {
-                    let mut pointers = probed.pointers(&node.arguments);
-                    match node.point_at(driver, handle, id, probed.clone.function, pointers.as_mut_ptr()) {
-                        Ok(()) => {
-                            swapped.push((node, id, probed));
-                            continue;
-                        }
-                        Err(failure) => probed.cancel(session, &queue.context, failure.status),
-                    }
-                }
-            },
-        };
-        node.kernel.announce(None);
-        launches.push((node.kernel.clone(), dispatch, why));
+        let launch = node.kernel.launch(node.shape, &node.arguments);
+        let pointed = launch.try_clone(|| {
+            if let Some(why) = executable.frozen {
+                return Err(why.into());
+            }
+            if node.context != queue.context.handle {
+                return Err(ELSEWHERE.into());
+            }
+            let id = node.handle?;
+            let probed = launch::begin(session, &queue, &node.kernel, &launch, node.shape)?;
+            node.point_at(driver, handle, id, probed.clone.function, probed.pointers(&node.arguments).as_mut_ptr())
+                .map_err(|failure| launch::refusal(failure.status))?;
+            Ok((node, id, probed))
+        });
+        match pointed {
+            Ok(pointed) => swapped.push(pointed),
+            Err(why) => launches.push(launch.unchanged(why)),
+        }
     }
 
     let status = original.run();
     for (node, id, probed) in swapped {
         let _ = node.point_at(driver, handle, id, node.kernel.function, node.arguments.pointers().as_mut_ptr());
-        match status {
-            sys::SUCCESS => probed.follow(session, &queue),
-            _ => drop(probed.cancel(session, &queue.context, status)),
+        if status == sys::SUCCESS {
+            launch::follow(session, &queue, probed);
         }
     }
     if status == sys::SUCCESS && !launches.is_empty() {
@@ -265,7 +263,7 @@ pub fn launch(session: &'static Session, handle: Handle, stream: Handle, origina
             session.client.notice("kernels in CUDA graphs are counted but not timed");
         }
         let end = queue.context.mark(driver, stream);
-        session.pending.add(session, &queue, Work::Unchanged { launches, launched: 0, start: None, end });
+        pending::add(session, &queue, Work::Unchanged { launches, launched: 0, start: None, end });
     }
     Some(())
 }

@@ -1,21 +1,17 @@
-//! The driver functions that are intercepted. Each is exported by name, and listed for [`super::lookup`].
+//! The driver functions that are intercepted. Each is exported by name, and listed for look-ups.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 
 use super::images::{self, Owner};
 use super::launch::{self, Request};
-use super::lookup::{self, Cached};
+use super::lookup::{self, Cached, Hook};
+use super::original::OriginalCall;
+use super::session::{Session, session};
 use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
-use super::{Original, Session, allocations, contexts, graphs, session};
-use crate::guard::shielded;
-
-pub struct Hook {
-    pub symbol: &'static CStr,
-    /// The version of CUDA that brought this form of the function.
-    pub version: i32,
-    pub address: fn() -> usize,
-}
+use super::{allocations, contexts, graphs, pending, teardown};
+use crate::core::allocations::Kind;
+use crate::core::guard::shielded;
 
 thread_local! {
     /// Set while a hook runs, so that calls from the driver or from another preloaded library are not seen twice.
@@ -23,8 +19,8 @@ thread_local! {
 }
 
 /// Runs `work`, and makes sure that the program's call is carried out exactly once, whatever `work` does.
-fn intercept(call: &dyn Fn() -> Status, work: impl FnOnce(&Original) -> Option<()>) -> Status {
-    let original = Original::new(call);
+fn intercept(call: &dyn Fn() -> Status, work: impl FnOnce(&OriginalCall) -> Option<()>) -> Status {
+    let original = OriginalCall::new(call);
     if !BUSY.replace(true) {
         shielded(|| work(&original));
         original.run();
@@ -82,14 +78,14 @@ fn explicit(stream: Handle, per_thread: bool) -> Handle {
 }
 
 /// The session, if the program's call succeeds.
-fn after(original: &Original) -> Option<&'static Session> {
+fn after(original: &OriginalCall) -> Option<&'static Session> {
     (original.run() == sys::SUCCESS).then(session)?
 }
 
 /// Reports the dispatches that the program has just seen end, before it can crash or exec and take their totals along.
-fn after_wait(original: &Original) -> Option<()> {
+fn after_wait(original: &OriginalCall) -> Option<()> {
     let session = (original.run() != sys::NOT_READY).then(session)?.filter(|session| session.instruments())?;
-    session.pending.report_ended(session);
+    pending::report_ended(session);
     Some(())
 }
 
@@ -100,13 +96,13 @@ hooks! {
         name: *const c_char, found: *mut usize, version: i32, flags: u64
     ) |(real, _), original| {
         let ask = |found, version, flags| real(name, found, version, flags);
-        (original.run() == sys::SUCCESS).then(|| lookup::substitute(name, found, ask))
+        (original.run() == sys::SUCCESS).then(|| lookup::redirect(HOOKS, name, found, ask))
     };
     cuGetProcAddress_v2 since 12000 (
         name: *const c_char, found: *mut usize, version: i32, flags: u64, why: *mut i32
     ) |(real, _), original| {
         let ask = |found, version, flags| real(name, found, version, flags, &mut 0);
-        (original.run() == sys::SUCCESS).then(|| lookup::substitute(name, found, ask))
+        (original.run() == sys::SUCCESS).then(|| lookup::redirect(HOOKS, name, found, ask))
     };
 
     cuLaunchKernel | cuLaunchKernel_ptsz since 7000 (
@@ -165,13 +161,13 @@ hooks! {
         options: usize, values: usize, count: u32
     ) |_, original| images::loaded_file(after(original)?, Owner::Library(*library), CStr::from_ptr(path));
     cuLibraryGetModule since 12000 (module: *mut Handle, library: Handle) |_, original| {
-        images::adopt(after(original)?, *module, library)
+        after(original).and_then(|_| images::adopt(*module, library))
     };
     cuKernelGetFunction since 12000 (function: *mut Handle, kernel: Handle) |_, original| {
         images::adopt_function(after(original)?, *function, kernel)
     };
-    cuModuleUnload since 2000 (module: Handle) |_, _| images::unload(session()?, Owner::Module(module));
-    cuLibraryUnload since 12000 (library: Handle) |_, _| images::unload(session()?, Owner::Library(library));
+    cuModuleUnload since 2000 (module: Handle) |_, _| teardown::unload(session()?, Owner::Module(module));
+    cuLibraryUnload since 12000 (library: Handle) |_, _| teardown::unload(session()?, Owner::Library(library));
     cuLinkAddData_v2 since 6050 (
         link: Handle, kind: i32, data: *const u8, bytes: usize, name: usize, count: u32, options: usize, values: usize
     ) |_, original| images::add_to_link(after(original)?, link, std::slice::from_raw_parts(data, bytes).to_vec());
@@ -181,49 +177,55 @@ hooks! {
         images::add_to_link(after(original)?, link, images::read(CStr::from_ptr(path))?)
     };
     cuLinkComplete since 5050 (link: Handle, cubin: *const *const u8, bytes: usize) |_, original| {
-        images::complete_link(after(original)?, link, *cubin.as_ref()?)
+        after(original).and_then(|_| images::complete_link(link, *cubin.as_ref()?))
     };
-    cuLinkDestroy since 5050 (link: Handle) |_, _| images::destroy_link(session()?, link);
+    cuLinkDestroy since 5050 (link: Handle) |_, _| session().and_then(|_| images::destroy_link(link));
 
     cuDevicePrimaryCtxRetain since 7000 (context: *mut Handle, device: i32) |_, original| {
-        contexts::retained(after(original)?, device, *context)
+        after(original).map(|_| contexts::retain_primary(device, *context))
     };
-    cuDevicePrimaryCtxRelease since 7000 (device: i32) |_, original| contexts::release(session()?, device, original);
+    cuDevicePrimaryCtxRelease since 7000 (
+        device: i32
+    ) |_, original| teardown::release_primary(session()?, device, original);
     cuDevicePrimaryCtxRelease_v2 since 11000 (
         device: i32
-    ) |_, original| contexts::release(session()?, device, original);
-    cuDevicePrimaryCtxReset since 7000 (device: i32) |_, original| contexts::reset(session()?, device, original);
-    cuDevicePrimaryCtxReset_v2 since 11000 (device: i32) |_, original| contexts::reset(session()?, device, original);
-    cuCtxDestroy_v2 since 4000 (context: Handle) |_, original| contexts::destroy(session()?, context, original);
+    ) |_, original| teardown::release_primary(session()?, device, original);
+    cuDevicePrimaryCtxReset since 7000 (
+        device: i32
+    ) |_, original| teardown::reset_primary(session()?, device, original);
+    cuDevicePrimaryCtxReset_v2 since 11000 (
+        device: i32
+    ) |_, original| teardown::reset_primary(session()?, device, original);
+    cuCtxDestroy_v2 since 4000 (context: Handle) |_, original| teardown::destroy(session()?, context, original);
 
     cuMemAlloc_v2 since 3020 (
         start: *mut u64, bytes: u64
-    ) |_, original| allocations::add(after(original)?, *start, bytes, None);
+    ) |_, original| allocations::add(after(original)?, *start, bytes, Kind::Device);
     cuMemAllocPitch_v2 since 3020 (
         start: *mut u64, pitch: *mut u64, width: u64, height: u64, element: u32
     ) |_, original| {
-        allocations::add(after(original)?, *start, *pitch * height, None)
+        allocations::add(after(original)?, *start, *pitch * height, Kind::Device)
     };
     cuMemAllocManaged since 6000 (start: *mut u64, bytes: u64, flags: u32) |_, original| {
-        allocations::add(after(original)?, *start, bytes, None)
+        allocations::add(after(original)?, *start, bytes, Kind::Device)
     };
     cuMemAllocAsync | cuMemAllocAsync_ptsz since 11020 (start: *mut u64, bytes: u64, stream: Handle) |_, original| {
-        allocations::add(after(original)?, *start, bytes, None)
+        allocations::add(after(original)?, *start, bytes, Kind::Device)
     };
     cuMemAllocFromPoolAsync | cuMemAllocFromPoolAsync_ptsz since 11020 (
         start: *mut u64, bytes: u64, pool: Handle, stream: Handle
-    ) |_, original| allocations::add(after(original)?, *start, bytes, None);
+    ) |_, original| allocations::add(after(original)?, *start, bytes, Kind::Device);
     cuMemMap since 10020 (start: u64, bytes: u64, offset: u64, memory: u64, flags: u64) |_, original| {
-        allocations::add(after(original)?, start, bytes, None)
+        allocations::add(after(original)?, start, bytes, Kind::Device)
     };
     cuMemAllocHost_v2 since 3020 (start: *mut u64, bytes: u64) |_, original| {
-        allocations::add(after(original)?, *start, bytes, Some(allocations::HOST))
+        allocations::add(after(original)?, *start, bytes, Kind::Pinned)
     };
     cuMemHostAlloc since 2020 (start: *mut u64, bytes: u64, flags: u32) |_, original| {
-        allocations::add(after(original)?, *start, bytes, Some(allocations::HOST))
+        allocations::add(after(original)?, *start, bytes, Kind::Pinned)
     };
     cuMemHostRegister_v2 since 6050 (start: u64, bytes: u64, flags: u32) |_, original| {
-        allocations::add(after(original)?, start, bytes, Some(allocations::HOST))
+        allocations::add(after(original)?, start, bytes, Kind::Pinned)
     };
     cuMemFree_v2 since 3020 (start: u64) |_, _| allocations::remove(session()?, start, 1);
     cuMemFreeHost | cuMemHostUnregister since 4000 (start: u64) |_, _| allocations::remove(session()?, start, 1);
@@ -275,7 +277,9 @@ hooks! {
     cuGraphLaunch | cuGraphLaunch_ptsz since 10000 (executable: Handle, stream: Handle) |(_, per_thread), original| {
         graphs::launch(session()?, executable, explicit(stream, per_thread), original)
     };
-    cuGraphDestroyNode since 10000 (node: Handle) |_, original| graphs::node_destroyed(after(original)?, node);
+    cuGraphDestroyNode since 10000 (node: Handle) |_, original| {
+        after(original).and_then(|_| graphs::node_destroyed(node))
+    };
     cuGraphDestroy since 10000 (graph: Handle) |_, original| graphs::destroy(session()?, graph, original);
     cuGraphExecDestroy since 10000 (executable: Handle) |_, _| graphs::destroy_executable(session()?, executable);
 }

@@ -2,22 +2,21 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
-use std::sync::{Arc, Mutex};
+use std::ffi::CStr;
+use std::sync::{Arc, LazyLock, Mutex};
 
 use omniprobe_codeobj::{cubin, fatbin};
 use omniprobe_instrument::ptx::Program;
-use omniprobe_transport::text;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::driver::{Outcome, get};
+use super::session::Session;
 use super::sources::{self, Built};
 use super::sys::{self, FatbinWrapper, Handle};
-use super::{Session, contexts};
-use crate::guard::lock;
-use crate::notes::Notes;
+use crate::core::guard::lock;
+use crate::core::notes::Notes;
+use crate::core::process;
 
 /// Libraries load hundreds of megabytes that they never run, so a hash reads no further than this.
 const HASHED_BYTES: usize = 1 << 20;
@@ -34,7 +33,7 @@ pub struct Image {
     /// The names of its kernel's first parameters, where a compiler hook gave them.
     pub arguments: Vec<String>,
     /// Where its PTX may be, best first. It is empty when kernels are only timed.
-    alternatives: Vec<Vec<Binary>>,
+    sources: Vec<Vec<Binary>>,
     programs: Mutex<FxHashMap<Built, Outcome<Arc<Program>>>>,
 }
 
@@ -42,7 +41,7 @@ impl Image {
     pub fn program(&self, built: Built) -> Outcome<Arc<Program>> {
         lock(&self.programs)
             .entry(built)
-            .or_insert_with(|| sources::program(&self.alternatives, built).map(Arc::new))
+            .or_insert_with(|| sources::program(&self.sources, built).map(Arc::new))
             .clone()
     }
 }
@@ -53,8 +52,10 @@ pub enum Owner {
     Library(Handle),
 }
 
+static IMAGES: LazyLock<Mutex<Images>> = LazyLock::new(Mutex::default);
+
 #[derive(Default)]
-pub struct Images {
+struct Images {
     loaded: FxHashMap<Owner, Arc<Image>>,
     linking: FxHashMap<Handle, Vec<Binary>>,
     /// The hash of each linked cubin, and its inputs.
@@ -63,17 +64,17 @@ pub struct Images {
 
 /// The image from which `function`, of `module`, was loaded.
 pub fn of_function(session: &Session, module: Handle, function: Handle, name: &CStr) -> Option<Arc<Image>> {
-    let known = || lock(&session.images).loaded.get(&Owner::Module(module)).cloned();
+    let known = || lock(&IMAGES).loaded.get(&Owner::Module(module)).cloned();
     known().or_else(|| {
         // A graph's node gives a library's function that the program never asked for.
-        let owners: Vec<_> = lock(&session.images).loaded.keys().copied().collect();
+        let owners: Vec<_> = lock(&IMAGES).loaded.keys().copied().collect();
         let library = owners.into_iter().find_map(|owner| {
             let Owner::Library(library) = owner else { return None };
             // SAFETY: the name ends with NUL.
             let kernel = get(|kernel| unsafe { session.driver.library_kernel(kernel, library, name.as_ptr()) }).ok()?;
             (get(|found| session.driver.kernel_function(found, kernel)).ok()? == function).then_some(library)
         })?;
-        adopt(session, module, library).and_then(|()| known())
+        adopt(module, library).and_then(|()| known())
     })
 }
 
@@ -95,29 +96,14 @@ unsafe fn extent(start: *const u8) -> Option<&'static [u8]> {
     }
 }
 
-/// The file in which `address` lies, if it is part of a loaded one.
-fn file_at(address: *const u8) -> Option<String> {
-    // SAFETY: `dladdr` fills in the plain struct, and the name is copied at once.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(address.cast(), &mut info) != 0 && !info.dli_fname.is_null();
-        found.then(|| real_path(CStr::from_ptr(info.dli_fname)))
-    }
-}
-
-fn real_path(path: &CStr) -> String {
-    let real = std::fs::canonicalize(OsStr::from_bytes(path.to_bytes()));
-    text::from_bytes(real.as_ref().map_or(path.to_bytes(), |real| real.as_os_str().as_bytes()))
-}
-
 pub fn read(path: &CStr) -> Option<Vec<u8>> {
-    std::fs::read(OsStr::from_bytes(path.to_bytes())).ok()
+    std::fs::read(process::path_of(path)).ok()
 }
 
 /// # Safety
 /// The driver has just loaded `image`.
 pub unsafe fn loaded(session: &Session, owner: Owner, image: *const u8) -> Option<()> {
-    let library = file_at(image);
+    let library = process::file_at(image.cast()).map(|path| process::real_path(&path));
     // SAFETY: the driver has read all of this. The runtime's own fatbins are part of a loaded file, and it unloads
     // them before that file goes; all others are copied.
     let (binary, parts, lasts) = unsafe {
@@ -128,7 +114,7 @@ pub unsafe fn loaded(session: &Session, owner: Owner, image: *const u8) -> Optio
             (
                 extent(wrapper.fatbin)?,
                 parts.filter_map(|part| extent(part)).collect(),
-                file_at(wrapper.fatbin).is_some(),
+                process::file_at(wrapper.fatbin.cast()).is_some(),
             )
         } else {
             (extent(image)?, Vec::new(), false)
@@ -140,7 +126,7 @@ pub unsafe fn loaded(session: &Session, owner: Owner, image: *const u8) -> Optio
 
 pub fn loaded_file(session: &Session, owner: Owner, path: &CStr) -> Option<()> {
     let binary = read(path)?;
-    add(session, owner, &binary, Some(real_path(path)), || vec![vec![binary.clone().into()]])
+    add(session, owner, &binary, Some(process::real_path(process::path_of(path))), || vec![vec![binary.clone().into()]])
 }
 
 fn add(
@@ -152,21 +138,21 @@ fn add(
 ) -> Option<()> {
     let Notes { ptx, variant, arguments } =
         if binary.starts_with(b"\x7fELF") { Notes::find(binary) } else { Notes::default() };
-    let (hash, mut images, mut alternatives) = (hash(binary), lock(&session.images), Vec::new());
+    let (hash, mut images, mut sources) = (hash(binary), lock(&IMAGES), Vec::new());
     if session.instruments() {
-        alternatives.extend(ptx.map(|ptx| vec![ptx.into_bytes().into()]));
-        alternatives.extend(images.linked.iter().find(|(linked, _)| *linked == hash).map(|(_, inputs)| inputs.clone()));
-        alternatives.extend(keep());
+        sources.extend(ptx.map(|ptx| vec![ptx.into_bytes().into()]));
+        sources.extend(images.linked.iter().find(|(linked, _)| *linked == hash).map(|(_, inputs)| inputs.clone()));
+        sources.extend(keep());
     }
     images
         .loaded
-        .insert(owner, Arc::new(Image { hash, library, variant, arguments, alternatives, programs: Mutex::default() }));
+        .insert(owner, Arc::new(Image { hash, library, variant, arguments, sources, programs: Mutex::default() }));
     Some(())
 }
 
 /// Notes that `module` is `library`'s in some context.
-pub fn adopt(session: &Session, module: Handle, library: Handle) -> Option<()> {
-    let mut images = lock(&session.images);
+pub fn adopt(module: Handle, library: Handle) -> Option<()> {
+    let mut images = lock(&IMAGES);
     let image = images.loaded.get(&Owner::Library(library))?.clone();
     images.loaded.insert(Owner::Module(module), image);
     Some(())
@@ -175,27 +161,25 @@ pub fn adopt(session: &Session, module: Handle, library: Handle) -> Option<()> {
 /// Notes that `function` is `kernel`'s in some context.
 pub fn adopt_function(session: &Session, function: Handle, kernel: Handle) -> Option<()> {
     let module = get(|module| session.driver.function_module(module, function)).ok()?;
-    adopt(session, module, get(|library| session.driver.kernel_library(library, kernel)).ok()?)
+    adopt(module, get(|library| session.driver.kernel_library(library, kernel)).ok()?)
 }
 
-/// Forgets an image before the driver unloads it, since its handles may be given out again at once.
-pub fn unload(session: &Session, owner: Owner) -> Option<()> {
-    let mut images = lock(&session.images);
+/// Forgets an image under all its handles.
+pub fn remove(owner: Owner) -> Option<Arc<Image>> {
+    let mut images = lock(&IMAGES);
     let image = images.loaded.remove(&owner)?;
     images.loaded.retain(|_, other| !Arc::ptr_eq(other, &image));
-    drop(images);
-    contexts::forget_image(session, &image);
-    Some(())
+    Some(image)
 }
 
 pub fn add_to_link(session: &Session, link: Handle, input: Vec<u8>) -> Option<()> {
-    session.instruments().then(|| lock(&session.images).linking.entry(link).or_default().push(input.into()))
+    session.instruments().then(|| lock(&IMAGES).linking.entry(link).or_default().push(input.into()))
 }
 
 /// # Safety
 /// `cubin` is the result of the link.
-pub unsafe fn complete_link(session: &Session, link: Handle, cubin: *const u8) -> Option<()> {
-    let mut images = lock(&session.images);
+pub unsafe fn complete_link(link: Handle, cubin: *const u8) -> Option<()> {
+    let mut images = lock(&IMAGES);
     let inputs = images.linking.remove(&link)?;
     // SAFETY: the cubin lives until the link is destroyed.
     images.linked.push_front((hash(unsafe { extent(cubin) }?), inputs));
@@ -203,6 +187,6 @@ pub unsafe fn complete_link(session: &Session, link: Handle, cubin: *const u8) -
     Some(())
 }
 
-pub fn destroy_link(session: &Session, link: Handle) -> Option<()> {
-    lock(&session.images).linking.remove(&link).map(drop)
+pub fn destroy_link(link: Handle) -> Option<()> {
+    lock(&IMAGES).linking.remove(&link).map(drop)
 }

@@ -1,14 +1,19 @@
-//! Hands the program our hooks when it looks the driver's functions up, through `dlsym` or `cuGetProcAddress`.
-//!
-//! Every process under the launcher gets this `dlsym`, so it allocates nothing and changes no other look-up.
+//! Finds the driver's own functions, and puts our hooks in place of those that `cuGetProcAddress` gives the program.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::hooks::{HOOKS, Hook};
 use super::sys::{self, Status};
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
+
+/// Our replacement for one function of the driver.
+pub struct Hook {
+    pub symbol: &'static CStr,
+    /// The version of CUDA that brought this form of the function.
+    pub version: i32,
+    pub address: fn() -> usize,
+}
 
 /// An address that is looked up until it is found.
 pub struct Cached(AtomicUsize);
@@ -28,7 +33,7 @@ fn address(pointer: *mut c_void) -> Option<usize> {
     (!pointer.is_null()).then_some(pointer as usize)
 }
 
-fn real_dlsym() -> Option<usize> {
+pub fn real_dlsym() -> Option<usize> {
     static REAL: Cached = Cached::new();
     // SAFETY: both names end with NUL.
     let versioned =
@@ -36,7 +41,7 @@ fn real_dlsym() -> Option<usize> {
     REAL.get(|| versioned(c"GLIBC_2.2.5"))
 }
 
-fn find(handle: *mut c_void, name: &CStr) -> Option<usize> {
+pub fn find(handle: *mut c_void, name: &CStr) -> Option<usize> {
     // SAFETY: this is `dlsym`, with a handle that the program or `dlopen` gave.
     address(std::hint::black_box(unsafe { std::mem::transmute::<usize, Dlsym>(real_dlsym()?)(handle, name.as_ptr()) }))
 }
@@ -54,59 +59,17 @@ pub fn next(name: &CStr) -> Option<usize> {
     find(libc::RTLD_NEXT, name).or_else(|| in_driver(name))
 }
 
-/// Either the result of a look-up, or the function to leave it to.
-#[repr(C)]
-struct Answer {
-    symbol: usize,
-    delegate: usize,
-}
-
-unsafe extern "C" fn answer(handle: *mut c_void, name: *const c_char) -> Answer {
-    let delegated = Answer { symbol: 0, delegate: real_dlsym().unwrap_or(0) };
-    // SAFETY: the caller of `dlsym` passes a C string.
-    let name =
-        (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }).filter(|name| name.to_bytes().starts_with(b"cu"));
-    let Some(hook) = name.and_then(|name| HOOKS.iter().find(|hook| hook.symbol == name)) else { return delegated };
-
-    // Each path ends with a look-up whose failure or success leaves `dlerror` as the caller expects it.
-    let drivers = in_driver(hook.symbol);
-    let is_search = handle == libc::RTLD_DEFAULT || handle == libc::RTLD_NEXT;
-    if drivers.is_none() {
-        // Our exports must not pass for a driver.
-        let finds_ours = is_search || find(handle, hook.symbol) == find(libc::RTLD_DEFAULT, hook.symbol);
-        return if finds_ours {
-            Answer { symbol: find(libc::RTLD_NEXT, hook.symbol).unwrap_or(0), delegate: 0 }
-        } else {
-            delegated
-        };
-    }
-    if !is_search && find(handle, hook.symbol) == drivers {
-        Answer { symbol: (hook.address)(), delegate: 0 }
-    } else {
-        delegated
-    }
-}
-
-/// glibc reads the return address to learn who asks, so other look-ups must reach it by a jump, not by a call.
-#[unsafe(naked)]
-#[unsafe(no_mangle)]
-unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
-    std::arch::naked_asm!(
-        "push rdi", "push rsi", "push rax",
-        "call {answer}",
-        "pop rcx", "pop rsi", "pop rdi",
-        "test rdx, rdx", "jz 2f", "jmp rdx",
-        "2:", "ret",
-        answer = sym answer,
-    )
-}
-
 /// Replaces what `cuGetProcAddress` found for `name`. The version and flags choose among several functions of one
 /// name, so each hook `ask`s for the very function that it stands for.
 ///
 /// # Safety
 /// The pointers are those of a call of `cuGetProcAddress` that succeeded.
-pub unsafe fn substitute(name: *const c_char, found: *mut usize, ask: impl Fn(*mut usize, i32, u64) -> Status) {
+pub unsafe fn redirect(
+    hooks: &[Hook],
+    name: *const c_char,
+    found: *mut usize,
+    ask: impl Fn(*mut usize, i32, u64) -> Status,
+) {
     // SAFETY: the driver has just used both.
     let (name, found) = unsafe { (CStr::from_ptr(name).to_bytes(), &mut *found) };
     let stands_for_it = |hook: &&Hook| {
@@ -122,7 +85,7 @@ pub unsafe fn substitute(name: *const c_char, found: *mut usize, ask: impl Fn(*m
             && function != 0
             && in_driver(hook.symbol).is_some()
     };
-    if let Some(hook) = HOOKS.iter().find(stands_for_it) {
+    if let Some(hook) = hooks.iter().find(stands_for_it) {
         *found = (hook.address)();
     }
 }

@@ -16,9 +16,9 @@ pub struct Built {
     pub machine: u32,
 }
 
-/// `alternatives` are sets of fatbins, cubins or PTX files; the first that has PTX is taken.
-pub fn program(alternatives: &[Vec<Cow<'static, [u8]>>], built: Built) -> Outcome<Program> {
-    for binaries in alternatives {
+/// `sources` are sets of fatbins, cubins or PTX files; the first that has PTX is taken.
+pub fn program(sources: &[Vec<Cow<'static, [u8]>>], built: Built) -> Outcome<Program> {
+    for binaries in sources {
         let mut units = Vec::new();
         for binary in binaries {
             for text in ptx(binary, built).map_err(|error| error.to_string())? {

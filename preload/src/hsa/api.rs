@@ -1,6 +1,8 @@
 //! The runtime's own functions, behind safe calls.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::Pod;
 
@@ -18,6 +20,7 @@ pub struct Api {
     pub core: sys::core::Functions,
     pub extension: sys::extension::Functions,
     pub recent: Option<sys::recent::Functions>,
+    open: AtomicBool,
 }
 
 /// A code object of an executable that has just been frozen.
@@ -30,6 +33,23 @@ pub struct LoadedImage<'a> {
 }
 
 impl Api {
+    pub fn new(
+        core: sys::core::Functions,
+        extension: sys::extension::Functions,
+        recent: Option<sys::recent::Functions>,
+    ) -> Self {
+        Self { core, extension, recent, open: AtomicBool::new(true) }
+    }
+
+    /// Whether the functions may still be called.
+    pub fn is_open(&self) -> bool {
+        self.open.load(Ordering::Acquire)
+    }
+
+    pub fn close(&self) {
+        self.open.store(false, Ordering::Release);
+    }
+
     pub fn agents(&self, device_type: u32) -> Vec<Handle> {
         let mut agents: Vec<Handle> = Vec::new();
         // SAFETY: `collect` gets the vector that it expects.
@@ -93,17 +113,57 @@ impl Api {
         access != sys::AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED
     }
 
-    /// A signal that uses none of the driver's few events, and so has to be polled.
+    /// On its way to device memory, what the host writes passes a cache that older GPUs, such as gfx906 and gfx908, do
+    /// not see into. This empties it, if the GPU has a register for that.
+    pub fn flush_host_data_path(&self, agent: Handle) {
+        let registers = info::<[usize; 2]>(self.core.hsa_agent_get_info, agent, sys::AMD_AGENT_INFO_HDP_FLUSH);
+        if let Some(register) = registers.map(|[memory, _]| memory).filter(|&register| register != 0) {
+            // SAFETY: the runtime has mapped the register for this. Reading it back waits for the write.
+            unsafe {
+                (register as *mut u32).write_volatile(1);
+                (register as *const u32).read_volatile();
+            }
+        }
+    }
+
+    /// Has the runtime copy memory that a GPU can reach.
+    pub fn copy_to_host(&self, address: u64, bytes: usize) -> Result<Vec<u8>> {
+        let mut copy = vec![0u8; bytes];
+        // SAFETY: the destination is our vector, and the copy has ended when the call returns.
+        let status = unsafe { (self.core.hsa_memory_copy)(copy.as_mut_ptr() as u64, address, bytes) };
+        check("hsa_memory_copy", status).map(|()| copy)
+    }
+
+    /// Loads a code object of ours until the runtime shuts down, and gives the kernel object that `symbol` names.
+    pub fn load_kernel(&self, agent: Handle, code_object: &'static [u8], symbol: &CStr) -> Result<u64> {
+        let (core, rounding) = (&self.core, sys::DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT);
+        let profile = info(core.hsa_agent_get_info, agent, sys::AGENT_INFO_PROFILE).ok_or("the GPU has no profile")?;
+        let (bytes, length) = (code_object.as_ptr(), code_object.len());
+        let (mut reader, mut executable, mut kernel) = (0, 0, 0);
+        // SAFETY: the code object lasts for ever, options are optional, and results go to locals.
+        unsafe {
+            check("reading it", (core.hsa_code_object_reader_create_from_memory)(bytes, length, &mut reader))?;
+            check("making room for it", (core.hsa_executable_create_alt)(profile, rounding, null(), &mut executable))?;
+            let load = core.hsa_executable_load_agent_code_object;
+            check("loading it", load(executable, agent, reader, null(), null_mut()))?;
+            check("freezing it", (core.hsa_executable_freeze)(executable, null()))?;
+            let find = core.hsa_executable_get_symbol_by_name;
+            check("finding it", find(executable, symbol.as_ptr(), &agent, &mut kernel))?;
+        }
+        info(core.hsa_executable_symbol_get_info, kernel, sys::EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT)
+            .ok_or_else(|| "it has no address".into())
+    }
+
+    /// A signal that has to be polled. One that wakes its waiters would take one of the driver's few events.
     pub fn create_signal(&self) -> Result<Handle> {
         let mut signal = 0;
         // SAFETY: there are no consumers to list, and the result goes to a local.
-        let status = unsafe {
-            (self.extension.hsa_amd_signal_create)(0, 0, std::ptr::null(), sys::AMD_SIGNAL_AMD_GPU_ONLY, &mut signal)
-        };
+        let status =
+            unsafe { (self.extension.hsa_amd_signal_create)(0, 0, null(), sys::AMD_SIGNAL_AMD_GPU_ONLY, &mut signal) };
         check("hsa_amd_signal_create", status).map(|()| signal)
     }
 
-    /// `signal` here and below comes from [`Self::create_signal`]; those are never destroyed.
+    /// `signal` here and below is a live queue's doorbell, or comes from [`Self::create_signal`] and lasts for ever.
     pub fn load_signal(&self, signal: Handle) -> i64 {
         // SAFETY: the signal exists.
         unsafe { (self.core.hsa_signal_load_scacquire)(signal) }

@@ -1,12 +1,9 @@
 //! From the original's argument block to the clone's.
 
 use omniprobe_codeobj::{KernelArgument, KernelMetadata};
-use omniprobe_transport::{Argument, text};
+use omniprobe_transport::text;
 
 use super::sys::Packet;
-
-/// Fields of a struct that are looked at for pointers.
-const MOST_FIELDS: usize = 64;
 
 /// Checks that `clone` takes the arguments of `original` and one pointer, and gives that pointer's offset.
 pub fn descriptor_offset(original: &KernelMetadata, clone: &KernelMetadata) -> Option<usize> {
@@ -58,18 +55,12 @@ fn derive(kind: &str, original: &KernelMetadata, packet: &Packet) -> Option<u64>
     Some(value.into())
 }
 
-/// The explicit arguments, for reports to name buffers and problem shapes by.
-pub fn describe(kernel: &KernelMetadata, values: &[u8]) -> Vec<Argument> {
-    let mut described = Vec::new();
-    for (index, argument) in (0..).zip(kernel.explicit_arguments()) {
-        let name = (!argument.name.is_empty())
-            .then(|| text::from_bytes(argument.name.strip_suffix(b".coerce").unwrap_or(&argument.name)));
-        for field in values.get(place(argument)).unwrap_or_default().chunks(8).take(MOST_FIELDS) {
-            let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-            described.push(Argument { index, name: name.clone(), bytes: argument.size, value });
-        }
-    }
-    described
+/// The name and the bytes of each explicit argument.
+pub fn explicit<'a>(kernel: &'a KernelMetadata, values: &'a [u8]) -> impl Iterator<Item = (Option<String>, &'a [u8])> {
+    kernel.explicit_arguments().map(|argument| {
+        let name = argument.name.strip_suffix(b".coerce").unwrap_or(&argument.name);
+        ((!name.is_empty()).then(|| text::from_bytes(name)), values.get(place(argument)).unwrap_or_default())
+    })
 }
 
 fn place(argument: &KernelArgument) -> std::ops::Range<usize> {

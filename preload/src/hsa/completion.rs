@@ -1,258 +1,237 @@
-//! Watches dispatches until they end, tells the daemon, and opens their gates.
+//! Watches dispatches until they end, reports them, and lets their queues go on.
 
-use std::collections::VecDeque;
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use omniprobe_instrument::amd::counters;
-use omniprobe_transport::control::{Message, Route, Unchanged};
-use omniprobe_transport::{Dispatch, Timing};
+use omniprobe_transport::Timing;
+use omniprobe_transport::control::Route;
 
-use super::Runtime;
-use super::api::Result;
-use super::executables::LoadedKernel;
-use super::memory::{ArgumentBlock, DeviceBuffer};
-use super::queues::Queue;
+use super::api::{Api, Result};
+use super::finish::Finish;
+use super::kernels::LoadedKernel;
+use super::memory::ArgumentBlock;
+use super::queue::Queue;
+use super::session::Session;
 use super::sys::Handle;
-use crate::guard::{lock, shielded, spawn};
+use crate::core::guard::{lock, shielded};
+use crate::core::launch::{InFlight, Original, Reports, Results};
+use crate::core::pending::{Pace, Pending, Poll};
 
-const SHORTEST_NAP: Duration = Duration::from_micros(10);
-const LONGEST_NAP: Duration = Duration::from_millis(1);
+/// Queues are held until the watcher has seen their clones end, so it looks often.
+const PACE: Pace = Pace { shortest_nap: Duration::from_micros(10), idle_polls: 0 };
+/// How long the packets that we put behind a kernel may take, once that kernel has ended.
+const SETTLING_TIME: Duration = Duration::from_secs(1);
 
 /// The two signals that each dispatch borrows.
 #[derive(Clone, Copy)]
 pub struct Signals {
-    /// Reaches 0 when the queue has finished with the dispatch's packets.
+    /// Reaches 0 when the queue has finished with the dispatch's packets. For a clone it starts at 2, and is 1 from
+    /// when the results are ready until the hold has been passed.
     pub done: Handle,
-    /// A clone's gate, or the signal of the barrier before a timed kernel.
+    /// What a clone's hold waits for, or the signal of the barrier before a timed kernel.
     pub other: Handle,
 }
 
-pub struct Pending {
-    pub queue: Arc<Queue>,
-    pub kernel: Arc<LoadedKernel>,
+/// A dispatch whose packets are on their way.
+pub struct Submitted {
     pub signals: Signals,
-    pub work: Work,
+    /// Whether the kernel's packet has a signal of the program's, which fires before ours.
+    pub program_is_told_first: bool,
+    pub stage: Stage,
 }
 
-pub enum Work {
+pub enum Stage {
+    /// The original runs. `launched` is the host's time of its launch.
     Timed {
-        dispatch: Box<Dispatch>,
-        why: Unchanged,
+        original: Original,
         launched: u64,
-        bracketed: bool,
     },
     Probed(Probed),
-    /// Reported, but the daemon is still reading the sub-buffers that the next dispatch will use.
+    /// A clone has been reported, but the daemon is still reading the sub-buffers that the next one will use.
     Draining(Route),
-    /// Reported, with its gate open.
-    Leaving,
+    /// A clone has been reported, and its queue may go on.
+    Released,
 }
 
 pub struct Probed {
-    pub route: Route,
+    pub dispatch: InFlight,
     pub outlet: Outlet,
-    pub _arguments: ArgumentBlock,
+    /// What the GPU uses until the clone has ended.
+    pub _kept: (ArgumentBlock, Arc<LoadedKernel>),
 }
 
-/// Where a clone writes.
+/// Where a clone writes, and how its results reach the host.
 pub enum Outlet {
-    Rings(Option<Counters>),
+    Rings(Finish),
+    /// The GPU has no finish kernel. Nothing is counted, and the runtime copies the rings' heads.
+    RingsAlone,
     SubBuffers,
 }
 
-pub struct Counters {
-    pub buffer: Arc<DeviceBuffer>,
-    pub bytes: usize,
-    pub site_count: u32,
-}
-
-#[derive(Default)]
 pub struct Completions {
-    /// Launches only add here, so they never wait for the slow work on `watched`.
-    arrived: Mutex<Vec<Pending>>,
-    wake: Condvar,
-    /// For each queue, in launch order.
-    watched: Mutex<Vec<VecDeque<Pending>>>,
+    pending: Pending<Arc<Queue>, Submitted>,
+    /// The queues whose backlogs no launch is waiting on.
+    backlogged: Mutex<Vec<Arc<Queue>>>,
     spare_signals: Mutex<Vec<Signals>>,
-    thread: OnceLock<Result<()>>,
 }
 
 impl Completions {
-    /// Fails if nothing could watch them.
-    pub fn signals(&self, runtime: &'static Runtime) -> Result<Signals> {
-        let start = || spawn("omniprobe-hsa", || runtime.completions.run(runtime));
-        self.thread
-            .get_or_init(|| start().map(drop).map_err(|error| format!("no thread could be started: {error}")))
-            .clone()?;
+    pub fn new() -> Self {
+        Self { pending: Pending::new(), backlogged: Mutex::default(), spare_signals: Mutex::default() }
+    }
+
+    /// No queue may be intercepted unless this has succeeded.
+    pub fn start_watching(&'static self, session: &'static Session) -> Result<()> {
+        self.pending.watch("omniprobe-hsa", PACE, || self.poll(session))
+    }
+
+    pub fn signals(&self, api: &Api) -> Result<Signals> {
         let spare = lock(&self.spare_signals).pop();
-        spare
-            .map_or_else(|| Ok(Signals { done: runtime.api.create_signal()?, other: runtime.api.create_signal()? }), Ok)
+        spare.map_or_else(|| Ok(Signals { done: api.create_signal()?, other: api.create_signal()? }), Ok)
     }
 
     pub fn recycle(&self, signals: Signals) {
         lock(&self.spare_signals).push(signals);
     }
 
-    pub fn watch(&self, pending: Pending) {
-        lock(&self.arrived).push(pending);
-        self.wake.notify_one();
+    pub fn watch(&self, queue: &Arc<Queue>, submitted: Submitted) {
+        self.pending.add(queue.clone(), submitted);
     }
 
-    /// Deals with all that has ended. Gives `None` if nothing is left to watch, and otherwise whether anything had.
-    pub fn reap(&self, runtime: &Runtime) -> Option<bool> {
-        let mut watched = self.gather();
-        let mut progress = false;
-        for pendings in watched.iter_mut().take_while(|_| runtime.is_open()) {
-            while let Some(oldest) = pendings.front_mut() {
-                match runtime.api.load_signal(oldest.signals.done) {
-                    ..=0 => pendings.pop_front().into_iter().for_each(|pending| self.finish(pending)),
-                    1 if matches!(oldest.work, Work::Probed(_)) => oldest.land(None),
-                    1 if oldest.is_drained() => oldest.open_gate(),
+    pub fn watch_backlog(&self, queue: &Arc<Queue>) {
+        let mut backlogged = lock(&self.backlogged);
+        if !backlogged.contains(queue) {
+            backlogged.push(queue.clone());
+            self.pending.wake();
+        }
+    }
+
+    /// Deals with all that has ended.
+    pub fn poll(&self, session: &Session) -> Poll {
+        let mut queues = self.pending.lock();
+        if !session.api.is_open() {
+            return Poll::Closed;
+        }
+        let mut backlogged = lock(&self.backlogged);
+        backlogged.retain(|queue| queue.drain_backlog());
+        let mut found = if queues.is_empty() && backlogged.is_empty() { Poll::Idle } else { Poll::Waiting };
+        drop(backlogged);
+
+        let mut reports = Reports::new(session.client);
+        for (queue, dispatches) in queues.iter_mut() {
+            while let Some(oldest) = dispatches.front_mut() {
+                match (session.api.load_signal(oldest.signals.done), &oldest.stage) {
+                    (..=0, _) => {
+                        self.recycle(dispatches.pop_front().expect("it is the oldest").leave(queue, &mut reports));
+                    }
+                    (1, Stage::Probed(_)) => oldest.report_clone(queue, &mut reports),
+                    (1, &Stage::Draining(route)) if is_drained(queue, route) => oldest.release(queue),
                     _ => break,
                 }
-                progress = true;
+                found = Poll::Progress;
             }
         }
-        watched.retain(|pendings| !pendings.is_empty());
-        (!watched.is_empty()).then_some(progress)
+        found
+    }
+
+    /// Reports all that the program may have seen end, on `queue` or on every queue. The program can be told of a
+    /// kernel's end before the packets that we put behind it have run, so this gives those a moment.
+    pub fn settle(&self, session: &Session, queue: Option<&Arc<Queue>>) {
+        let is_awaited = |dispatch: &Submitted| dispatch.program_is_told_first;
+        let is_settled = || {
+            let queues = self.pending.lock();
+            let mut concerned = queues.iter().filter(|(other, _)| queue.is_none_or(|queue| queue == other));
+            concerned.all(|(_, dispatches)| !dispatches.front().is_some_and(is_awaited))
+        };
+        let start = Instant::now();
+        while self.poll(session) != Poll::Closed && !is_settled() && start.elapsed() < SETTLING_TIME {
+            std::thread::sleep(PACE.shortest_nap);
+        }
+    }
+
+    /// The program is about to destroy `queue`. After this the watcher leaves its hardware alone.
+    pub fn prepare_to_drop(&self, queue: &Arc<Queue>) {
+        self.settle(queue.session, Some(queue));
+        let _not_draining = lock(&self.backlogged);
+        queue.forget_hardware();
     }
 
     /// The runtime has destroyed `queue`, and what was on it will never end.
     pub fn drop_queue(&self, queue: &Arc<Queue>) {
-        self.reap(queue.runtime);
-        let mut watched = self.gather();
-        let left = watched
-            .extract_if(.., |pendings| pendings.front().is_some_and(|pending| Arc::ptr_eq(&pending.queue, queue)));
-        left.flatten().for_each(|pending| pending.abandon("its queue was destroyed before the kernel ended"));
+        self.poll(queue.session);
+        let mut reports = Reports::new(queue.session.client);
+        for (_, dispatches) in self.pending.lock().iter_mut().filter(|(other, _)| other == queue) {
+            let reason = "its queue was destroyed before the kernel ended";
+            dispatches.drain(..).for_each(|dispatch| dispatch.abandon(reason, &mut reports));
+        }
     }
 
     /// The runtime is shutting down. None of its functions is called after this.
-    pub fn close(&self, runtime: &Runtime) {
-        self.reap(runtime);
-        let mut watched = self.gather();
-        runtime.open.store(false, Ordering::Release);
-        watched
-            .drain(..)
-            .flatten()
-            .for_each(|pending| pending.abandon("the runtime was shut down before the kernel ended"));
-        let _arrived = lock(&self.arrived);
-        self.wake.notify_one();
-    }
-
-    fn run(&self, runtime: &Runtime) {
-        let mut nap = SHORTEST_NAP;
-        while runtime.is_open() {
-            match shielded(|| self.reap(runtime)).unwrap_or(Some(false)) {
-                Some(true) => nap = SHORTEST_NAP,
-                Some(false) => {
-                    std::thread::sleep(nap);
-                    nap = (nap + nap / 4).min(LONGEST_NAP);
-                }
-                None => {
-                    nap = SHORTEST_NAP;
-                    self.wait_for_launch(runtime);
-                }
-            }
+    pub fn close(&self, session: &Session) {
+        self.settle(session, None);
+        let (mut queues, mut reports) = (self.pending.lock(), Reports::new(session.client));
+        session.api.close();
+        for dispatch in queues.drain(..).flat_map(|(_, dispatches)| dispatches) {
+            dispatch.abandon("the runtime was shut down before the kernel ended", &mut reports);
         }
-    }
-
-    fn wait_for_launch(&self, runtime: &Runtime) {
-        // Another thread's `reap` may take the new arrival into `watched`, so any wake-up ends the wait.
-        let arrived = lock(&self.arrived);
-        if arrived.is_empty() && runtime.is_open() && self.watched.try_lock().is_ok_and(|watched| watched.is_empty()) {
-            drop(self.wake.wait(arrived).unwrap_or_else(PoisonError::into_inner));
-        }
-    }
-
-    fn gather(&self) -> std::sync::MutexGuard<'_, Vec<VecDeque<Pending>>> {
-        let mut watched = lock(&self.watched);
-        for pending in std::mem::take(&mut *lock(&self.arrived)) {
-            match watched
-                .iter_mut()
-                .find(|others| others.front().is_some_and(|other| Arc::ptr_eq(&other.queue, &pending.queue)))
-            {
-                Some(others) => others.push_back(pending),
-                None => watched.push([pending].into()),
-            }
-        }
-        watched
-    }
-
-    fn finish(&self, pending: Pending) {
-        let times = |signal| pending.queue.runtime.api.packet_times(pending.queue.device.agent, signal);
-        let timing = match pending.work {
-            Work::Timed { launched, bracketed: false, .. } => {
-                times(pending.signals.done).map(|[start, end]| Timing { launched, start, end })
-            }
-            Work::Timed { launched, bracketed: true, .. } => {
-                let barriers = times(pending.signals.other).zip(times(pending.signals.done));
-                barriers.map(|([_, start], [_, end])| Timing { launched, start, end })
-            }
-            _ => None,
-        };
-        self.recycle(pending.signals);
-        pending.report_original(timing);
+        self.pending.wake();
     }
 }
 
-impl Pending {
+fn is_drained(queue: &Queue, route: Route) -> bool {
+    !queue.session.client.is_connected() || queue.sub_buffers().is_ok_and(|channel| channel.is_drained(route))
+}
+
+impl Submitted {
     /// Reports a clone's end, and lets its queue go on whatever happens.
-    fn land(&mut self, cut_short: Option<&str>) {
-        let Work::Probed(probed) = std::mem::replace(&mut self.work, Work::Leaving) else { return };
-        let runtime = self.queue.runtime;
-        // Reading the heads then takes one of the runtime's copies, which may be queued behind this very gate.
-        if !self.queue.device.host_reaches_memory && matches!(probed.outlet, Outlet::Rings(_)) {
-            self.open_gate();
-        }
-        shielded(|| {
-            let collected = cut_short.map_or_else(|| probed.collect(&self.queue), |reason| Err(reason.into()));
-            let (incomplete, (heads, records)) = (collected.as_ref().err().cloned(), collected.unwrap_or_default());
-            runtime.client.send(&Message::End { route: probed.route, heads, records, incomplete });
+    fn report_clone(&mut self, queue: &Queue, reports: &mut Reports) {
+        let Stage::Probed(Probed { dispatch, outlet, _kept }) = std::mem::replace(&mut self.stage, Stage::Released)
+        else {
+            return;
+        };
+        let route = dispatch.route();
+        let results = shielded(|| match &outlet {
+            Outlet::Rings(finish) => Ok(finish.results()),
+            Outlet::RingsAlone => {
+                // The runtime's copy may be queued behind this very hold.
+                self.release(queue);
+                let heads = queue.device.rings(queue.session)?.copy_heads(&queue.session.api)?;
+                Ok(Results { heads, ..Results::default() })
+            }
+            Outlet::SubBuffers => Ok(Results::default()),
         });
-        match probed.outlet {
-            Outlet::Rings(_) => self.open_gate(),
-            Outlet::SubBuffers => self.work = Work::Draining(probed.route),
+        reports.end(dispatch, results.unwrap_or_else(|| Err("omniprobe failed; please report this".into())));
+        reports.send();
+        match outlet {
+            Outlet::SubBuffers => self.stage = Stage::Draining(route),
+            _ => self.release(queue),
         }
     }
 
-    fn is_drained(&self) -> bool {
-        let Work::Draining(route) = self.work else { return false };
-        !self.queue.runtime.client.is_connected()
-            || self.queue.sub_buffers().is_ok_and(|channel| channel.is_drained(route))
+    fn release(&mut self, queue: &Queue) {
+        self.stage = Stage::Released;
+        queue.session.api.store_signal(self.signals.other, 0);
     }
 
-    fn open_gate(&mut self) {
-        self.work = Work::Leaving;
-        if self.queue.runtime.is_open() {
-            self.queue.runtime.api.store_signal(self.signals.other, 0);
+    /// The queue has finished with the dispatch's packets. Gives its signals back.
+    fn leave(self, queue: &Queue, reports: &mut Reports) -> Signals {
+        if let Stage::Timed { original, launched } = self.stage {
+            let times = |signal| queue.session.api.packet_times(queue.device.agent, signal);
+            let span = if self.program_is_told_first {
+                times(self.signals.other).zip(times(self.signals.done)).map(|([_, start], [_, end])| [start, end])
+            } else {
+                times(self.signals.done)
+            };
+            reports.original(original, span.map(|[start, end]| Timing { launched, start, end }));
         }
+        self.signals
     }
 
-    fn abandon(mut self, reason: &str) {
-        self.land(Some(reason));
-        self.report_original(None);
-    }
-
-    fn report_original(self, timing: Option<Timing>) {
-        if let (Work::Timed { dispatch, why, .. }, Some(paired)) = (self.work, self.kernel.paired.get()) {
-            self.queue.runtime.client.send(&Message::Original {
-                kernel: paired.known.id,
-                dispatch: *dispatch,
-                why,
-                timing,
-            });
+    fn abandon(self, reason: &str, reports: &mut Reports) {
+        match self.stage {
+            Stage::Timed { original, .. } => reports.original(original, None),
+            Stage::Probed(probed) => reports.end(probed.dispatch, Err(reason.into())),
+            Stage::Draining(_) | Stage::Released => {}
         }
-    }
-}
-
-impl Probed {
-    /// The rings' heads, and the counted totals as records.
-    fn collect(&self, queue: &Queue) -> Result<(Vec<u64>, Vec<u64>)> {
-        let Outlet::Rings(counters) = &self.outlet else { return Ok(Default::default()) };
-        let totals =
-            counters.as_ref().map(|it| counters::to_records(&it.buffer.take(it.bytes), it.site_count).words().to_vec());
-        Ok((queue.device.rings(queue.runtime)?.heads()?, totals.unwrap_or_default()))
     }
 }

@@ -2,28 +2,30 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use omniprobe_transport::ring::{Geometry, Tickets};
-use omniprobe_transport::{Clock, Descriptor, Gpu};
+use omniprobe_arch::Architecture;
+use omniprobe_transport::ring::Tickets;
+use omniprobe_transport::{Descriptor, Gpu};
 
-use super::Runtime;
-use super::api::Result;
+use super::api::{Api, Result};
+use super::finish;
 use super::memory::{ArgumentPool, DeviceBuffer, Pinned};
 use super::observe::SoftwareGpu;
+use super::session::Session;
 use super::sys::{self, Handle};
-use crate::channel::Channel;
-use crate::guard::lock;
+use super::traits::Traits;
+use crate::core::channel::Channel;
+use crate::core::guard::lock;
+use crate::core::pool::Pool;
 
-const CARD_RINGS: Geometry = Geometry { count: 128, bytes: 256 << 10 };
-/// The software GPU runs a few waves at a time, and its rings should stay in the CPU's cache.
-const SOFTWARE_RINGS: Geometry = Geometry { count: 8, bytes: 256 << 10 };
+const ARGUMENT_SLAB_BYTES: usize = 256 << 10;
 
 pub struct Device {
     pub agent: Handle,
     pub gpu: Gpu,
-    pub host_reaches_memory: bool,
-    /// The period of its real-time clock, if the runtime gives the rates of both clocks.
-    pub tick_nanoseconds: Option<u32>,
-    pub arguments: Arc<ArgumentPool>,
+    pub architecture: Option<&'static Architecture>,
+    pub traits: Traits,
+    pub arguments: ArgumentPool,
+    finish_kernel: OnceLock<Result<u64>>,
     rings: OnceLock<Result<Rings>>,
 }
 
@@ -41,33 +43,11 @@ pub struct Devices(Mutex<Vec<Arc<Device>>>);
 
 impl Devices {
     /// `None` if `agent` is not a GPU.
-    pub fn get(&self, runtime: &Runtime, agent: Handle) -> Option<Arc<Device>> {
+    pub fn get(&self, api: &Api, agent: Handle) -> Option<Arc<Device>> {
         let mut devices = lock(&self.0);
         if devices.is_empty() {
-            devices.extend((0..).zip(runtime.api.agents(sys::DEVICE_TYPE_GPU)).map(|(index, agent)| {
-                let rates = runtime.api.tick_nanoseconds(agent).zip(runtime.api.cycles_per_nanosecond(agent));
-                let clock = match rates {
-                    _ if SoftwareGpu::find().is_some() => Clock::Instructions,
-                    Some((_, cycles_per_nanosecond)) => Clock::Nanoseconds { cycles_per_nanosecond },
-                    None => Clock::Cycles,
-                };
-                let tick_nanoseconds = rates.map(|(period, _)| period);
-                let gpu = Gpu {
-                    architecture: runtime.api.agent_name(agent),
-                    index,
-                    wave_size: runtime.api.wave_size(agent),
-                    clock,
-                };
-                let host_reaches_memory = runtime.api.host_reaches_memory(agent);
-                Arc::new(Device {
-                    agent,
-                    gpu,
-                    host_reaches_memory,
-                    tick_nanoseconds,
-                    arguments: Arc::default(),
-                    rings: OnceLock::new(),
-                })
-            }));
+            let agents = (0..).zip(api.agents(sys::DEVICE_TYPE_GPU));
+            devices.extend(agents.map(|(index, agent)| Arc::new(Device::new(api, index, agent))));
         }
         devices.iter().find(|device| device.agent == agent).cloned()
     }
@@ -78,17 +58,38 @@ impl Devices {
 }
 
 impl Device {
+    fn new(api: &Api, index: u32, agent: Handle) -> Self {
+        let traits = match SoftwareGpu::find() {
+            Some(_) => Traits::of_software_gpu(api, agent),
+            None => Traits::of_card(api, agent),
+        };
+        let gpu =
+            Gpu { architecture: api.agent_name(agent), index, wave_size: api.wave_size(agent), clock: traits.clock };
+        Self {
+            agent,
+            architecture: Architecture::find(&gpu.architecture),
+            gpu,
+            traits,
+            arguments: Pool::new(ARGUMENT_SLAB_BYTES),
+            finish_kernel: OnceLock::new(),
+            rings: OnceLock::new(),
+        }
+    }
+
+    /// The kernel object of the finish kernel, which is loaded on first use.
+    pub fn finish_kernel(&self, api: &Api) -> Result<u64> {
+        self.finish_kernel.get_or_init(|| finish::load(api, self.agent, self.architecture)).clone()
+    }
+
     /// Made on first use.
-    pub fn rings(&self, runtime: &'static Runtime) -> Result<&Rings> {
+    pub fn rings(&self, session: &'static Session) -> Result<&Rings> {
         let open = || {
-            let geometry = if self.gpu.clock == Clock::Instructions { SOFTWARE_RINGS } else { CARD_RINGS };
-            let channel = runtime
-                .client
-                .open_channel(geometry)
-                .map_err(|error| format!("the rings could not be made: {error}"))?;
+            let channel = session.client.open_channel(self.traits.rings);
+            let channel = channel.map_err(|error| format!("the rings could not be made: {error}"))?;
             let rings = channel.rings();
-            let tickets = DeviceBuffer::new(runtime, self, rings.geometry().count as usize * size_of::<Tickets>())?;
-            let pin = Pinned::new(runtime, self.agent, rings.memory())?;
+            let ticket_bytes = rings.geometry().count as usize * size_of::<Tickets>();
+            let tickets = DeviceBuffer::new(&session.api, self.agent, &self.traits, ticket_bytes)?;
+            let pin = Pinned::new(&session.api, self.agent, rings.memory())?;
             let descriptor = rings.descriptor(pin.address(), tickets.address());
             Ok(Rings { _pin: pin, channel, descriptor, tickets })
         };
@@ -97,9 +98,13 @@ impl Device {
 }
 
 impl Rings {
-    /// How many bytes each ring has handed out.
-    pub fn heads(&self) -> Result<Vec<u64>> {
-        let bytes = self.channel.rings().geometry().count as usize * size_of::<Tickets>();
-        self.tickets.read(bytes, size_of::<Tickets>() / 8)
+    pub fn count(&self) -> u32 {
+        self.channel.rings().geometry().count
+    }
+
+    /// How many bytes each ring has handed out. This is for a GPU that has no finish kernel.
+    pub fn copy_heads(&self, api: &Api) -> Result<Vec<u64>> {
+        let tickets = api.copy_to_host(self.tickets.address(), self.count() as usize * size_of::<Tickets>())?;
+        Ok(tickets.chunks(size_of::<Tickets>()).map(|ring| bytemuck::pod_read_unaligned(&ring[..8])).collect())
     }
 }

@@ -2,16 +2,14 @@
 
 use std::ffi::c_void;
 use std::sync::Once;
-use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::api::Api;
+use super::hooks::{executables, memory, queues, slots, waits};
 use super::observe::SoftwareGpu;
+use super::runtime::Runtime;
 use super::sys::{self, ApiTable, Slot, TableVersion};
-use super::{Runtime, allocations, executables, queues, waits};
-use crate::guard::shielded;
-
-/// Never freed, since a hook may be running on another thread when the runtime shuts down.
-static CURRENT: AtomicPtr<Runtime> = AtomicPtr::new(std::ptr::null_mut());
+use crate::core::connection;
+use crate::core::guard::shielded;
 
 /// ROCr calls `OnLoad` in every loaded library that has this symbol.
 #[unsafe(no_mangle)]
@@ -28,13 +26,7 @@ pub unsafe extern "C" fn OnLoad(table: *mut ApiTable, _version: u64, _failures: 
 
 #[unsafe(no_mangle)]
 pub extern "C" fn OnUnload() {
-    shielded(|| {
-        let Some(runtime) = current().filter(|runtime| runtime.is_open() && runtime.is_ours()) else { return };
-        runtime.completions.close(runtime);
-        runtime.kernels.forget_all(runtime);
-        runtime.allocations.forget_all(runtime);
-        runtime.devices.forget_all();
-    });
+    shielded(|| Runtime::current().filter(|runtime| runtime.is_live()).map(Runtime::shut_down));
 }
 
 /// For the library that speaks to rocprofiler-sdk.
@@ -47,22 +39,12 @@ pub unsafe extern "C" fn omniprobe_attach_hsa(table: *mut ApiTable) {
     shielded(|| unsafe { attach(table, "rocprofiler_configure") });
 }
 
-/// The runtime, for hooks: they are installed only after it is set.
-pub fn runtime() -> &'static Runtime {
-    current().expect("a hook ran before the table was taken")
-}
-
-fn current() -> Option<&'static Runtime> {
-    // SAFETY: the pointer is null or comes from a box that is never freed.
-    unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
-}
-
 unsafe fn attach(table: *mut ApiTable, route: &str) {
     // With rocprofiler-sdk installed, the table arrives by both routes.
-    if current().is_some_and(Runtime::is_open) {
+    if Runtime::current().is_some_and(|runtime| runtime.session.api.is_open()) {
         return;
     }
-    let Some(client) = crate::client::client() else { return };
+    let Some(client) = connection::client() else { return };
     // SAFETY: the table and the two that it points at are the runtime's. Before major version 2, entries were inserted
     // in the middle of the extension table.
     let (core, extension, api) = unsafe {
@@ -71,34 +53,40 @@ unsafe fn attach(table: *mut ApiTable, route: &str) {
         let functions =
             sys::core::Functions::read(core).zip(sys::extension::Functions::read(extension)).filter(|_| known);
         let recent = sys::recent::Functions::read(extension);
-        (core, extension, functions.map(|(core, extension)| Api { core, extension, recent }))
+        (core, extension, functions.map(|(core, extension)| Api::new(core, extension, recent)))
     };
     let Some(api) = api else {
         return client.notice(
             "this HSA runtime's API table is not one that omniprobe knows, so no kernel is seen; use ROCm 6.0 or later",
         );
     };
-    CURRENT.store(Box::into_raw(Box::new(Runtime::new(api, client))), Ordering::Release);
+    Runtime::start(api, client);
 
     // SAFETY: each slot is used with the table that it is declared for.
     unsafe {
         hook(core, sys::core::hsa_queue_create, queues::create);
         hook(core, sys::core::hsa_queue_destroy, queues::destroy);
+        hook(extension, sys::extension::hsa_amd_queue_intercept_create, queues::create_interceptible);
         hook(extension, sys::recent::hsa_amd_queue_create, queues::create_described);
+        hook(core, sys::core::hsa_queue_add_write_index_scacq_screl, slots::take_with_both_fences);
+        hook(core, sys::core::hsa_queue_add_write_index_scacquire, slots::take_with_acquire);
+        hook(core, sys::core::hsa_queue_add_write_index_relaxed, slots::take_relaxed);
+        hook(core, sys::core::hsa_queue_add_write_index_screlease, slots::take_with_release);
         hook(core, sys::core::hsa_executable_freeze, executables::freeze);
         hook(core, sys::core::hsa_executable_destroy, executables::destroy);
         if SoftwareGpu::find().is_some() {
             hook(core, sys::core::hsa_signal_wait_scacquire, waits::wait);
         }
         if client.settings().instrument {
-            hook(extension, sys::extension::hsa_amd_memory_pool_allocate, allocations::allocate);
-            hook(extension, sys::extension::hsa_amd_memory_pool_free, allocations::free);
-            hook(extension, sys::extension::hsa_amd_memory_lock, allocations::pin);
-            hook(extension, sys::extension::hsa_amd_memory_lock_to_pool, allocations::pin_to_pool);
-            hook(extension, sys::extension::hsa_amd_memory_unlock, allocations::unpin);
-            hook(extension, sys::extension::hsa_amd_svm_attributes_set, allocations::share);
-            hook(extension, sys::extension::hsa_amd_vmem_map, allocations::map);
-            hook(extension, sys::extension::hsa_amd_vmem_unmap, allocations::unmap);
+            hook(extension, sys::extension::hsa_amd_memory_pool_allocate, memory::allocate);
+            hook(extension, sys::extension::hsa_amd_memory_pool_free, memory::free);
+            hook(extension, sys::extension::hsa_amd_memory_lock, memory::pin);
+            hook(extension, sys::extension::hsa_amd_memory_lock_to_pool, memory::pin_to_pool);
+            hook(extension, sys::extension::hsa_amd_memory_unlock, memory::unpin);
+            hook(extension, sys::extension::hsa_amd_svm_attributes_set, memory::share);
+            hook(extension, sys::extension::hsa_amd_vmem_map, memory::map);
+            hook(extension, sys::extension::hsa_amd_vmem_unmap, memory::unmap);
+            hook(extension, sys::extension::hsa_amd_vmem_address_free, memory::free_addresses);
         }
     }
     static AT_EXIT: Once = Once::new();
@@ -117,5 +105,6 @@ unsafe fn hook<F: Copy>(table: *mut TableVersion, slot: Slot<F>, ours: F) {
 }
 
 extern "C" fn report_what_has_ended() {
-    shielded(|| current().filter(|runtime| runtime.is_ours()).map(|runtime| runtime.completions.reap(runtime)));
+    let runtime = Runtime::current().filter(|runtime| runtime.is_live());
+    shielded(|| runtime.map(|runtime| runtime.completions.settle(&runtime.session, None)));
 }

@@ -3,38 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, c_void};
 use std::ops::Range;
-use std::sync::Arc;
 
-use omniprobe_codeobj::{CodeObject, KernelMetadata, LineTable, Symbol};
+use omniprobe_codeobj::{CodeObject, LineTable, Symbol};
 use omniprobe_instrument::scope::Scope;
 use omniprobe_isa::{self as isa, Flow, Instruction, Target};
+use omniprobe_transport::control::Settings;
 use omniprobe_transport::observation::{self, Observe, Release, Request, Watch, WatchKind};
 use omniprobe_transport::{
-    AccessKind, AccessSite, BlockSite, IsaAccess, Kernel, Location, Probes, Site, SiteKind, SiteTable, text,
+    AccessKind, AccessSite, BlockSite, Gpu, IsaAccess, Location, Probes, Site, SiteKind, SiteTable, text,
 };
 
-use super::Runtime;
-use super::executables::LoadedKernel;
-use super::pairing::Substitute;
-
-type Found = Result<Substitute, String>;
-
-/// The kernel's clone, or else its stand-in. `OMNIPROBE_OBSERVE` can be `always` or `never`.
-pub fn unless_cloned(
-    runtime: &Runtime,
-    loaded: &LoadedKernel,
-    original: &KernelMetadata,
-    kernel: &mut Kernel,
-    find_clone: fn(&Runtime, &LoadedKernel, &KernelMetadata, &mut Kernel) -> Found,
-) -> Found {
-    let when = std::env::var_os("OMNIPROBE_OBSERVE").unwrap_or_default();
-    let gpu = SoftwareGpu::find().filter(|_| when != "never" && !original.descriptor.is_empty());
-    match (find_clone(runtime, loaded, original, kernel), gpu) {
-        (Ok(clone), _) if when != "always" => Ok(clone),
-        (found, Some(gpu)) => gpu.observe(runtime, loaded, original, kernel).map_or(found, Ok),
-        (found, None) => found,
-    }
-}
+use super::object::LoadedObject;
 
 /// The software GPU's side of the interface.
 #[derive(Clone, Copy)]
@@ -43,13 +22,22 @@ pub struct SoftwareGpu {
     release: Release,
 }
 
-/// Keeps a stand-in kernel object alive.
-pub struct StandIn(u64, Release);
+/// A kernel object that runs a kernel under observation, until this is dropped.
+pub struct Observation {
+    pub kernel_object: u64,
+    release: Release,
+}
 
-impl Drop for StandIn {
+impl Drop for Observation {
     fn drop(&mut self) {
-        self.1(self.0);
+        (self.release)(self.kernel_object);
     }
+}
+
+pub struct Observed {
+    pub observation: Observation,
+    pub probes: Probes,
+    pub sites: SiteTable,
 }
 
 impl SoftwareGpu {
@@ -69,29 +57,28 @@ impl SoftwareGpu {
     }
 
     /// Nothing if the kernel's code cannot be found.
-    fn observe(
+    pub fn observe(
         self,
-        runtime: &Runtime,
-        loaded: &LoadedKernel,
-        original: &KernelMetadata,
-        kernel: &Kernel,
-    ) -> Option<Substitute> {
-        let (object, settings) = (&loaded.object, runtime.client.settings());
+        settings: &Settings,
+        object: &LoadedObject,
+        symbol: &[u8],
+        gpu: &Gpu,
+        descriptor_offset: u32,
+    ) -> Option<Observed> {
         let file = CodeObject::parse(&object.bytes).ok()?;
-        let code = Code::new(&file, Target::named(&kernel.gpu.architecture)?)?;
+        let code = Code::new(&file, Target::named(&gpu.architecture)?)?;
         let probes = settings.needs.probes & (Probes::ACCESSES | Probes::BLOCKS);
         let scope = settings.scope.as_deref().and_then(|scope| Scope::parse(scope).ok());
         let mut survey =
             Survey { code: &code, lines: LineTable::read(&file).ok(), scope, sites: Vec::new(), watches: Vec::new() };
-        survey.add_sites(&code.reachable_from(&loaded.symbol)?, probes);
+        survey.add_sites(&code.reachable_from(symbol)?, probes);
 
         let loaded_at = |address: u64| address.wrapping_add(object.delta);
         let Survey { sites, mut watches, .. } = survey;
         watches.iter_mut().for_each(|watch| watch.address = loaded_at(watch.address));
         let linkage = file.section_addresses(".got").unwrap_or_default();
-        let descriptor_offset = original.argument_bytes.checked_next_multiple_of(8)?;
         let request = Request {
-            kernel_object: *object.kernel_objects.get(&loaded.symbol)?,
+            kernel_object: *object.kernel_objects.get(symbol)?,
             descriptor_offset: descriptor_offset.into(),
             linkage: [linkage.start, linkage.end].map(loaded_at),
             watches: watches.as_ptr(),
@@ -99,16 +86,8 @@ impl SoftwareGpu {
         };
         // SAFETY: the watches outlive the call.
         let kernel_object = Some(unsafe { (self.observe)(&request) }).filter(|&handle| handle != 0)?;
-        Some(Substitute {
-            kernel_object,
-            is_amds: false,
-            has_real_time: false,
-            stand_in: Some(StandIn(kernel_object, self.release)),
-            metadata: KernelMetadata { argument_bytes: descriptor_offset.checked_add(8)?, ..original.clone() },
-            descriptor_offset: descriptor_offset as usize,
-            probes,
-            sites: Arc::new(SiteTable { sites, ..SiteTable::default() }),
-        })
+        let observation = Observation { kernel_object, release: self.release };
+        Some(Observed { observation, probes, sites: SiteTable { sites, ..SiteTable::default() } })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds a kernel's clone: by raw symbol, within its own code object.
+//! Finds how a kernel can be probed. Its clone is found by raw symbol, within its own code object.
 
 use std::sync::Arc;
 
@@ -6,126 +6,172 @@ use omniprobe_codeobj::KernelMetadata;
 use omniprobe_instrument::scope::Scope;
 use omniprobe_transport::{Clock, Gpu, Kernel, Probes, SiteTable, text};
 
-use super::executables::LoadedKernel;
-use super::observe::{self, StandIn};
-use super::{Runtime, amd_clones, arguments};
-use crate::kernel::KnownKernel;
+use super::api::Result;
+use super::object::LoadedObject;
+use super::observe::{Observation, Observed, SoftwareGpu};
+use super::session::Session;
+use super::{amd_clones, arguments};
+use crate::core::client::Client;
+use crate::core::kernel::KnownKernel;
 
 /// What is worked out at a kernel's first dispatch.
 pub struct Paired {
-    pub known: KnownKernel,
+    pub known: Arc<KnownKernel>,
     pub metadata: KernelMetadata,
     /// `Err` has the cause and the cure.
-    pub clone: Result<Substitute, String>,
+    pub probing: Result<Probing>,
 }
 
 /// What runs in the kernel's place.
-pub struct Substitute {
+pub struct Probing {
+    pub method: Method,
     pub kernel_object: u64,
-    /// Present if it is no clone, but the kernel itself under the software GPU's observation.
-    pub stand_in: Option<StandIn>,
     pub metadata: KernelMetadata,
     /// Where in its arguments the descriptor's address goes.
     pub descriptor_offset: usize,
     /// Those that it has and that are wanted.
     pub probes: Probes,
     pub sites: Arc<SiteTable>,
-    /// Whether one of AMD's plugins made it. It then tells its sites as it runs.
-    pub is_amds: bool,
-    /// Whether it can stamp its records with real time. If not, their times are in cycles.
-    pub has_real_time: bool,
+}
+
+pub enum Method {
+    /// A clone that our pass made.
+    Clone { has_real_time: bool },
+    /// A clone that one of AMD's plugins made. It tells its sites as it runs.
+    AmdClone,
+    /// The kernel itself, which the software GPU observes for as long as this is kept.
+    Observed { _observation: Observation },
+}
+
+impl Method {
+    /// Whether records can be stamped with real time. If not, their times are in cycles.
+    pub fn has_real_time(&self) -> bool {
+        matches!(self, Self::Clone { has_real_time: true })
+    }
+}
+
+impl Probing {
+    fn add_to(&self, description: &mut Kernel, object: &LoadedObject) {
+        description.sites = self.sites.clone();
+        if matches!(self.method, Method::AmdClone) {
+            description.hashed_files = amd_clones::file_names(&object.bytes);
+        }
+        if !self.method.has_real_time() && matches!(description.gpu.clock, Clock::Nanoseconds { .. }) {
+            description.gpu.clock = Clock::Cycles;
+        }
+    }
 }
 
 impl Paired {
-    /// Also describes the kernel to the daemon.
-    pub fn new(runtime: &Runtime, loaded: &LoadedKernel, gpu: &Gpu) -> Self {
-        let object = &loaded.object;
-        let mut metadata = object.metadata().kernel(&loaded.symbol).cloned().unwrap_or_default();
+    pub fn new(session: &Session, object: &LoadedObject, symbol: &[u8], gpu: &Gpu) -> Self {
+        let mut metadata = object.metadata().kernel(symbol).cloned().unwrap_or_default();
         for (argument, name) in metadata.arguments.iter_mut().zip(&object.notes.arguments) {
             argument.name = name.clone().into();
         }
-        let symbol = text::from_bytes(&loaded.symbol);
         let wave_size = if metadata.wave_size == 0 { gpu.wave_size } else { metadata.wave_size };
-        let mut kernel = Kernel {
-            name: omniprobe_codeobj::demangle(&symbol),
-            symbol,
+        let description = Kernel {
+            name: omniprobe_codeobj::demangle(&text::from_bytes(symbol)),
+            symbol: text::from_bytes(symbol),
             gpu: Gpu { wave_size, ..gpu.clone() },
             code_hash: object.hash,
             variant: object.notes.variant.clone(),
             ..Kernel::default()
         };
-        let known = runtime.client.know(&kernel, object.library.as_deref());
-        let clone = match known.wanted {
-            Ok(()) => observe::unless_cloned(runtime, loaded, &metadata, &mut kernel, find_substitute),
-            Err(_) => Err("it was not asked for".into()),
-        };
-        if let Ok(clone) = &clone {
-            kernel.sites = clone.sites.clone();
-            if !clone.has_real_time && matches!(kernel.gpu.clock, Clock::Nanoseconds { .. }) {
-                kernel.gpu.clock = Clock::Cycles;
-            }
-            object.announce_variables(runtime);
-            mind_scope(runtime, &clone.sites);
+        let (client, library) = (session.client, object.library(session.client));
+        let known = KnownKernel::new(client, description, library);
+        if !known.is_wanted() {
+            return Self { known, metadata, probing: Err("it was not asked for".into()) };
         }
-        runtime.client.announce(&known, kernel);
-        Self { known, metadata, clone }
+        if library.is_none() && !client.settings().excluded_libraries.is_empty() {
+            client.notice(
+                "--library-filter cannot tell which file some kernels came from, so it does not exclude them; \
+                 choose kernels by name with -k",
+            );
+        }
+
+        let probing = Original { client, object, symbol, metadata: &metadata }.probing(gpu);
+        if let Ok(probing) = &probing {
+            object.announce_variables(session);
+            known.announce_sites(|description| probing.add_to(description, object));
+            mind_scope(client, &probing.sites);
+        }
+        Self { known, metadata, probing }
     }
 }
 
-fn find_substitute(
-    runtime: &Runtime,
-    loaded: &LoadedKernel,
-    original: &KernelMetadata,
-    kernel: &mut Kernel,
-) -> Result<Substitute, String> {
-    if original.descriptor.is_empty() {
-        return Err(
-            "its code object has no metadata that can be read; build it as code object version 4 or later".into()
-        );
-    }
-    let wanted = runtime.client.settings().needs.probes;
-    let (clone, amds) = (loaded.object.clones().find(&kernel.symbol, wanted), amd_clones::symbol(&loaded.symbol));
-    if clone.is_err() && loaded.object.kernel_objects.contains_key(&amds) {
-        kernel.hashed_files = amd_clones::file_names(&loaded.object.bytes);
-        // Nothing records which of the plugins it was.
-        return Ok(Substitute { is_amds: true, ..load(loaded, original, &amds, wanted, SiteTable::default())? });
-    }
-    let clone = clone.map_err(|missing| missing.to_string())?;
-    let clone = load(loaded, original, &text::to_bytes(&clone.symbol), clone.probes & wanted, clone.sites)?;
-    Ok(Substitute { has_real_time: loaded.object.clones().have_real_time(), ..clone })
+/// A kernel as the program built it.
+struct Original<'a> {
+    client: &'a Client,
+    object: &'a LoadedObject,
+    symbol: &'a [u8],
+    metadata: &'a KernelMetadata,
 }
 
-fn load(
-    loaded: &LoadedKernel,
-    original: &KernelMetadata,
-    symbol: &[u8],
-    probes: Probes,
-    sites: SiteTable,
-) -> Result<Substitute, String> {
-    let object = &loaded.object;
-    let found = object.kernel_objects.get(symbol).zip(object.metadata().kernel(symbol));
-    let (&kernel_object, metadata) =
-        found.ok_or("the linker dropped its clone; link without hiding or removing kernels")?;
-    let descriptor_offset = arguments::descriptor_offset(original, metadata)
-        .ok_or("its clone takes other arguments than it does; rebuild it with `omniprobe cc`")?;
-    Ok(Substitute {
-        kernel_object,
-        stand_in: None,
-        metadata: metadata.clone(),
-        descriptor_offset,
-        probes,
-        sites: Arc::new(sites),
-        is_amds: false,
-        has_real_time: false,
-    })
+impl Original<'_> {
+    /// A clone, or else observation. `OMNIPROBE_OBSERVE` can be `always` or `never`.
+    fn probing(&self, gpu: &Gpu) -> Result<Probing> {
+        if self.metadata.descriptor.is_empty() {
+            return Err(
+                "its code object has no metadata that can be read; build it as code object version 4 or later".into()
+            );
+        }
+        let (clone, when) = (self.find_clone(), std::env::var_os("OMNIPROBE_OBSERVE").unwrap_or_default());
+        let observes = if clone.is_ok() { when == "always" } else { when != "never" };
+        if observes && let Some(observed) = self.observe(gpu) { Ok(observed) } else { clone }
+    }
+
+    fn find_clone(&self) -> Result<Probing> {
+        let (wanted, amds) = (self.client.settings().needs.probes, amd_clones::symbol(self.symbol));
+        match self.object.clones().find(&text::from_bytes(self.symbol), wanted) {
+            Ok(clone) => {
+                let method = Method::Clone { has_real_time: self.object.clones().have_real_time() };
+                self.load(method, &text::to_bytes(&clone.symbol), clone.probes & wanted, clone.sites)
+            }
+            // Nothing records which of AMD's plugins it was.
+            Err(_) if self.object.kernel_objects.contains_key(&amds) => {
+                self.load(Method::AmdClone, &amds, wanted, SiteTable::default())
+            }
+            Err(missing) => Err(missing.to_string()),
+        }
+    }
+
+    fn load(&self, method: Method, symbol: &[u8], probes: Probes, sites: SiteTable) -> Result<Probing> {
+        let found = self.object.kernel_objects.get(symbol).zip(self.object.metadata().kernel(symbol));
+        let (&kernel_object, metadata) =
+            found.ok_or("the linker dropped its clone; link without hiding or removing kernels")?;
+        let descriptor_offset = arguments::descriptor_offset(self.metadata, metadata)
+            .ok_or("its clone takes other arguments than it does; rebuild it with `omniprobe cc`")?;
+        Ok(Probing {
+            method,
+            kernel_object,
+            metadata: metadata.clone(),
+            descriptor_offset,
+            probes,
+            sites: sites.into(),
+        })
+    }
+
+    /// The descriptor's address goes behind all the arguments, the hidden ones too.
+    fn observe(&self, gpu: &Gpu) -> Option<Probing> {
+        let descriptor_offset = self.metadata.argument_bytes.checked_next_multiple_of(8)?;
+        let metadata = KernelMetadata { argument_bytes: descriptor_offset.checked_add(8)?, ..self.metadata.clone() };
+        let Observed { observation, probes, sites } =
+            SoftwareGpu::find()?.observe(self.client.settings(), self.object, self.symbol, gpu, descriptor_offset)?;
+        Some(Probing {
+            kernel_object: observation.kernel_object,
+            method: Method::Observed { _observation: observation },
+            metadata,
+            descriptor_offset: descriptor_offset as usize,
+            probes,
+            sites: sites.into(),
+        })
+    }
 }
 
 /// A compiled clone has the probes that it was compiled with, whatever scope the run is given.
-fn mind_scope(runtime: &Runtime, sites: &SiteTable) {
-    let Some(Ok(scope)) = runtime.client.settings().scope.as_deref().map(Scope::parse) else { return };
+fn mind_scope(client: &Client, sites: &SiteTable) {
+    let Some(Ok(scope)) = client.settings().scope.as_deref().map(Scope::parse) else { return };
     if sites.sites.iter().any(|site| !scope.contains(&site.location.file, site.location.line)) {
-        runtime
-            .client
-            .notice("some kernels have probes outside the scope: for HIP, set INSTRUMENTATION_SCOPE when compiling");
+        client.notice("some kernels have probes outside the scope: for HIP, set INSTRUMENTATION_SCOPE when compiling");
     }
 }

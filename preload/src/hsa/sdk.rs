@@ -1,12 +1,17 @@
-//! Makes `rocprofiler_configure` visible, where the program's own ROCm has rocprofiler-sdk.
+//! Makes `rocprofiler_configure` visible, where that is the only sure way to get the runtime's API table.
 //!
-//! A runtime that is opened later, as Python's are, is reached through `OnLoad`.
+//! The symbol makes ROCr load rocprofiler-sdk, which costs time and aborts where it cannot start. So `OnLoad` is used
+//! wherever it works. A runtime that is opened later, as Python's are, is always reached through `OnLoad`.
 
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ffi::CString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::guard::shielded;
+use crate::core::guard::shielded;
+use crate::core::process;
+
+/// The SDK aborts if this is missing, as it is under WSL.
+const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology/nodes";
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -14,25 +19,30 @@ static OFFER_TOOL: extern "C" fn() = offer_tool;
 
 extern "C" fn offer_tool() {
     shielded(|| {
-        loaded_runtime().filter(|runtime| runtime.with_file_name("librocprofiler-sdk.so.1").exists())?;
-        let tool = crate::process::this_library()?.with_file_name("libomniprobe_sdk.so");
+        if !needs_sdk() {
+            return None;
+        }
+        let tool = process::this_library()?.with_file_name("libomniprobe_sdk.so");
         let tool = CString::new(tool.into_os_string().into_vec()).ok()?;
         // SAFETY: the library is ours, and runs no code when it is loaded.
         Some(unsafe { libc::dlopen(tool.as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL) })
     });
 }
 
-fn loaded_runtime() -> Option<PathBuf> {
-    unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _size: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a record with a name, and `found` is the caller's variable.
-        let (name, found) = unsafe { (CStr::from_ptr((*library).dlpi_name), &mut *found.cast::<Option<PathBuf>>()) };
-        let path = Path::new(OsStr::from_bytes(name.to_bytes()));
-        *found =
-            path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libhsa-runtime64.")).then(|| path.into());
-        found.is_some().into()
-    }
-    let mut found = None::<PathBuf>;
-    // SAFETY: `visit` gets the variable that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-    found
+fn needs_sdk() -> bool {
+    let libraries = process::loaded_libraries();
+    let loaded = |prefix: &[u8]| {
+        libraries.iter().find(|path| path.file_name().is_some_and(|name| name.as_bytes().starts_with(prefix)))
+    };
+    let Some(runtime) = loaded(b"libhsa-runtime64.") else { return false };
+    // Once the SDK has a tool of its own, ROCr skips `OnLoad` unless a variable says otherwise.
+    let on_load_may_be_skipped = || loaded(b"librocprofiler-sdk.").is_some() || !looks_for_on_load(runtime);
+    runtime.with_file_name("librocprofiler-sdk.so.1").exists()
+        && on_load_may_be_skipped()
+        && Path::new(TOPOLOGY).exists()
+}
+
+/// A runtime that looks for tools of our kind has the name of the symbol that marks them.
+fn looks_for_on_load(runtime: &Path) -> bool {
+    std::fs::read(runtime).is_ok_and(|bytes| memchr::memmem::find(&bytes, b"HSA_AMD_TOOL_PRIORITY").is_some())
 }

@@ -1,6 +1,6 @@
 //! HSA's types and the places of its functions in the API table. An end-to-end test holds them against the headers.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 pub type Status = u32;
 pub const SUCCESS: Status = 0;
@@ -11,13 +11,19 @@ pub type Handle = u64;
 
 pub const SYSTEM_INFO_TIMESTAMP_FREQUENCY: u32 = 3;
 pub const AGENT_INFO_NAME: u32 = 0;
+pub const AGENT_INFO_PROFILE: u32 = 4;
 pub const AGENT_INFO_WAVEFRONT_SIZE: u32 = 6;
 pub const AGENT_INFO_DEVICE: u32 = 17;
-pub const AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY: u32 = 0xA003;
-pub const AMD_AGENT_INFO_TIMESTAMP_FREQUENCY: u32 = 0xA016;
+pub const AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY: u32 = 0xa003;
+pub const AMD_AGENT_INFO_TIMESTAMP_FREQUENCY: u32 = 0xa016;
+pub const AMD_AGENT_INFO_HDP_FLUSH: u32 = 0xa00e;
+pub const DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT: u32 = 0;
+pub const EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT: u32 = 22;
 pub const DEVICE_TYPE_CPU: u32 = 0;
 pub const DEVICE_TYPE_GPU: u32 = 1;
 pub const QUEUE_TYPE_COOPERATIVE: u32 = 2;
+pub const PACKET_TYPE_VENDOR_SPECIFIC: u16 = 0;
+pub const PACKET_TYPE_INVALID: u16 = 1;
 pub const PACKET_TYPE_KERNEL_DISPATCH: u16 = 2;
 pub const PACKET_TYPE_BARRIER_AND: u16 = 3;
 pub const PACKET_HEADER_BARRIER: u16 = 8;
@@ -71,38 +77,14 @@ pub struct Packet {
     pub header: u16,
     pub setup: u16,
     pub workgroup_size: [u16; 3],
-    reserved0: u16,
+    pub reserved0: u16,
     pub grid_size: [u32; 3],
     pub private_segment_size: u32,
     pub group_segment_size: u32,
     pub kernel_object: u64,
     pub kernarg_address: u64,
-    reserved2: u64,
+    pub reserved2: u64,
     pub completion_signal: Handle,
-}
-
-impl Packet {
-    pub fn is_dispatch(&self) -> bool {
-        self.header & 0xff == PACKET_TYPE_KERNEL_DISPATCH
-    }
-
-    /// A barrier that waits for every earlier packet, and for `dependency`, unless that is 0, to reach 0.
-    pub fn barrier(dependency: Handle, completion_signal: Handle) -> Self {
-        let header = PACKET_TYPE_BARRIER_AND | 1 << PACKET_HEADER_BARRIER;
-        bytemuck::cast([header.into(), dependency, 0, 0, 0, 0, 0, completion_signal])
-    }
-
-    /// Makes the kernel see what the host wrote, and the host what the kernel wrote.
-    pub fn fence_with_host(&mut self) {
-        for shift in [PACKET_HEADER_SCACQUIRE_FENCE_SCOPE, PACKET_HEADER_SCRELEASE_FENCE_SCOPE] {
-            self.header = self.header & !(3 << shift) | FENCE_SCOPE_SYSTEM << shift;
-        }
-    }
-
-    /// Workgroups in each dimension, a last partial one included.
-    pub fn workgroups(&self) -> [u32; 3] {
-        std::array::from_fn(|axis| self.grid_size[axis].div_ceil(self.workgroup_size[axis].max(1).into()))
-    }
 }
 
 /// `hsa_amd_queue_create_desc_t`, version 1, with the parameters of a compute queue.
@@ -123,11 +105,22 @@ pub struct QueueDescription {
     reserved: [u32; 9],
 }
 
-pub type Queue = c_void;
+/// The start of `hsa_queue_t`.
+#[repr(C)]
+pub struct Queue {
+    kind: u32,
+    features: u32,
+    pub base_address: *mut Packet,
+    pub doorbell_signal: Handle,
+    /// In packets.
+    pub size: u32,
+}
+
 pub type PacketWriter = unsafe extern "C" fn(*const Packet, u64);
 pub type PacketHandler = unsafe extern "C" fn(*const Packet, u64, u64, *mut c_void, PacketWriter);
 pub type QueueCreate =
     unsafe extern "C" fn(Handle, u32, u32, *mut c_void, *mut c_void, u32, u32, *mut *mut Queue) -> Status;
+pub type TakeSlots = unsafe extern "C" fn(*const Queue, u64) -> u64;
 pub type Visitor = unsafe extern "C" fn(Handle, *mut c_void) -> Status;
 pub type GetInfo = unsafe extern "C" fn(Handle, u32, *mut c_void) -> Status;
 type ObjectVisitor = unsafe extern "C" fn(Handle, Handle, *mut c_void) -> Status;
@@ -187,13 +180,24 @@ table!(core {
     6 hsa_agent_get_info: GetInfo;
     7 hsa_queue_create: QueueCreate;
     9 hsa_queue_destroy: unsafe extern "C" fn(*mut Queue) -> Status;
+    11 hsa_queue_load_read_index_scacquire: unsafe extern "C" fn(*const Queue) -> u64;
+    14 hsa_queue_load_write_index_relaxed: unsafe extern "C" fn(*const Queue) -> u64;
+    21 hsa_queue_add_write_index_scacq_screl: TakeSlots;
+    22 hsa_queue_add_write_index_scacquire: TakeSlots;
+    23 hsa_queue_add_write_index_relaxed: TakeSlots;
+    24 hsa_queue_add_write_index_screlease: TakeSlots;
     35 hsa_memory_copy: unsafe extern "C" fn(u64, u64, usize) -> Status;
     40 hsa_signal_load_scacquire: unsafe extern "C" fn(Handle) -> i64;
     42 hsa_signal_store_screlease: unsafe extern "C" fn(Handle, i64);
     44 hsa_signal_wait_scacquire: unsafe extern "C" fn(Handle, u32, i64, u64, u32) -> i64;
     84 hsa_executable_destroy: unsafe extern "C" fn(Handle) -> Status;
     86 hsa_executable_freeze: unsafe extern "C" fn(Handle, *const c_void) -> Status;
+    93 hsa_executable_symbol_get_info: GetInfo;
     98 hsa_system_get_major_extension_table: unsafe extern "C" fn(u16, u16, usize, *mut LoaderTable) -> Status;
+    116 hsa_code_object_reader_create_from_memory: unsafe extern "C" fn(*const u8, usize, *mut Handle) -> Status;
+    118 hsa_executable_create_alt: unsafe extern "C" fn(u32, u32, *const c_char, *mut Handle) -> Status;
+    120 hsa_executable_load_agent_code_object: unsafe extern "C" fn(Handle, Handle, Handle, *const c_char, *mut Handle) -> Status;
+    122 hsa_executable_get_symbol_by_name: unsafe extern "C" fn(Handle, *const c_char, *const Handle, *mut Handle) -> Status;
 });
 
 table!(extension {
@@ -215,6 +219,7 @@ table!(extension {
     39 hsa_amd_queue_set_priority: unsafe extern "C" fn(*mut Queue, u32) -> Status;
     42 hsa_amd_memory_lock_to_pool: unsafe extern "C" fn(u64, usize, *const Handle, i32, Handle, u32, *mut u64) -> Status;
     46 hsa_amd_svm_attributes_set: unsafe extern "C" fn(u64, usize, *mut c_void, usize) -> Status;
+    56 hsa_amd_vmem_address_free: unsafe extern "C" fn(u64, usize) -> Status;
     59 hsa_amd_vmem_map: unsafe extern "C" fn(u64, usize, usize, Handle, u64) -> Status;
     60 hsa_amd_vmem_unmap: unsafe extern "C" fn(u64, usize) -> Status;
 });

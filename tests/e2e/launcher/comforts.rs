@@ -1,6 +1,6 @@
 //! Help, completions, the doctor and the demonstration.
 
-use omniprobe_tests::{omniprobe_path, repository, tool};
+use omniprobe_tests::omniprobe_path;
 
 use super::*;
 
@@ -10,7 +10,7 @@ fn the_doctor_starts_the_real_runtime_and_names_cures() {
     let said = doctor
         .args(["doctor", "--cc"])
         .arg(Clang::V19.program("clang++"))
-        .env("ROCM_PATH", tool("rocm"))
+        .env("ROCM_PATH", Rocm::chosen().path())
         .succeed()
         .stdout;
     assert_contains(&said, "ok  software GPU");

@@ -2,23 +2,21 @@
 
 use std::fmt::Write;
 
-use omniprobe_tests::{repository, sum, tool};
+use omniprobe_tests::sum;
 
 use super::*;
 
-fn compile(source: &Path, output: &Path, flags: &[&str]) {
-    let (rocm, mut clang) = (
-        tool("rocm"),
-        Command::new(Clang::V19.program(if source.extension().unwrap() == "c" { "clang" } else { "clang++" })),
-    );
-    clang.arg(source).arg("-o").arg(output).arg("-isystem").arg(rocm.join("include")).args(flags);
-    clang.arg("-L").arg(rocm.join("lib")).arg(format!("-Wl,-rpath,{}", rocm.join("lib").display())).succeed();
+/// The program takes its runtime from `folder`, if there is one there.
+fn plain_hsa(folder: &Path) -> PathBuf {
+    let search = format!("-Wl,-rpath,{}", folder.display());
+    compile("plain_hsa.cpp", folder, "plain_hsa", &[&search, "-lhsa-runtime64", "-ldl"])
 }
 
-fn plain_hsa(folder: &Path) -> PathBuf {
-    let program = folder.join("plain_hsa");
-    compile(&repository("tests/programs/launcher/plain_hsa.cpp"), &program, &["-lhsa-runtime64", "-ldl"]);
-    program
+/// A folder with a ROCm that has rocprofiler-sdk. Gives the runtime's path and the SDK's.
+fn rocm_with_sdk(folder: &Path) -> (PathBuf, PathBuf) {
+    let runtime = folder.join("libhsa-runtime64.so.1");
+    std::os::unix::fs::symlink(Rocm::chosen().path().join("lib/libhsa-runtime64.so.1"), &runtime).unwrap();
+    (runtime, compile("newer_rocm.c", folder, "librocprofiler-sdk.so.1", &["-shared", "-fPIC", "-ldl"]))
 }
 
 #[test]
@@ -32,18 +30,48 @@ fn a_runtime_that_is_started_twice_is_followed_twice() {
 }
 
 #[test]
-fn the_sdks_route_and_the_newer_way_to_make_queues_work() {
+fn a_loaded_sdks_route_and_the_newer_way_to_make_queues_work() {
     let folder = scratch();
-    let [runtime, sdk] = ["libhsa-runtime64.so.1", "librocprofiler-sdk.so.1"].map(|name| folder.path().join(name));
-    std::os::unix::fs::symlink(tool("rocm").join("lib/libhsa-runtime64.so.1"), &runtime).unwrap();
-    compile(&repository("tests/programs/launcher/newer_rocm.c"), &sdk, &["-shared", "-fPIC", "-ldl"]);
-
+    let (_, sdk) = rocm_with_sdk(folder.path());
     let mut command = emulated("-i -v -a MemoryAnalysis");
-    command.env("LD_PRELOAD", format!("{}:{}", runtime.display(), sdk.display())).env("HSA_TOOLS_LIB", &sdk);
-    command.env("LD_LIBRARY_PATH", tool("rocm").join("lib"));
+    command.env("LD_PRELOAD", &sdk).env("HSA_TOOLS_LIB", &sdk);
     let (rows, run) = table(command, &plain_hsa(folder.path()), &format!("{} described", module(1, 1).display()));
     assert_contains(&run.stderr, "attached to the HSA runtime through rocprofiler_configure");
     assert_eq!(sum(&rows, "executions"), 200);
+}
+
+/// ROCr loads the SDK if it sees `rocprofiler_configure`, and the SDK aborts where it finds no driver.
+#[test]
+fn an_installed_sdk_is_asked_only_by_a_runtime_that_has_no_on_load() {
+    let folder = scratch();
+    let (runtime, _) = rocm_with_sdk(folder.path());
+    let program = plain_hsa(folder.path());
+    let asks_for_sdk = || emulated("-l /dev/null --").arg(&program).arg("--asks-for-sdk").succeed().stdout;
+    assert_eq!(asks_for_sdk(), "no\n");
+
+    let (mut bytes, name) = (std::fs::read(&runtime).unwrap(), b"HSA_AMD_TOOL_PRIORITY");
+    while let Some(at) = bytes.windows(name.len()).position(|window| window == name) {
+        bytes[at] = b'_';
+    }
+    std::fs::remove_file(&runtime).unwrap();
+    std::fs::write(&runtime, bytes).unwrap();
+    assert_eq!(asks_for_sdk(), "yes\n");
+}
+
+#[test]
+fn a_profiler_in_the_same_process_sees_every_kernel_whichever_of_us_comes_first() {
+    for priority in ["5", "50"] {
+        let (folder, define) = (scratch(), format!("-DPRIORITY={priority}"));
+        let profiler = compile("profiler.cpp", folder.path(), "libprofiler.so", &["-shared", "-fPIC", &define]);
+        for flags in ["", "-i -a MemoryAnalysis"] {
+            let mut command = emulated(flags);
+            command.env("LD_PRELOAD", &profiler);
+            let (rows, run) = table(command, &program("launches"), "odd-shape 20");
+            assert_contains(&run.stderr, "profiler: 20 launches");
+            let ours = rows.iter().filter(|row| row.kernel() == "number_workgroups");
+            assert_eq!(ours.count(), 20, "{priority} {flags}");
+        }
+    }
 }
 
 #[test]
@@ -55,6 +83,9 @@ fn constants_and_table_slots_are_those_of_the_real_headers() {
         using Packet = hsa_kernel_dispatch_packet_t;
         static_assert(offsetof(Packet, grid_size_x) == 12 && offsetof(Packet, private_segment_size) == 24);
         static_assert(offsetof(Packet, kernel_object) == 32 && offsetof(Packet, completion_signal) == 56);
+        static_assert(offsetof(hsa_queue_t, base_address) == 8 && offsetof(hsa_queue_t, doorbell_signal) == 16);
+        static_assert(offsetof(hsa_queue_t, size) == 24 && offsetof(amd_aql_intercept_marker_t, user_data) == 16);
+        static_assert(AMD_AQL_FORMAT_INTERCEPT_MARKER == 0xfe);
         static_assert(offsetof(hsa_barrier_and_packet_t, dep_signal) == 8);\n",
     );
     let mut table = None;
@@ -81,7 +112,7 @@ fn constants_and_table_slots_are_those_of_the_real_headers() {
     let folder = scratch();
     let source = folder.path().join("layouts.cpp");
     std::fs::write(&source, checks).unwrap();
-    let (rocm, mut clang) = (tool("rocm"), Command::new(Clang::V19.program("clang++")));
+    let (rocm, mut clang) = (Rocm::chosen().path(), Command::new(Clang::V19.program("clang++")));
     clang
         .arg("-fsyntax-only")
         .arg(source)

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use omniprobe_tests::{repository, sum};
+use omniprobe_tests::sum;
 
 use super::*;
 
 const TOTALS: [&str; 3] = ["lines_needed", "lines_used", "bank_conflicts"];
 
-fn totals_by_kernel(rows: &[Row]) -> BTreeMap<String, [u64; 3]> {
+pub fn totals_by_kernel(rows: &[Row]) -> BTreeMap<String, [u64; 3]> {
     let mut totals = BTreeMap::<_, [u64; 3]>::new();
     for row in rows {
         let name = row.kernel().replace("HIP_vector_type<float, ", "float").replace("u>", "");

@@ -126,6 +126,26 @@ fn library_filters_exclude_however_they_were_saved() {
 }
 
 #[test]
+fn library_filters_know_compressed_code_and_say_when_they_cannot_tell() {
+    let folder = scratch();
+    let filter = folder.path().join("filter.json");
+    let compressed = HipBuild::new("tests/programs/launcher/launches.hip").flags(&["--offload-compress"]);
+    let compressed = compressed.instrumented().build();
+    let run_with = |glob: &str, program: &Path, arguments: &str| {
+        std::fs::write(&filter, format!(r#"{{"exclude": ["{glob}"]}}"#)).unwrap();
+        let command = emulated(&format!("-i -a MemoryAnalysis --library-filter {}", filter.display()));
+        let (rows, run) = table(command, program, arguments);
+        (rows.len(), run.stderr.contains("--library-filter cannot tell"))
+    };
+    assert_eq!(run_with("**/launches", &compressed, "repeat 1"), (0, false));
+    assert_eq!(run_with("**/other", &compressed, "repeat 1"), (2, false));
+
+    let bundle = ["--offload-device-only", "--offload-compress", "-w", "-DNUMBER=1", "-DSTRIDE=1"];
+    let module = HipBuild::new("tests/programs/launcher/module.hip").flags(&bundle).instrumented().build();
+    assert_eq!(run_with("**/module", &program("launches"), &format!("modules {}", module.display())), (1, true));
+}
+
+#[test]
 fn a_daemon_serves_programs_that_it_did_not_start() {
     let folder = scratch();
     let socket = folder.path().join("socket");

@@ -2,6 +2,7 @@
 
 mod amd_plugins;
 mod bad_input;
+mod card;
 mod comforts;
 mod dispatches;
 mod entry;
@@ -9,12 +10,14 @@ mod faults;
 mod figures;
 mod flags;
 mod pass_through;
+mod queues;
+mod self_test;
 mod traces;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use omniprobe_tests::{Clang, Finished, HipBuild, Row, Run, omniprobe, read_csv, scratch};
+use omniprobe_tests::{Clang, Finished, HipBuild, Rocm, Row, Run, omniprobe, read_csv, repository, scratch};
 
 fn program(name: &str) -> PathBuf {
     HipBuild::new(&format!("tests/programs/launcher/{name}.hip")).instrumented().build()
@@ -29,6 +32,18 @@ fn module(number: u32, stride: u32) -> PathBuf {
     let defines = [format!("-DNUMBER={number}"), format!("-DSTRIDE={stride}")];
     let flags = ["--offload-device-only", "--no-gpu-bundle-output", "-w", &defines[0], &defines[1]];
     HipBuild::new("tests/programs/launcher/module.hip").clang(Clang::V19).flags(&flags).instrumented().build()
+}
+
+/// Compiles a C or C++ file of `tests/programs/launcher` that uses HSA alone, and gives the result's path in `folder`.
+fn compile(name: &str, folder: &Path, output: &str, flags: &[&str]) -> PathBuf {
+    let (rocm, output) = (Rocm::chosen(), folder.join(output));
+    let mut clang = Command::new(Clang::V19.program(if name.ends_with(".c") { "clang" } else { "clang++" }));
+    clang.arg(repository("tests/programs/launcher").join(name)).arg("-o").arg(&output);
+    clang.arg("-isystem").arg(rocm.path().join("include")).arg("-isystem").arg(rocm.path().join("include/hsa"));
+    // A preloaded library is loaded into omniprobe too, so it must not bring ROCm's C library along.
+    let libraries = if flags.contains(&"-shared") { Vec::new() } else { rocm.library_flags() };
+    clang.args(flags).args(libraries).succeed();
+    output
 }
 
 /// `omniprobe` on the software GPU with `flags`, which are split at spaces. The program and `--` are still to come.

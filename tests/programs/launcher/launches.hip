@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
+#include <vector>
 
 __global__ void first(int *out) { out[threadIdx.x] += 1; }
 __global__ void second(int *out) { out[threadIdx.x] *= 3; }
@@ -119,22 +120,35 @@ void grid(dim3 size) {
   out.expect("number_workgroups", [](int) { return 1; });
 }
 
-void graph(int replays) {
+void odd_shape(int times) {
+  Buffer<int> out(3);
+  for (int i = 0; i < times; i++) number_workgroups<<<3, 7>>>(out.device);
+  out.expect("number_workgroups", [](int) { return 1; });
+}
+
+void graph(int replays, unsigned nodes = 256) {
   Buffer<unsigned> state(1);
   state.upload();
   hipStream_t stream;
   hipGraph_t graph;
   hipGraphExec_t ready;
-  check(hipStreamCreate(&stream)), check(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-  for (unsigned by = 0; by < 256; by++) step<<<1, 1, 0, stream>>>(state.device, by);
+  check(hipStreamCreate(&stream)), check(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
+  for (unsigned by = 0; by < nodes; by++) step<<<1, 1, 0, stream>>>(state.device, by);
   check(hipStreamEndCapture(stream, &graph)), check(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0));
   unsigned expected = 0;
   for (int replay = 0; replay < replays; replay++) {
     check(hipGraphLaunch(ready, stream));
-    for (unsigned by = 0; by < 256; by++) expected = expected * 31 + by;
+    for (unsigned by = 0; by < nodes; by++) expected = expected * 31 + by;
   }
   check(hipStreamSynchronize(stream));
   state.expect("step", [&](int) { return expected; });
+}
+
+// With one hardware queue for all, each thread's graph piles up behind those of the others.
+void graphs_in_threads(int threads, int replays) {
+  std::vector<std::thread> others;
+  for (int i = 0; i < threads; i++) others.emplace_back(graph, replays, 250);
+  for (auto &other : others) other.join();
 }
 
 void cooperative() {
@@ -162,6 +176,20 @@ void two_streams() {
   for (auto &stream : streams) check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
   for (int side : {0, 1}) meet<<<1, 1, 0, streams[side]>>>(flags + side, flags + 1 - side);
   check(hipDeviceSynchronize());
+}
+
+// The first kernel ends only after the host has queued all the others behind it.
+void behind_the_host(int launches) {
+  int *flags = shared_flags();
+  Buffer<unsigned> state(1);
+  state.upload();
+  check(hipHostRegister(flags, 4096, hipHostRegisterDefault));
+  step<<<1, 1>>>(state.device, 0);
+  meet<<<1, 1>>>(flags, flags + 1);
+  unsigned expected = 0;
+  for (int by = 0; by < launches; by++) step<<<1, 1>>>(state.device, by), expected = expected * 31 + by;
+  __atomic_store_n(flags + 1, 1, __ATOMIC_RELEASE);
+  state.expect("step", [&](int) { return expected; });
 }
 
 void two_processes() {
@@ -195,7 +223,10 @@ int main(int argc, char **argv) {
   else if (mode == "transpose") transpose();
   else if (mode == "shapes") shapes();
   else if (mode == "grid") grid(dim3(number(2), number(3), number(4)));
+  else if (mode == "odd-shape") odd_shape(number(2));
   else if (mode == "graph") graph(number(2));
+  else if (mode == "graphs-in-threads") graphs_in_threads(number(2), number(3));
+  else if (mode == "behind-the-host") behind_the_host(number(2));
   else if (mode == "cooperative") cooperative();
   else if (mode == "two-gpus") two_gpus();
   else if (mode == "two-streams") two_streams();

@@ -83,6 +83,8 @@ static void run(const char *file, bool described) {
 }
 
 int main(int argc, char **argv) {
+  if (!std::strcmp(argv[1], "--asks-for-sdk"))
+    return std::puts(dlsym(RTLD_DEFAULT, "rocprofiler_configure") ? "yes" : "no") < 0;
   run(argv[1], argc > 2);
   run(argv[1], argc > 2);
   std::puts("hsa: ok");

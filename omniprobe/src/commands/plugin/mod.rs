@@ -3,7 +3,7 @@
 mod build;
 mod compiler;
 
-pub use compiler::Compiler;
+pub use compiler::{Clang, Compiler};
 
 use std::ffi::OsString;
 use std::io::Write;

@@ -8,13 +8,20 @@ use std::sync::Mutex;
 
 use omniprobe_transport::control::Address;
 
-use crate::guard::lock;
+use super::guard::lock;
+use super::process;
 
-/// The daemon, the socket whose closing tells it to finish, and the process that started it.
-static DAEMON: Mutex<Option<(Child, UnixStream, u32)>> = Mutex::new(None);
+static DAEMON: Mutex<Option<Daemon>> = Mutex::new(None);
+
+pub struct Daemon {
+    process: Child,
+    /// Closing this tells the daemon to finish.
+    lifeline: UnixStream,
+    parent: u32,
+}
 
 pub fn start_daemon() -> io::Result<Address> {
-    let executable = crate::process::this_library().unwrap_or_default().with_file_name("omniprobe");
+    let executable = process::this_library().unwrap_or_default().with_file_name("omniprobe");
     let (lifeline, theirs) = UnixStream::pair()?;
     let mut command = Command::new(&executable);
     command.args(["daemon", "--lifeline"]).env_remove("LD_PRELOAD").stdin(OwnedFd::from(theirs));
@@ -32,21 +39,19 @@ pub fn start_daemon() -> io::Result<Address> {
         let _ = daemon.wait();
         return Err(io::Error::other("the daemon did not start"));
     }
-    *lock(&DAEMON) = Some((daemon, lifeline, std::process::id()));
+    *lock(&DAEMON) = Some(Daemon { process: daemon, lifeline, parent: std::process::id() });
     Ok(Address(address.trim_end().into()))
 }
 
-/// Destructors run after every `atexit` handler, so the vendors' modules have sent their last messages.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static WAIT_FOR_REPORT: extern "C" fn() = wait_for_report;
+/// The daemon, if this very process started one.
+pub fn take_daemon() -> Option<Daemon> {
+    DAEMON.try_lock().ok()?.take_if(|daemon| daemon.parent == std::process::id())
+}
 
-extern "C" fn wait_for_report() {
-    let Ok(mut daemon) = DAEMON.try_lock() else { return };
-    let Some((mut daemon, lifeline, _)) = daemon.take_if(|(.., parent)| *parent == std::process::id()) else { return };
-    // A daemon that was given up on may never end.
-    if crate::client::existing_client().is_some_and(|client| client.hang_up()) {
-        let _ = lifeline.shutdown(std::net::Shutdown::Both);
-        let _ = daemon.wait();
+impl Daemon {
+    /// Waits until the report has been written.
+    pub fn finish(mut self) {
+        let _ = self.lifeline.shutdown(std::net::Shutdown::Both);
+        let _ = self.process.wait();
     }
 }

@@ -1,10 +1,12 @@
 //! Which kernels and dispatches the user asked for.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Mutex;
 
 use omniprobe_transport::Kernel;
 use omniprobe_transport::control::{DispatchChoice, Settings, Unchanged};
 use regress::Regex;
+
+use super::guard::lock;
 
 const RUNTIME_PREFIX: &str = "__amd_rocclr_";
 
@@ -15,20 +17,12 @@ pub struct Selection {
     names_runtime_kernels: bool,
     excluded_libraries: Vec<Regex>,
     dispatches: DispatchChoice,
-}
-
-/// A loaded kernel's standing with the user's options.
-pub struct KnownKernel {
-    /// Its id in control messages.
-    pub id: u64,
-    /// `Err` if none of its dispatches is to be instrumented.
-    pub wanted: Result<(), Unchanged>,
-    dispatches: DispatchChoice,
-    launches: AtomicU64,
+    /// Our own, since a thread's generator would repeat itself in the children of a fork.
+    random: Mutex<fastrand::Rng>,
 }
 
 impl Selection {
-    pub fn new(settings: &Settings) -> Result<Self, regress::Error> {
+    pub fn new(settings: &Settings, seed: u64) -> Result<Self, regress::Error> {
         let pattern = settings.kernels.as_deref();
         let names = |word: &str| pattern.is_some_and(|pattern| pattern.contains(word));
         Ok(Self {
@@ -42,36 +36,35 @@ impl Selection {
                 .map(|path| Regex::new(path))
                 .collect::<Result<_, _>>()?,
             dispatches: settings.dispatches,
+            random: Mutex::new(fastrand::Rng::with_seed(seed)),
         })
     }
 
-    pub fn know(&self, id: u64, kernel: &Kernel, library: Option<&str>) -> KnownKernel {
+    /// Whether any dispatch of `kernel`, which came from the file `library`, is to be instrumented.
+    pub fn wants(&self, kernel: &Kernel, library: Option<&str>) -> Result<(), Unchanged> {
         let names = [&kernel.display_name(), &kernel.name, omniprobe_codeobj::base_name(&kernel.name)];
         let matches = self.kernels.as_ref().is_none_or(|regex| names.iter().any(|name| regex.find(name).is_some()));
-        let excluded =
-            library.is_some_and(|path| self.excluded_libraries.iter().any(|regex| regex.find(path).is_some()));
-        let wanted = if kernel.symbol.starts_with(RUNTIME_PREFIX) && !(self.names_runtime_kernels && matches) {
+        if kernel.symbol.starts_with(RUNTIME_PREFIX) && !(self.names_runtime_kernels && matches) {
             Err(Unchanged::Runtime)
-        } else if self.instrument && matches && !excluded {
+        } else if self.instrument && matches && !library.is_some_and(|path| self.excludes(path)) {
             Ok(())
         } else {
             Err(Unchanged::Deselected)
-        };
-        KnownKernel { id, wanted, dispatches: self.dispatches, launches: AtomicU64::new(0) }
+        }
     }
-}
 
-impl KnownKernel {
-    /// Counts a launch, and says whether it is to be instrumented.
-    pub fn choose(&self) -> Result<(), Unchanged> {
-        self.wanted.clone()?;
-        let launch = self.launches.fetch_add(1, Ordering::Relaxed) + 1;
-        let chosen = match self.dispatches {
+    /// Whether the library filter names the file at `path`.
+    pub fn excludes(&self, path: &str) -> bool {
+        self.excluded_libraries.iter().any(|regex| regex.find(path).is_some())
+    }
+
+    /// Whether a wanted kernel's dispatch of this `number`, counted from 1, is to be instrumented.
+    pub fn chooses(&self, number: u64) -> bool {
+        match self.dispatches {
             DispatchChoice::All => true,
-            DispatchChoice::Range { start, end } => (start..end).contains(&launch),
-            DispatchChoice::Random => fastrand::Rng::with_seed(crate::process::now()).u32(..100) == 0,
-        };
-        if chosen { Ok(()) } else { Err(Unchanged::Deselected) }
+            DispatchChoice::Range { start, end } => (start..end).contains(&number),
+            DispatchChoice::Random => lock(&self.random).u32(..100) == 0,
+        }
     }
 }
 
@@ -81,15 +74,12 @@ mod tests {
 
     use super::*;
 
-    fn know(settings: Settings, symbol: &str) -> KnownKernel {
+    fn wanted(pattern: &str, symbol: &str) -> Result<(), Unchanged> {
         let gpu = Gpu { architecture: "gfx942".into(), ..Gpu::default() };
         let kernel =
             Kernel { symbol: symbol.into(), name: omniprobe_codeobj::demangle(symbol), gpu, ..Kernel::default() };
-        Selection::new(&Settings { instrument: true, ..settings }).unwrap().know(1, &kernel, None)
-    }
-
-    fn wanted(pattern: &str, symbol: &str) -> Result<(), Unchanged> {
-        know(Settings { kernels: Some(pattern.into()), ..Settings::default() }, symbol).wanted
+        let settings = Settings { instrument: true, kernels: Some(pattern.into()), ..Settings::default() };
+        Selection::new(&settings, 0).unwrap().wants(&kernel, None)
     }
 
     #[test]
@@ -109,8 +99,9 @@ mod tests {
 
     #[test]
     fn random_takes_about_one_in_a_hundred() {
-        let kernel = know(Settings { dispatches: DispatchChoice::Random, ..Settings::default() }, "k");
-        let chosen = (0..100_000).filter(|_| kernel.choose().is_ok()).count();
+        let settings = Settings { dispatches: DispatchChoice::Random, ..Settings::default() };
+        let selection = Selection::new(&settings, 7).unwrap();
+        let chosen = (1..=100_000).filter(|&number| selection.chooses(number)).count();
         assert!((700..1300).contains(&chosen), "{chosen}");
     }
 }

@@ -1,4 +1,4 @@
-//! Makes and loads clones, and chooses the one for a launch.
+//! Makes clones, and chooses the one for a launch.
 //!
 //! Loading a module waits for every running kernel, and one of those may be waiting for the very launch that needs the
 //! module. So nothing is loaded until the context is idle, and a small module's kernels are all cloned at once.
@@ -6,35 +6,24 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use omniprobe_instrument::ptx::abi::{self, Counters};
-use omniprobe_instrument::ptx::{KernelClone, Options, Program};
-use omniprobe_transport::SiteTable;
+use omniprobe_instrument::ptx::{KernelClone, Options, Program, abi};
 
-use super::contexts::Context;
-use super::driver::{Driver, Outcome, get};
-use super::kernels::{self, Kernel};
-use super::pending::Queue;
-use super::rings::Rings;
+use super::clone::LoadedClone;
+use super::context::Context;
+use super::driver::{Outcome, get};
+use super::kernel::Kernel;
+use super::queue::Queue;
+use super::session::Session;
 use super::sources::Built;
-use super::sys::{self, Handle, Shape};
-use super::{Session, allocations, compile};
-use crate::guard::{lock, shielded};
+use super::sys::{self, Shape};
+use super::{compile, pending};
+use crate::core::guard::{lock, shielded};
 
 /// A module is small if it has no more kernels than this, with no more PTX than this.
 const BATCH_KERNELS: usize = 64;
 const BATCH_BYTES: usize = 512 << 10;
 const REGISTERS_PER_SM: u32 = 1 << 16;
 const MAX_BLOCKS_PER_SM: u64 = 32;
-
-pub struct Clone {
-    pub function: Handle,
-    pub sites: Arc<SiteTable>,
-    pub counters: Counters,
-    module: Handle,
-    variables: Vec<u64>,
-    /// The values of [`sys::FUNCTION_SETTINGS`] that were last copied from the original.
-    settings: Mutex<[Option<u32>; sys::FUNCTION_SETTINGS.len()]>,
-}
 
 /// An index into [`Kernel::clones`].
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +33,7 @@ enum Fit {
 }
 
 /// The clone to launch in `kernel`'s place. The context must be current.
-pub fn choose(session: &'static Session, queue: &Queue, kernel: &Arc<Kernel>, shape: Shape) -> Outcome<Arc<Clone>> {
+pub fn choose(session: &Session, queue: &Queue, kernel: &Arc<Kernel>, shape: Shape) -> Outcome<Arc<LoadedClone>> {
     let (driver, context) = (&session.driver, &queue.context);
     let blocks = shape.grid.iter().fold(1u64, |product, &size| product.saturating_mul(size.into()));
     let threads = shape.block.iter().fold(1u32, |product, &size| product.saturating_mul(size));
@@ -60,13 +49,14 @@ pub fn choose(session: &'static Session, queue: &Queue, kernel: &Arc<Kernel>, sh
         let clone = prepared(session, queue, kernel, fit)?;
         clone.copy_settings(driver, kernel.function);
         if !must_run_at_once || runs_at_once(clone.function) {
+            kernel.known.announce_sites(|description| description.sites = clone.sites.clone());
             return Ok(clone);
         }
     }
     Err("all its blocks run at once and may wait for each other, but those of its clone would not fit".into())
 }
 
-fn prepared(session: &'static Session, queue: &Queue, kernel: &Arc<Kernel>, fit: Fit) -> Outcome<Arc<Clone>> {
+fn prepared(session: &Session, queue: &Queue, kernel: &Arc<Kernel>, fit: Fit) -> Outcome<Arc<LoadedClone>> {
     let (context, slot) = (&*queue.context, &kernel.clones[fit as usize]);
     if let Some(known) = slot.get() {
         return known.clone();
@@ -76,7 +66,7 @@ fn prepared(session: &'static Session, queue: &Queue, kernel: &Arc<Kernel>, fit:
         match source(session, context, kernel) {
             Err(why) => drop(slot.set(Err(why))),
             Ok(program) => {
-                session.pending.wait_until_idle(session, queue)?;
+                pending::wait_until_idle(session, queue)?;
                 let siblings =
                     if fit == Fit::Roomy { siblings(session, context, kernel, &program) } else { Vec::new() };
                 make(session, context, &program, &[vec![kernel.clone()], siblings].concat(), fit);
@@ -104,10 +94,9 @@ fn siblings(session: &Session, context: &Context, kernel: &Kernel, program: &Pro
     if names.len() > BATCH_KERNELS || names.iter().map(|(_, bytes)| bytes).sum::<usize>() > BATCH_BYTES {
         return Vec::new();
     }
-    let find = |name| kernels::find(session, context, session.driver.function(kernel.module, name).ok()?).ok();
-    let others =
-        names.into_iter().filter(|(name, _)| *name != kernel.description.symbol).filter_map(|(name, _)| find(name));
-    others.filter(|other| other.known.wanted.is_ok() && other.clones[Fit::Roomy as usize].get().is_none()).collect()
+    let find = |name| context.kernel(session, session.driver.function(kernel.module, name).ok()?).ok();
+    let others = names.into_iter().filter(|(name, _)| *name != kernel.symbol()).filter_map(|(name, _)| find(name));
+    others.filter(|other| other.known.is_wanted() && other.clones[Fit::Roomy as usize].get().is_none()).collect()
 }
 
 /// Compiles on all cores, and then loads.
@@ -120,16 +109,17 @@ fn make(session: &Session, context: &Context, program: &Program, kernels: &[Arc<
             lock(&built).extend(outcome.map(|outcome| (kernel, outcome)));
         }
     };
-    let rings = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(kernels.len() + 1) {
             let _ = std::thread::Builder::new().spawn_scoped(scope, work);
         }
-        let rings = context.rings.get_or_init(|| Rings::new(session, context));
+        context.open_rings(session);
         work();
-        rings
     });
     for (kernel, outcome) in lock(&built).drain(..) {
-        let loaded = outcome.and_then(|(clone, cubin)| load(session, context, rings.as_ref()?, kernel, clone, &cubin));
+        let loaded = outcome.and_then(|(clone, cubin)| {
+            LoadedClone::load(session, context.rings()?, kernel.module, kernel.symbol(), clone, &cubin)
+        });
         let _ = kernel.clones[fit as usize].set(loaded.map(Arc::new));
     }
 }
@@ -149,71 +139,7 @@ fn build(
     };
     let (probes, count, max_registers) = (session.probes(), session.counts(), max_registers.clamp(32, 255));
     let options = Options { probes, count, scope: &session.scope, max_registers };
-    let clone = program.clone_kernel(&kernel.description.symbol, &options).map_err(|error| error.to_string())?;
-    let cubin = compile::compile(session, context, &clone.ptx, clone.max_registers)?;
+    let clone = program.clone_kernel(kernel.symbol(), &options).map_err(|error| error.to_string())?;
+    let cubin = compile::compile(session, context.architecture, &clone.ptx, clone.max_registers)?;
     Ok((clone, cubin))
-}
-
-fn load(
-    session: &Session,
-    context: &Context,
-    rings: &Rings,
-    kernel: &Kernel,
-    clone: KernelClone,
-    cubin: &[u8],
-) -> Outcome<Clone> {
-    let driver = &session.driver;
-    let mut variables = Vec::new();
-    for name in &clone.variables {
-        let missing = |_| format!("the driver does not give the address of its variable {name}");
-        let (address, bytes) = driver.variable(kernel.module, name).map_err(missing)?;
-        allocations::add_variable(session, address, bytes as u64, name);
-        variables.push(address);
-    }
-    let module = compile::load(driver, cubin)?;
-    // The linker drops the table from a clone that has no use for it.
-    if let Ok((table, _)) = driver.variable(module, abi::LINK_SYMBOL) {
-        context.upload(driver, table, &[bytemuck::bytes_of(&rings.link), bytemuck::cast_slice(&variables)].concat())?;
-    } else if !clone.sites.sites.is_empty() || !variables.is_empty() {
-        return Err("its clone has lost the table of addresses".into());
-    }
-    let mut sites = clone.sites;
-    for place in sites.sites.iter_mut().flat_map(|site| std::iter::once(&mut site.location).chain(&mut site.inlined_at))
-    {
-        place.function = omniprobe_codeobj::demangle(&place.function);
-    }
-    let function = driver.function(module, &kernel.description.symbol)?;
-    Ok(Clone {
-        function,
-        sites: Arc::new(sites),
-        counters: clone.counters,
-        module,
-        variables,
-        settings: Mutex::default(),
-    })
-}
-
-impl Clone {
-    /// The program may change the original's attributes between launches. If one cannot be set and it matters, the
-    /// clone's launch fails, and the original runs.
-    fn copy_settings(&self, driver: &Driver, original: Handle) {
-        for (attribute, copied) in sys::FUNCTION_SETTINGS.into_iter().zip(&mut *lock(&self.settings)) {
-            let value = driver.attribute(original, attribute).ok();
-            if let Some(value) = value.filter(|_| std::mem::replace(copied, value) != value)
-                && driver.attribute(self.function, attribute).ok() != Some(value)
-            {
-                let _ = driver.set_function_attribute(self.function, attribute, value.cast_signed());
-            }
-        }
-    }
-}
-
-/// The driver lets a clone that is still running end first, as it does for the program's own module.
-pub fn unload(session: &Session, context: &Context, kernel: &Kernel) {
-    for clone in kernel.clones.iter().filter_map(|slot| slot.get()?.as_ref().ok()) {
-        clone.variables.iter().for_each(|&address| _ = allocations::remove(session, address, 1));
-        if let Ok(_entered) = session.driver.enter(context.handle) {
-            let _ = session.driver.unload_module(clone.module);
-        }
-    }
 }

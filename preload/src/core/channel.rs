@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use omniprobe_transport::control::Route;
 use omniprobe_transport::ring::{RingSet, TAGS};
 
-/// Made by [`crate::client::Client::open_channel`]. The vendor's module pins the memory and supplies the tickets.
+/// The vendor's module pins the memory and supplies the tickets.
 pub struct Channel {
     id: u32,
     rings: Arc<RingSet>,
@@ -14,7 +14,7 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub(crate) fn new(id: u32, rings: Arc<RingSet>) -> Self {
+    pub(super) fn new(id: u32, rings: Arc<RingSet>) -> Self {
         Self { id, rings, next_tag: AtomicU16::new(0) }
     }
 

@@ -1,74 +1,37 @@
-//! The connection to the daemon, and what happens when it is lost.
+//! Speaks to the daemon, and lets the program go on when the daemon is lost.
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::Duration;
 
-use omniprobe_transport::control::{self, Address, Decoder, Message, PROTOCOL, SOCKET_VARIABLE, Settings};
+use omniprobe_transport::Liveness;
+use omniprobe_transport::control::{self, Address, Decoder, Message, PROTOCOL, Settings};
 use omniprobe_transport::ring::{Geometry, RingSet};
-use omniprobe_transport::{Kernel, Liveness};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use crate::channel::Channel;
-use crate::guard::{lock, spawn, warn};
-use crate::kernel::{KnownKernel, Selection};
-use crate::{process, standalone};
+use super::channel::Channel;
+use super::guard::{lock, spawn, warn};
+use super::process;
+use super::selection::Selection;
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 const WATCH_INTERVAL_MS: u64 = 100;
 
-/// A pointer, not a plain static, so that the child of a fork can start afresh whatever its parent was doing.
-static CURRENT: AtomicPtr<OnceLock<Option<Client>>> = AtomicPtr::new(std::ptr::null_mut());
-
-/// This process's connection, made on first use. `None` if there is no daemon, which the user has then been told.
-pub fn client() -> Option<&'static Client> {
-    static WATCH_FORKS: Once = Once::new();
-    // SAFETY: the handler is a plain function that lives as long as the process.
-    WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) });
-    if CURRENT.load(Ordering::Acquire).is_null() {
-        let fresh = Box::into_raw(Box::default());
-        let _ = CURRENT.compare_exchange(std::ptr::null_mut(), fresh, Ordering::AcqRel, Ordering::Acquire);
-    }
-    let connect = || Client::connect().inspect_err(|error| warn(&format!("{error}; kernels run unchanged"))).ok();
-    let client = current()?.get_or_init(connect).as_ref()?;
-    client.watching.call_once(|| {
-        if let Err(error) = spawn("omniprobe-watch", || client.watch()) {
-            client.disconnect(&format!("no thread could be started ({error})"));
-        }
-    });
-    Some(client)
-}
-
-/// The connection, if this very process has made one.
-pub fn existing_client() -> Option<&'static Client> {
-    current()?.get()?.as_ref()
-}
-
-fn current() -> Option<&'static OnceLock<Option<Client>>> {
-    // SAFETY: the pointer is null or comes from a box that is never freed.
-    unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
-}
-
-extern "C" fn forget_in_child() {
-    if let Some(client) = existing_client() {
-        client.connected.store(false, Ordering::Relaxed);
-        if client.owns_socket() {
-            // SAFETY: the client is never dropped and, being disconnected, never uses the socket again. Left open,
-            // it would hide the parent's death from the daemon.
-            unsafe { libc::close(client.socket.as_raw_fd()) };
-        }
-    }
-    CURRENT.store(std::ptr::null_mut(), Ordering::Release);
-}
-
 /// Shared memory on which waves may be waiting for the daemon.
 pub trait Waits: Send + Sync {
     fn liveness(&self) -> Liveness<'_>;
-    /// Lets the waves go on without the daemon. It is called again and again.
-    fn release(&self);
+    /// Lets the waves go on without the daemon.
+    fn release(&self) -> Released;
+}
+
+/// Whether [`Waits::release`] must be called again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Released {
+    ForGood,
+    ForNow,
 }
 
 impl Waits for RingSet {
@@ -76,8 +39,9 @@ impl Waits for RingSet {
         self.liveness()
     }
 
-    fn release(&self) {
+    fn release(&self) -> Released {
         self.abort();
+        Released::ForGood
     }
 }
 
@@ -87,6 +51,7 @@ pub struct Client {
     /// Held while sending, so that messages stay whole.
     frames: Mutex<Vec<u8>>,
     connected: AtomicBool,
+    inherited: AtomicBool,
     settings: Settings,
     selection: Selection,
     waits: Mutex<Vec<Weak<dyn Waits>>>,
@@ -98,17 +63,8 @@ pub struct Client {
 }
 
 impl Client {
-    fn connect() -> io::Result<Self> {
-        let address = match std::env::var(SOCKET_VARIABLE) {
-            Ok(address) => Address(address),
-            Err(_) => standalone::start_daemon()?,
-        };
-        Self::greet(&address).map_err(|error| {
-            io::Error::other(format!("no daemon answers at {} ({error}); start `omniprobe daemon`", address.0))
-        })
-    }
-
-    fn greet(address: &Address) -> io::Result<Self> {
+    /// Greets the daemon, and takes its settings.
+    pub fn connect(address: &Address) -> io::Result<Self> {
         let socket = UnixStream::connect_addr(&address.resolve()?)?;
         // A program with a closed standard stream must not find the socket in its place.
         let socket = UnixStream::from(rustix::io::fcntl_dupfd_cloexec(socket, 3)?);
@@ -126,13 +82,18 @@ impl Client {
                 None => return Err(io::Error::other("it hung up")),
             }
         };
+        Self::new(socket, settings)
+    }
+
+    pub fn new(socket: UnixStream, settings: Settings) -> io::Result<Self> {
         socket.set_write_timeout(Some(Duration::from_millis(settings.patience_ms.max(1))))?;
         Ok(Self {
             socket_inode: rustix::fs::fstat(&socket)?.st_ino,
             socket,
-            frames: Mutex::new(frames),
+            frames: Mutex::default(),
+            inherited: AtomicBool::new(false),
             connected: AtomicBool::new(true),
-            selection: Selection::new(&settings).map_err(io::Error::other)?,
+            selection: Selection::new(&settings, process::now()).map_err(io::Error::other)?,
             settings,
             waits: Mutex::default(),
             watching: Once::new(),
@@ -145,6 +106,26 @@ impl Client {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    /// True in the child of a fork, where another thread of the parent may have held any lock.
+    pub fn is_inherited(&self) -> bool {
+        self.inherited.load(Ordering::Relaxed)
+    }
+
+    /// For the child of a fork to call at once.
+    pub fn leave_to_parent(&self) {
+        self.inherited.store(true, Ordering::Relaxed);
+        self.connected.store(false, Ordering::Relaxed);
+        if self.owns_socket() {
+            // SAFETY: the client is never dropped and, being disconnected, never uses the socket again. Left open,
+            // it would hide the parent's death from the daemon.
+            unsafe { libc::close(self.socket.as_raw_fd()) };
+        }
     }
 
     /// Once this is false it stays so, and every launch should pass through untouched.
@@ -194,14 +175,8 @@ impl Client {
         self.last_channel.fetch_add(1, Ordering::Relaxed) + 1
     }
 
-    /// Gives a kernel, which came from the file `library`, its id, and applies the user's options to it.
-    pub fn know(&self, kernel: &Kernel, library: Option<&str>) -> KnownKernel {
-        self.selection.know(self.last_kernel.fetch_add(1, Ordering::Relaxed) + 1, kernel, library)
-    }
-
-    /// Describes a kernel before its first dispatch, and again if it gains sites.
-    pub fn announce(&self, known: &KnownKernel, kernel: Kernel) {
-        self.send(&Message::Kernel { id: known.id, kernel: Box::new(kernel) });
+    pub fn next_kernel_id(&self) -> u64 {
+        self.last_kernel.fetch_add(1, Ordering::Relaxed) + 1
     }
 
     /// What the user's options say, and `default` where they are silent.
@@ -255,6 +230,15 @@ impl Client {
         lock(&self.waits).iter().filter_map(Weak::upgrade).collect()
     }
 
+    /// Starts the thread that notices when the daemon dies or stops, unless it runs already.
+    pub fn start_watching(&'static self) {
+        self.watching.call_once(|| {
+            if let Err(error) = spawn("omniprobe-watch", || self.watch()) {
+                self.disconnect(&format!("no thread could be started ({error})"));
+            }
+        });
+    }
+
     fn watch(&self) {
         // Intervals are counted, not timed, so that a job that is suspended whole finds nothing amiss when it resumes.
         let (mut last_beat, mut silent_ms) = (0, 0);
@@ -271,8 +255,12 @@ impl Client {
                 self.disconnect("the daemon has stopped");
             }
         }
+        // Rings stay released. AMD's sub-buffers must be emptied for as long as a clone that uses them may run.
         loop {
-            self.live_waits().iter().for_each(|waits| waits.release());
+            let released: Vec<_> = self.live_waits().iter().map(|waits| waits.release()).collect();
+            if released.iter().all(|&released| released == Released::ForGood) {
+                return;
+            }
             std::thread::sleep(Duration::from_millis(1));
         }
     }

@@ -1,0 +1,87 @@
+//! A loaded kernel, as the daemon knows it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use omniprobe_transport::Kernel;
+use omniprobe_transport::control::{Message, Unchanged};
+
+use super::client::Client;
+use super::guard::lock;
+
+/// Every launch holds its kernel until it has been reported, so the daemon hears of the unloading last.
+pub struct KnownKernel {
+    pub(super) client: &'static Client,
+    /// Its id in control messages.
+    pub(super) id: u64,
+    pub description: Kernel,
+    wanted: Result<(), Unchanged>,
+    launches: AtomicU64,
+    announced: Mutex<Announced>,
+}
+
+/// How much the daemon has been told.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Announced {
+    Nothing,
+    Name,
+    Sites,
+}
+
+impl KnownKernel {
+    /// Gives an id to a kernel that came from the file `library`, and applies the user's options to it.
+    pub fn new(client: &'static Client, description: Kernel, library: Option<&str>) -> Arc<Self> {
+        Arc::new(Self {
+            client,
+            id: client.next_kernel_id(),
+            wanted: client.selection().wants(&description, library),
+            description,
+            launches: AtomicU64::new(0),
+            announced: Mutex::new(Announced::Nothing),
+        })
+    }
+
+    /// Whether any of its dispatches may be instrumented.
+    pub fn is_wanted(&self) -> bool {
+        self.wanted.is_ok()
+    }
+
+    /// Counts a launch, and says whether it is to be instrumented.
+    pub(super) fn choose(&self) -> Result<(), Unchanged> {
+        self.wanted.clone()?;
+        let number = self.launches.fetch_add(1, Ordering::Relaxed) + 1;
+        if self.client.selection().chooses(number) { Ok(()) } else { Err(Unchanged::Deselected) }
+    }
+
+    /// Describes the kernel to the daemon, unless that has been done.
+    pub(super) fn announce(&self) {
+        let mut announced = lock(&self.announced);
+        if *announced == Announced::Nothing {
+            *announced = Announced::Name;
+            self.send(self.description.clone());
+        }
+    }
+
+    /// Describes the kernel again, unless that has been done. `add_sites` adds what is known only from its clone.
+    pub fn announce_sites(&self, add_sites: impl FnOnce(&mut Kernel)) {
+        let mut announced = lock(&self.announced);
+        if *announced != Announced::Sites {
+            *announced = Announced::Sites;
+            let mut description = self.description.clone();
+            add_sites(&mut description);
+            self.send(description);
+        }
+    }
+
+    fn send(&self, kernel: Kernel) {
+        self.client.send(&Message::Kernel { id: self.id, kernel: Box::new(kernel) });
+    }
+}
+
+impl Drop for KnownKernel {
+    fn drop(&mut self) {
+        if *lock(&self.announced) != Announced::Nothing {
+            self.client.send(&Message::Unloaded { kernel: self.id });
+        }
+    }
+}

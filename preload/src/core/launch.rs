@@ -1,0 +1,243 @@
+//! One launch of a kernel, from its choice to its report.
+//!
+//! The daemon hears of each launch in one of two ways. If a clone runs, it gets `Begin` beforehand and then exactly one
+//! `End` or `Cancel`. If the original runs, it gets `Original` afterwards, with the reason.
+
+use std::sync::Arc;
+
+use omniprobe_transport::control::{Message, Route, Unchanged};
+use omniprobe_transport::{Argument, Dispatch, Probes, Timing};
+
+use super::client::Client;
+use super::kernel::KnownKernel;
+
+/// Of a larger argument, only this many 8-byte fields are looked at for pointers.
+const MOST_FIELDS: usize = 64;
+
+/// How a launch is divided.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    /// Workgroups in each dimension.
+    pub grid: [u32; 3],
+    pub workgroup_size: [u32; 3],
+    /// Static and dynamic together.
+    pub lds_bytes: u32,
+}
+
+/// A launch that the program has asked for, and that has not been submitted yet.
+pub struct Launch {
+    kernel: Arc<KnownKernel>,
+    dispatch: Dispatch,
+}
+
+impl Launch {
+    /// Numbers a launch. `arguments` are the name, if it is known, and the bytes of each explicit argument.
+    pub fn new<'a>(
+        kernel: &Arc<KnownKernel>,
+        Shape { grid, workgroup_size, lds_bytes }: Shape,
+        arguments: impl Iterator<Item = (Option<String>, &'a [u8])>,
+    ) -> Self {
+        let mut fields = Vec::with_capacity(arguments.size_hint().0);
+        for (index, (name, bytes)) in (0..).zip(arguments) {
+            for field in bytes.chunks(8).take(MOST_FIELDS) {
+                let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+                fields.push(Argument { index, name: name.clone(), bytes: bytes.len() as u32, value });
+            }
+        }
+        let id = kernel.client.next_dispatch_id();
+        let dispatch = Dispatch { id, grid, workgroup_size, lds_bytes, arguments: fields, ..Dispatch::default() };
+        Self { kernel: kernel.clone(), dispatch }
+    }
+
+    /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
+    /// the cure of why no clone can run.
+    pub fn try_clone<T>(&self, swap: impl FnOnce() -> Result<T, String>) -> Result<T, Unchanged> {
+        self.kernel.choose()?;
+        swap().map_err(Unchanged::Skipped)
+    }
+
+    /// Tells the daemon that a clone is about to write records of `probes` to `route`.
+    pub fn begin(&self, route: Route, probes: Probes, counted: bool) -> Result<InFlight, String> {
+        let client = self.kernel.client;
+        self.kernel.announce();
+        let dispatch = Dispatch { probes, counted, filter: client.settings().filter, ..self.dispatch.clone() };
+        if !client.send(&Message::Begin { route, kernel: self.kernel.id, dispatch }) {
+            return Err("the daemon has gone".into());
+        }
+        Ok(InFlight { kernel: self.kernel.clone(), route, ended: false })
+    }
+
+    /// The original runs, for this reason.
+    pub fn unchanged(self, why: Unchanged) -> Original {
+        self.kernel.announce();
+        Original { launch: self, why }
+    }
+}
+
+/// A clone's dispatch that the daemon expects. Dropping it says that the clone was not submitted after all.
+pub struct InFlight {
+    kernel: Arc<KnownKernel>,
+    route: Route,
+    ended: bool,
+}
+
+impl InFlight {
+    pub fn route(&self) -> Route {
+        self.route
+    }
+}
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        if !self.ended {
+            self.kernel.client.send(&Message::Cancel { route: self.route });
+        }
+    }
+}
+
+/// A launch that runs unchanged.
+pub struct Original {
+    launch: Launch,
+    why: Unchanged,
+}
+
+/// What a clone leaves behind, besides its records in the rings.
+#[derive(Default)]
+pub struct Results {
+    /// How many bytes each ring had handed out when the clone had ended.
+    pub heads: Vec<u64>,
+    /// The totals that were counted on the device, as records.
+    pub totals: Vec<u64>,
+}
+
+/// Reports of launches that have ended. They go to the daemon in one write, when this is sent or dropped.
+pub struct Reports {
+    client: &'static Client,
+    messages: Vec<Message>,
+    /// Kept until the messages are sent, since dropping the last reference says that the kernel is unloaded.
+    kernels: Vec<Arc<KnownKernel>>,
+}
+
+impl Reports {
+    pub fn new(client: &'static Client) -> Self {
+        Self { client, messages: Vec::new(), kernels: Vec::new() }
+    }
+
+    /// A clone has ended with these results, or left none for this reason.
+    pub fn end(&mut self, mut dispatch: InFlight, results: Result<Results, String>) {
+        dispatch.ended = true;
+        let incomplete = results.as_ref().err().cloned();
+        let Results { heads, totals } = results.unwrap_or_default();
+        self.messages.push(Message::End { route: dispatch.route, heads, records: totals, incomplete });
+        self.kernels.push(dispatch.kernel.clone());
+    }
+
+    pub fn original(&mut self, Original { launch, why }: Original, timing: Option<Timing>) {
+        self.messages.push(Message::Original { kernel: launch.kernel.id, dispatch: launch.dispatch, why, timing });
+        self.kernels.push(launch.kernel);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    pub fn send(&mut self) {
+        if !self.is_empty() {
+            self.client.send_with(&self.messages, None);
+            self.messages.clear();
+            self.kernels.clear();
+        }
+    }
+}
+
+impl Drop for Reports {
+    fn drop(&mut self) {
+        self.send();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use omniprobe_transport::Kernel;
+    use omniprobe_transport::control::{DispatchChoice, Settings};
+
+    use super::super::testing::Daemon;
+    use super::*;
+
+    const ROUTE: Route = Route { channel: 1, tag: 5 };
+
+    fn launch_of(kernel: &Arc<KnownKernel>) -> Launch {
+        Launch::new(kernel, Shape::default(), std::iter::empty())
+    }
+
+    fn start(settings: Settings) -> (Daemon, Arc<KnownKernel>) {
+        let daemon = Daemon::new(Settings { instrument: true, ..settings });
+        let kernel = KnownKernel::new(daemon.client, Kernel::default(), None);
+        (daemon, kernel)
+    }
+
+    #[test]
+    fn a_clone_that_is_not_submitted_is_cancelled_and_one_that_ends_is_not() {
+        let (mut daemon, kernel) = start(Settings::default());
+        drop(launch_of(&kernel).begin(ROUTE, Probes::ACCESSES, true).unwrap());
+        assert_eq!(daemon.kinds(), ["Kernel", "Begin", "Cancel"]);
+
+        let in_flight = launch_of(&kernel).begin(ROUTE, Probes::ACCESSES, true).unwrap();
+        Reports::new(daemon.client).end(in_flight, Err("it faulted".into()));
+        let [Message::Begin { dispatch, .. }, end] = &daemon.messages()[..] else { panic!() };
+        assert_eq!((dispatch.id, dispatch.counted), (2, true));
+        let incomplete = Some("it faulted".into());
+        assert_eq!(*end, Message::End { route: ROUTE, heads: Vec::new(), records: Vec::new(), incomplete });
+    }
+
+    #[test]
+    fn a_kernel_is_unloaded_only_after_its_last_report() {
+        let (mut daemon, kernel) = start(Settings::default());
+        let mut reports = Reports::new(daemon.client);
+        reports.original(launch_of(&kernel).unchanged(Unchanged::Deselected), None);
+        drop(kernel);
+        assert_eq!(daemon.kinds(), ["Kernel"]);
+        drop(reports);
+        assert_eq!(daemon.kinds(), ["Original", "Unloaded"]);
+    }
+
+    #[test]
+    fn sites_are_announced_once_and_a_kernel_that_never_ran_not_at_all() {
+        let (mut daemon, kernel) = start(Settings::default());
+        drop(KnownKernel::new(daemon.client, Kernel::default(), None));
+        drop(launch_of(&kernel).unchanged(Unchanged::Deselected));
+        for _ in 0..2 {
+            kernel.announce_sites(|_| ());
+            drop(launch_of(&kernel).unchanged(Unchanged::Deselected));
+        }
+        assert_eq!(daemon.kinds(), ["Kernel", "Kernel"]);
+    }
+
+    #[test]
+    fn only_chosen_launches_try_their_clone() {
+        let dispatches = DispatchChoice::Range { start: 2, end: 4 };
+        let (_daemon, kernel) = start(Settings { dispatches, ..Settings::default() });
+        let outcomes = [Ok(1), Ok(2), Err("no room"), Ok(4)]
+            .map(|outcome| launch_of(&kernel).try_clone(|| outcome.map_err(String::from)));
+        let skipped = Unchanged::Skipped("no room".into());
+        assert_eq!(outcomes, [Err(Unchanged::Deselected), Ok(2), Err(skipped), Err(Unchanged::Deselected)]);
+    }
+
+    #[test]
+    fn no_clone_begins_once_the_daemon_has_gone() {
+        let (daemon, kernel) = start(Settings::default());
+        drop(daemon);
+        assert_eq!(launch_of(&kernel).begin(ROUTE, Probes::ACCESSES, false).err().unwrap(), "the daemon has gone");
+    }
+
+    #[test]
+    fn structs_are_described_field_by_field() {
+        let (_daemon, kernel) = start(Settings::default());
+        let arguments: [(_, &[u8]); 3] =
+            [(Some("n".into()), &[1, 1]), (None, &[2, 0, 0, 0, 0, 0, 0, 0, 3]), (None, &[0; 1024])];
+        let fields = Launch::new(&kernel, Shape::default(), arguments.into_iter()).dispatch.arguments;
+        let first: Vec<_> = fields[..3].iter().map(|field| (field.index, field.bytes, field.value)).collect();
+        assert_eq!(first, [(0, 2, 257), (1, 9, 2), (1, 9, 3)]);
+        assert_eq!((fields[0].name.as_deref(), fields.len()), (Some("n"), 3 + MOST_FIELDS));
+    }
+}

@@ -1,0 +1,72 @@
+//! One of the program's kernels, in one context.
+
+use std::ffi::CStr;
+use std::sync::{Arc, OnceLock};
+
+use omniprobe_transport::{Gpu, text};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::arguments::{Arguments, Layout};
+use super::clone::LoadedClone;
+use super::driver::{Failure, Outcome, get};
+use super::images::{self, Image};
+use super::session::Session;
+use super::sys::{self, Handle, Shape};
+use crate::core::kernel::KnownKernel;
+use crate::core::launch::{self, Launch};
+
+pub struct Kernel {
+    pub function: Handle,
+    pub module: Handle,
+    /// `None` if it was loaded in some way that is not intercepted.
+    pub image: Option<Arc<Image>>,
+    pub layout: Layout,
+    pub known: Arc<KnownKernel>,
+    /// The clone with as many registers as its largest block allows, and the one with no more than the original.
+    pub clones: [OnceLock<Outcome<Arc<LoadedClone>>>; 2],
+    shared_bytes: u32,
+}
+
+impl Kernel {
+    /// The function's context must be current.
+    pub fn new(session: &Session, gpu: &Gpu, function: Handle) -> Result<Self, Failure> {
+        let driver = &session.driver;
+        // Left to the launch, lazy loading would count as the kernel's time.
+        driver.load_function(function)?;
+        let module = get(|module| driver.function_module(module, function))?;
+        // SAFETY: the driver gives a C string that lives as long as the module.
+        let symbol = unsafe { CStr::from_ptr(get(|name| driver.function_name(name, function))?) };
+        let (image, symbol) = (images::of_function(session, module, function, symbol), symbol.to_bytes());
+        let parameter = |index| get(|(offset, bytes): &mut _| driver.parameter(function, index, offset, bytes)).ok();
+        let description = omniprobe_transport::Kernel {
+            symbol: text::from_bytes(symbol),
+            name: omniprobe_codeobj::demangle(&text::from_bytes(symbol)),
+            gpu: gpu.clone(),
+            code_hash: xxh3_64_with_seed(symbol, image.as_ref().map_or(0, |image| image.hash)),
+            variant: image.as_ref().and_then(|image| image.variant.clone()),
+            ..Default::default()
+        };
+        let library = image.as_ref().and_then(|image| image.library.as_deref());
+        Ok(Self {
+            function,
+            module,
+            layout: (0..).map_while(parameter).map(|(offset, bytes)| offset..offset + bytes).collect(),
+            known: KnownKernel::new(session.client, description, library),
+            image,
+            clones: Default::default(),
+            shared_bytes: driver.attribute(function, sys::FUNCTION_SHARED_BYTES)?,
+        })
+    }
+
+    pub fn symbol(&self) -> &str {
+        &self.known.description.symbol
+    }
+
+    pub fn launch(&self, shape: Shape, arguments: &Arguments) -> Launch {
+        let lds_bytes = self.shared_bytes.saturating_add(shape.shared_bytes);
+        let shape = launch::Shape { grid: shape.grid, workgroup_size: shape.block, lds_bytes };
+        let names = self.image.as_ref().map_or(&[][..], |image| &image.arguments);
+        let named = arguments.values().enumerate().map(|(index, value)| (names.get(index).cloned(), value));
+        Launch::new(&self.known, shape, named)
+    }
+}

@@ -1,0 +1,28 @@
+//! The driver call that the program made.
+
+use std::cell::Cell;
+
+use super::sys::{self, Status};
+
+/// It is carried out at most once.
+pub struct OriginalCall<'a> {
+    call: &'a dyn Fn() -> Status,
+    status: Cell<Option<Status>>,
+}
+
+impl<'a> OriginalCall<'a> {
+    pub fn new(call: &'a dyn Fn() -> Status) -> Self {
+        Self { call, status: Cell::new(None) }
+    }
+
+    pub fn run(&self) -> Status {
+        let status = self.status.get().unwrap_or_else(self.call);
+        self.status.set(Some(status));
+        status
+    }
+
+    /// Something else has been done in the call's place.
+    pub fn replaced(&self) {
+        self.status.set(Some(sys::SUCCESS));
+    }
+}
