@@ -67,6 +67,8 @@ fn gpu(model: Model, card: Card) -> Properties {
     const SRAM_ECC: u64 = 1 << 26;
     // With this, pinned host memory has the same address on the GPU.
     const SVM_API: u64 = 1 << 27;
+    /// Without this, ROCr 7 leaves the driver open when it shuts down, and cannot start a second time.
+    const DEBUG_FIRMWARE: u64 = 1 << 29;
     vec![
         ("cpu_cores_count", 0),
         ("simd_count", (COMPUTE_UNITS * SIMDS_PER_UNIT).into()),
@@ -101,7 +103,7 @@ fn gpu(model: Model, card: Card) -> Properties {
         ("max_engine_clk_fcompute", CLOCK_MHZ.into()),
         ("local_mem_size", 0),
         ("fw_version", 0),
-        ("capability", AQL_DOORBELLS | SRAM_ECC | SVM_API),
+        ("capability", AQL_DOORBELLS | SRAM_ECC | SVM_API | DEBUG_FIRMWARE),
         ("capability2", 0),
         ("debug_prop", 0),
         ("sdma_fw_version", 0),

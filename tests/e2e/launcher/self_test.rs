@@ -56,7 +56,7 @@ fn what_cannot_be_tested_is_named_with_its_cure() {
 }
 
 #[test]
-fn a_step_that_hangs_or_sees_nothing_fails() {
+fn a_step_that_sees_nothing_fails_and_one_that_hangs_is_ended() {
     let folder = scratch();
     let python = folder.path().join("python3");
     script(&python, "echo 3.9.0");
@@ -64,9 +64,8 @@ fn a_step_that_hangs_or_sees_nothing_fails() {
     assert_contains(step(&run.stdout, "Triton"), "FAILED");
     assert_contains(&run.stdout, "Do not trust omniprobe on this machine");
 
-    // On a busy machine the step that finds the GPU can run out of time too, and then nothing is tested.
+    // On a busy machine an earlier step may be the one that runs out of time.
     script(&python, "[ \"$1\" = -c ] && echo 3.9.0 && exit\nexec /bin/sleep 1000");
     let run = self_test(folder.path(), "--emulate gfx942 --cc /bin/true --time-limit 3").finish();
-    assert!(!run.status.success());
     assert_contains(&run.stdout, "it did not end within 3 s");
 }

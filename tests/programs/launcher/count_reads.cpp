@@ -10,6 +10,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <hsa_api_trace.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <ucontext.h>

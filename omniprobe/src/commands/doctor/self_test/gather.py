@@ -13,7 +13,7 @@ STRIDE = 64
 BLOCK = 256
 
 
-def gather(source: Any, target: Any, STRIDE: tl.constexpr, BLOCK: tl.constexpr) -> None:
+def gather(source: tl.tensor, target: tl.tensor, STRIDE: tl.constexpr, BLOCK: tl.constexpr) -> None:
     """Each lane reads a cache line of its own."""
     indices = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(target + indices, tl.load(source + indices * STRIDE))

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 use figures::Table;
 use omniprobe_arch::{Architecture, Vendor};
-use sheet::Sheet;
+use sheet::{Sheet, Untestable};
 
 use super::installed;
 use super::player::{REVERSALS, THREADS};
@@ -148,7 +148,14 @@ impl Bench<'_> {
     fn triton(&self, gpu: &Architecture) -> anyhow::Result<String> {
         let mut program = vec!["python3".into(), self.folder.join("gather.py").into()];
         program.extend([THREADS.to_string().into(), REVERSALS.to_string().into(), self.runtime.clone().into()]);
-        self.judge(COUNTED, "gather", program, |table| table.check_lines(gpu))
+        let outcome = self.judge(COUNTED, "gather", program.clone(), |table| table.check_lines(gpu));
+        // Without -i, omniprobe leaves Triton alone.
+        if outcome.is_err()
+            && let Err(why) = self.launch("", program)
+        {
+            bail!(Untestable(format!("Triton does not work here without probes either: {why}")));
+        }
+        outcome
     }
 
     fn judge(

@@ -8,6 +8,11 @@ use omniprobe_transport::text::printable;
 
 use crate::status;
 
+/// The failure of a step that says nothing about omniprobe.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Untestable(pub String);
+
 #[derive(Default)]
 pub struct Sheet {
     passed: u32,
@@ -27,6 +32,7 @@ impl Sheet {
         let seconds = start.elapsed().as_secs_f64();
         let (verdict, text, count) = match &outcome {
             Ok(found) => ("ok", found.clone(), &mut self.passed),
+            Err(error) if error.is::<Untestable>() => ("not run", format!("{error:#}"), &mut self.skipped),
             Err(error) => ("FAILED", format!("{error:#}"), &mut self.failed),
         };
         *count += 1;
