@@ -50,7 +50,7 @@ pub struct KernelMetadata {
 }
 
 impl KernelMetadata {
-    /// The arguments that stand in the source.
+    /// The arguments that the source declares.
     pub fn explicit_arguments(&self) -> impl Iterator<Item = &KernelArgument> {
         self.arguments.iter().filter(|argument| !argument.is_hidden())
     }

@@ -10,12 +10,7 @@ use omniprobe_transport::{DEVICE_ABI, Probes, SiteTable};
 use rustc_hash::FxHashMap;
 
 use super::machine;
-use super::manifest::{Manifest, PREFIX, Role, Unreadable};
-
-/// Whether `symbol` is one that the pass added.
-pub fn is_clone(symbol: &str) -> bool {
-    symbol.starts_with(PREFIX)
-}
+use super::manifest::{Manifest, Role, Unreadable, is_clone};
 
 /// An instrumented copy of a kernel. It takes the original's explicit arguments, then a pointer to a `Descriptor`.
 #[derive(Clone, Debug, PartialEq)]
@@ -132,7 +127,8 @@ impl Clones {
         let mut end = None;
         for (_, name, ruler) in self.rulers.iter().filter(|(offered, ..)| *offered == probes) {
             let mut library = self.manifest(self.libraries.get(&(probes, name.clone())).ok_or(NoClone::Damaged)?)?;
-            let follows = end.replace(ruler.end).is_none_or(|end| end == ruler.start);
+            let follows = end.is_none_or(|end| end == ruler.start);
+            end = Some(ruler.end);
             if !follows || ruler.len() != library.table.sites.len().max(1) {
                 return Err(NoClone::Damaged);
             }

@@ -5,7 +5,7 @@ use omniprobe_isa::{self as isa, Target, decode};
 use omniprobe_transport::{AccessKind, AccessSite, IsaAccess, Location, Site, SiteKind, SiteTable, text};
 use rustc_hash::FxHashMap;
 
-use super::is_clone;
+use super::manifest::is_clone;
 
 /// Where an ELF header has the GPU, and the values for gfx940, gfx941, gfx942 and gfx950.
 const MACHINE_BYTE: usize = 48;

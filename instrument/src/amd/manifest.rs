@@ -11,6 +11,11 @@ pub(super) const PREFIX: &str = "__omniprobe_";
 const MAX_BYTES: usize = 256 << 20;
 const FIRST_ABI_WITH_REAL_TIME: u32 = 2;
 
+/// Whether `symbol` is one that the pass added.
+pub fn is_clone(symbol: &str) -> bool {
+    symbol.starts_with(PREFIX)
+}
+
 /// The kinds of symbol. Each is the prefix, a letter for its role, its probes as a digit, `_` and a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Role {
@@ -20,7 +25,9 @@ pub(super) enum Role {
     Manifest,
     /// The manifest of the functions that a translation unit offers to others.
     Library,
-    /// One byte for each site of a library. The linker lines these up, which numbers the sites.
+    /// An array with one byte for each site of a library. The linker puts the rulers of all libraries into one section,
+    /// one after another. A ruler's offset in that section is thus the number of sites in the libraries before it, which
+    /// gives each site an id that no other library uses.
     Ruler,
     /// A library's copy of a function. After its own arguments it takes the orders and the first library site's id.
     Export,

@@ -20,12 +20,14 @@ mod origin;
 mod pieces;
 mod probe;
 mod rewrite;
+mod step;
 mod survey;
 mod unit;
 
 pub use back_end::BackEnd;
-pub use clones::{Clones, KernelClone, NoClone, is_clone};
+pub use clones::{Clones, KernelClone, NoClone};
 pub use descriptor::AmdDescriptor;
+pub use manifest::is_clone;
 pub use rewrite::{EVERY_CLONE, Options, Rewritten, merging_passes, rewrite, rewrite_for};
 
 pub use crate::ir::ParseError;

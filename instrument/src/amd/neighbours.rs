@@ -5,7 +5,7 @@
 use omniprobe_transport::{AccessKind, Space};
 
 use super::origin::{Base, Values, space};
-use super::survey::Step;
+use super::step::Step;
 use crate::ir::address_space;
 use crate::ir::syntax::Tokens;
 

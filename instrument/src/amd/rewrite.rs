@@ -8,10 +8,10 @@ use omniprobe_transport::Probes;
 use rustc_hash::FxHashMap;
 
 use super::attributes::Attributes;
-use super::manifest::{Manifest, Role};
+use super::manifest::{Manifest, Role, is_clone};
 use super::survey::{self, Survey, is_runtime_function};
 use super::unit::{Owner, Source, Unit, companion_linkage, ruler_section};
-use super::{BackEnd, is_clone, probe};
+use super::{BackEnd, probe};
 use crate::ir::syntax::{Items, global, inside, list, name, offset, quote};
 use crate::ir::{Function, Module, ParseError, sequence};
 use crate::scope::Scope;

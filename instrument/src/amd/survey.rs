@@ -6,9 +6,10 @@ use omniprobe_codeobj::{base_name, demangle};
 use omniprobe_transport::{AccessKind, BlockSite, Location, Site, SiteKind};
 use rustc_hash::FxHashMap;
 
-use super::access::{Access, Reader};
+use super::access::Reader;
 use super::code::Code;
 use super::origin::{Values, space};
+use super::step::Step;
 use super::{BackEnd, neighbours};
 use crate::ir::syntax::{Tokens, list, name, unquote};
 use crate::ir::{Block, Call, Function, Instruction, Module};
@@ -40,16 +41,6 @@ pub(super) struct SurveyedBlock<'a> {
     /// `None` out of scope.
     pub site: Option<Site>,
     pub steps: Vec<Step<'a>>,
-}
-
-pub(super) struct Step<'a> {
-    pub instruction: Instruction<'a>,
-    /// The code that gives `accesses` their values.
-    pub setup: String,
-    pub accesses: Vec<Access>,
-    /// The innermost first, and never empty if there are accesses.
-    pub frames: Vec<Location>,
-    pub callee: Option<usize>,
 }
 
 /// The width of the access at each place in the source, before neighbours were merged.
@@ -166,7 +157,9 @@ impl<'a> Survey<'a> {
             Some(_) => None,
         };
         self.escapes |= uncovered.is_some();
-        index.filter(|_| uncovered.is_none()).inspect(|&index| _ = self.callees.insert(index))
+        let callee = index.filter(|_| uncovered.is_none());
+        self.callees.extend(callee);
+        callee
     }
 }
 

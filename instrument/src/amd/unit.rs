@@ -1,7 +1,7 @@
 //! Writes a unit: copies of functions that share one site table and one set of probes.
 //!
 //! A kernel's unit holds its clone and the functions that it calls, so site ids are constants. A library holds the
-//! functions that other translation units may call; its ids start where the linker puts its ruler.
+//! functions that other translation units may call. Its ids are known only after linking: see [`Role::Ruler`].
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -15,7 +15,8 @@ use super::access::Access;
 use super::attributes::Attributes;
 use super::code::{Code, ORDERS, value};
 use super::manifest::{Manifest, PREFIX, Role};
-use super::survey::{Step, Survey, SurveyedBlock, Widths};
+use super::step::Step;
+use super::survey::{Survey, SurveyedBlock, Widths};
 use crate::device::{self, Shape};
 use crate::ir::Module;
 use crate::ir::syntax::{Items, Tokens, global, inside, list, name, offset};

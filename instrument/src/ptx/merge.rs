@@ -3,11 +3,26 @@
 //! Loads of one base register with no store between them, and stores with no other access between them, become one
 //! 16- or 8-byte access where the base is surely aligned. Three loads out of four words are enough.
 
-use omniprobe_transport::{AccessKind, Space};
+use omniprobe_transport::{AccessKind, Site, Space};
 use rustc_hash::FxHashMap;
 
+use super::access::Access;
 use super::addresses::Facts;
-use super::plan::Found;
+use super::token::Name;
+
+/// A register and how often it has been written so far, which together name a value within straight-line code.
+type Value<'a> = (Name<'a>, u32);
+
+/// An access, before it has a site.
+pub struct Found<'a> {
+    pub access: Access<'a>,
+    /// The base of the address, and the guard with its sense.
+    pub inputs: (Option<Value<'a>>, Option<(Value<'a>, bool)>),
+    /// The width in the PTX, if neighbours were merged into this access.
+    pub merged_from: Option<u32>,
+    pub statement: usize,
+    pub site: Site,
+}
 
 /// `accesses` are those of one stretch of straight-line code.
 pub fn merge<'a>(accesses: &mut Vec<Found<'a>>, facts: &Facts<'a>) {
@@ -17,7 +32,10 @@ pub fn merge<'a>(accesses: &mut Vec<Found<'a>>, facts: &Facts<'a>) {
         let access = &found.access;
         let mergeable = access.plain && access.space.is_some() && matches!(access.bytes, 4 | 8);
         let family = (access.kind, (access.kind != AccessKind::Read).then_some(found.inputs));
-        run += usize::from(last.replace(family) != Some(family));
+        if last != Some(family) {
+            run += 1;
+        }
+        last = Some(family);
         if mergeable {
             groups.entry((run, found.inputs)).or_default().push(index);
         }

@@ -12,7 +12,6 @@ mod increments;
 mod inline;
 mod merge;
 mod plan;
-mod probes;
 mod program;
 mod statement;
 mod token;
@@ -49,6 +48,19 @@ pub struct KernelClone {
     pub counters: abi::Counters,
     /// The original module's variables, whose addresses must follow the [`abi::Link`] in [`abi::LINK_SYMBOL`].
     pub variables: Vec<String>,
+}
+
+impl Program {
+    /// Makes the clone of the kernel whose symbol is `name`.
+    pub fn clone_kernel(&self, name: &str, options: &Options) -> Result<KernelClone, Error> {
+        let reach = self.reach(name)?;
+        let plan = plan::plan(self, &reach, options);
+        let (ptx, variables) = emit::module(self, &reach, &plan, options);
+        let own_limit = reach.functions[0].head.windows(2).find(|pair| pair[0].text == ".maxnreg");
+        let max_registers =
+            own_limit.and_then(|pair| pair[1].integer()).map_or(options.max_registers, |limit| limit as u32);
+        Ok(KernelClone { ptx, max_registers, sites: plan.sites, counters: plan.counters, variables })
+    }
 }
 
 /// Why a kernel has no clone, as a clause about the kernel.

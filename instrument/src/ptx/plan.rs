@@ -11,11 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::abi::{Counter, Counters};
 use super::access::{Access, Touch, touch};
 use super::addresses::{Fact, Facts};
+use super::merge::{self, Found};
 use super::program::{Function, Program, Reach};
 use super::statement::{Instruction, Statement};
 use super::token::{Binding, Name, Token, has_word};
 use super::unit::{SymbolKind, Unit, Variable, declared};
-use super::{Options, increments, merge};
+use super::{Options, increments};
 use crate::device::SECTOR_BYTES;
 use crate::sites::{ScopeRule, SiteBuilder};
 
@@ -45,20 +46,6 @@ pub struct Plan<'a> {
     pub counters: Counters,
     /// For each function, the probes by the index of the statement that they precede.
     pub probes: Vec<BTreeMap<usize, Vec<Probe<'a>>>>,
-}
-
-/// A register and how often it has been written so far, which together name a value within straight-line code.
-type Value<'a> = (Name<'a>, u32);
-
-/// An access, before it has a site.
-pub struct Found<'a> {
-    pub access: Access<'a>,
-    /// The base of the address, and the guard with its sense.
-    pub inputs: (Option<Value<'a>>, Option<(Value<'a>, bool)>),
-    /// The width in the PTX, if neighbours were merged into this access.
-    pub merged_from: Option<u32>,
-    statement: usize,
-    site: Site,
 }
 
 pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> Plan<'a> {

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Error;
 use super::statement::{self, Statement};
 use super::token::{Binding, Token};
 use super::unit::{Symbol, SymbolKind, Unit};
-use super::{Error, KernelClone, Options, emit, plan};
 
 /// One unit, or several that were linked together.
 #[derive(Debug)]
@@ -58,16 +58,6 @@ impl Program {
         })
     }
 
-    pub fn clone_kernel(&self, name: &str, options: &Options) -> Result<KernelClone, Error> {
-        let reach = self.reach(name)?;
-        let plan = plan::plan(self, &reach, options);
-        let (ptx, variables) = emit::module(self, &reach, &plan, options);
-        let own_limit = reach.functions[0].head.windows(2).find(|pair| pair[0].text == ".maxnreg");
-        let max_registers =
-            own_limit.and_then(|pair| pair[1].integer()).map_or(options.max_registers, |limit| limit as u32);
-        Ok(KernelClone { ptx, max_registers, sites: plan.sites, counters: plan.counters, variables })
-    }
-
     fn find(&self, unit: usize, name: &str) -> Option<Resolved<'_>> {
         let (name, symbol) = self.units[unit].symbols.get_key_value(name)?;
         Some(Resolved { unit, name, symbol })
@@ -85,7 +75,7 @@ impl Program {
         }
     }
 
-    fn reach(&self, kernel: &str) -> Result<Reach<'_>, Error> {
+    pub(super) fn reach(&self, kernel: &str) -> Result<Reach<'_>, Error> {
         let is_kernel =
             |found: &Resolved| matches!(found.symbol.kind, SymbolKind::Function { is_kernel: true, body: Some(_) });
         let mut definitions = (0..self.units.len()).filter_map(|unit| self.find(unit, kernel));

@@ -47,7 +47,7 @@ pub(super) struct Reader<'r, 'm, 'a> {
     back_end: BackEnd,
     code: &'r mut Code,
     accesses: Vec<Access>,
-    /// The address of the first access, whose place in the source stands in if the instruction has none.
+    /// The address of the first access. An instruction that has lost its line gets the line of this address.
     pointer: Option<&'a str>,
 }
 

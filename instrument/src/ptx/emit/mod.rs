@@ -3,14 +3,16 @@
 //! The module has no variables of the program's. It reads their addresses from a table, and reads `__constant__`
 //! ones through global memory, so that clone and original always see the same values.
 
+mod probes;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use self::probes::{EXAMPLE_FUNCTION, PREAMBLE};
 use super::Options;
 use super::abi::{self, Link, Orders};
 use super::inline::Library;
 use super::plan::{Plan, Probe};
-use super::probes::{EXAMPLE_FUNCTION, PREAMBLE};
 use super::program::{Function, Program, Reach, Resolved};
 use super::statement::{Instruction, Statement};
 use super::token::{Binding, Gap, Token, has_word};
@@ -31,7 +33,7 @@ macro_rules! line {
         $writer.out.push('\n');
     }};
 }
-pub(super) use line;
+use line;
 
 /// How the clone refers to one of the program's symbols.
 enum Spelling {

@@ -4,11 +4,11 @@ use omniprobe_arch::BANK_BYTES;
 use omniprobe_transport::record::Kind;
 use omniprobe_transport::{AccessKind, Space};
 
-use super::access::{Access, Condition};
-use super::emit::{Writer, line};
-use super::plan::Probe;
-use super::token::{Binding, Token};
+use super::{Writer, line};
 use crate::device;
+use crate::ptx::access::{Access, Condition};
+use crate::ptx::plan::Probe;
+use crate::ptx::token::{Binding, Token};
 
 /// The registers that the code below uses, beyond `%op_wave` and `%op_counters`.
 pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op_ticks, %op_symbol<4>;
