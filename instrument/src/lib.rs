@@ -7,6 +7,7 @@
 pub mod amd;
 mod device;
 mod ir;
+pub mod machine;
 pub mod ptx;
 pub mod scope;
 mod sites;

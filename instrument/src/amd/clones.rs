@@ -9,8 +9,8 @@ use omniprobe_codeobj::demangle;
 use omniprobe_transport::{DEVICE_ABI, Probes, SiteTable};
 use rustc_hash::FxHashMap;
 
-use super::machine;
 use super::manifest::{Manifest, Role, Unreadable, is_clone};
+use crate::machine;
 
 /// An instrumented copy of a kernel. It takes the original's explicit arguments, then a pointer to a `Descriptor`.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +110,7 @@ impl Clones {
         if !manifest.imports.is_empty() {
             self.add_libraries(&mut manifest, *probes)?;
         }
-        machine::match_sites(&self.code_object, original, &mut manifest.table);
+        machine::match_sites(&self.code_object, original, &mut manifest.table, is_clone);
         Ok(KernelClone { symbol: Role::Kernel.symbol(*probes, original), probes: *probes, sites: manifest.table })
     }
 

@@ -6,6 +6,7 @@ mod compilers;
 mod machine_code;
 mod oracle;
 mod plugins;
+mod survey;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

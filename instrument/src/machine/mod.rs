@@ -1,0 +1,11 @@
+//! What AMD's machine code tells about a kernel.
+//!
+//! `code` lists the instructions that a kernel can reach. From that list [`survey`] makes the sites of a kernel that has
+//! no clone, and `matching` names the instruction behind each site of a kernel that has one.
+
+mod code;
+mod matching;
+mod survey;
+
+pub(crate) use matching::match_sites;
+pub use survey::{Survey, survey};
