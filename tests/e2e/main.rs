@@ -4,6 +4,7 @@ mod cuda;
 mod emulator;
 mod instrument;
 mod launcher;
+mod libraries;
 mod outputs;
 mod triton;
 mod workflows;

@@ -10,6 +10,8 @@ use crate::{Clang, tool};
 pub enum Rocm {
     V6,
     V7,
+    /// With hipBLASLt, MIOpen and others of AMD's libraries too.
+    V7WithLibraries,
 }
 
 impl Rocm {
@@ -24,7 +26,11 @@ impl Rocm {
 
     /// The folder that holds its `bin`, `include` and `lib`.
     pub fn path(self) -> PathBuf {
-        tool(if self == Self::V6 { "rocm" } else { "rocm7" })
+        tool(match self {
+            Self::V6 => "rocm",
+            Self::V7 => "rocm7",
+            Self::V7WithLibraries => "amdlibs",
+        })
     }
 
     /// The compiler whose LLVM this release comes with.
@@ -42,11 +48,11 @@ impl Rocm {
             // HIP 6's headers use a macro that later compilers no longer define.
             (Self::V6, _) => flags.push("-D__AMDGCN_WAVEFRONT_SIZE=64".into()),
             // ROCm 7's device libraries are in a bitcode that clang 19 cannot read.
-            (Self::V7, Clang::V19) => {
+            (_, Clang::V19) => {
                 let libraries = Self::V6.path().join("amdgcn/bitcode");
                 flags.push(format!("--rocm-device-lib-path={}", libraries.display()).into());
             }
-            (Self::V7, _) => {}
+            _ => {}
         }
         flags
     }
@@ -56,7 +62,7 @@ impl Rocm {
         let lib = self.path().join("lib");
         let lib = lib.display();
         let mut flags = vec![format!("-L{lib}"), format!("-Wl,-rpath,{lib}")];
-        if self == Self::V7 {
+        if self != Self::V6 {
             flags.extend([
                 // Debian's libraries need its newer glibc, so the program starts through Debian's loader, and its
                 // search path holds for the libraries that they load in turn.
