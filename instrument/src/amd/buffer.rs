@@ -9,7 +9,7 @@ pub(super) struct BufferAddress<'a> {
     /// Only structured buffers have one.
     pub index: Option<&'a str>,
     pub lane_offset: &'a str,
-    /// The range check leaves this out.
+    /// AMD's manuals leave this out of the range check, but the hardware counts it, and rocBLAS's kernels rely on that.
     pub scalar_offset: &'a str,
     pub constant_offset: i64,
 }
@@ -27,7 +27,10 @@ impl BufferAddress<'_> {
         let base = value!(code, "and i64 {low}, {}", (1u64 << 48) - 1);
 
         let mut offset = value!(code, "add i32 {lane_offset}, {constant_offset}");
-        let mut in_range = value!(code, "icmp ult i32 {offset}, {records}");
+        let [checked, scalar_offset, limit] =
+            [&offset, *scalar_offset, &records].map(|part| value!(code, "zext i32 {part} to i64"));
+        let checked = value!(code, "add i64 {checked}, {scalar_offset}");
+        let mut in_range = value!(code, "icmp ult i64 {checked}, {limit}");
         if let Some(index) = index {
             let top = value!(code, "lshr i64 {low}, 48");
             let narrow = value!(code, "trunc i64 {top} to i32");
@@ -38,7 +41,7 @@ impl BufferAddress<'_> {
             let record = value!(code, "mul i32 {index}, {stride}");
             offset = value!(code, "add i32 {offset}, {record}");
         }
-        let [offset, scalar_offset] = [&offset, *scalar_offset].map(|part| value!(code, "zext i32 {part} to i64"));
+        let offset = value!(code, "zext i32 {offset} to i64");
         let start = value!(code, "add i64 {base}, {scalar_offset}");
         (value!(code, "add i64 {start}, {offset}"), code.only_if(&in_range, ORDERS))
     }

@@ -82,7 +82,7 @@ fn ir_of_other_front_ends_is_probed() {
         let kernels = ["masked", "gathered", "resource", "aggregate"].map(OsStr::new);
         let arguments = [&[module.as_os_str()][..], &kernels].concat();
         let analysis = Analysis::of(&mut probed("gfx942"), "MemoryAnalysis", &loader, &arguments);
-        assert_eq!(analysis.run.stdout, "1520\n64704\n32\n42\n");
+        assert_eq!(analysis.run.stdout, "1520\n64704\n16\n42\n");
         assert_eq!(
             analysis.lines(&["kernel", "space", "kind", "bytes", "executions", "lines_used", "bank_conflicts"]),
             [
@@ -93,7 +93,7 @@ fn ir_of_other_front_ends_is_probed() {
                 "gathered global write 8 1 4 0",
                 "masked global read 4 3 18 0",
                 "masked global write 16 1 2 0",
-                "resource global read/write 4 1 2 0",
+                "resource global read/write 4 1 1 0",
             ]
         );
     }

@@ -29,7 +29,7 @@ define amdgpu_kernel void @gathered(ptr addrspace(1) %in, ptr addrspace(1) %out)
   ret void
 }
 
-; A resource that is a pointer. Half the lanes of the atomic are past its 128 bytes.
+; A resource that is a pointer. With the scalar offset of 64, only 16 lanes of the atomic are within its 128 bytes.
 define amdgpu_kernel void @resource(ptr addrspace(1) %in, ptr addrspace(1) %out) {
   %t = call i32 @llvm.amdgcn.workitem.id.x()
   %offset = shl i32 %t, 2
