@@ -70,7 +70,7 @@ fn a_generic_target_runs_where_hip_knows_it() {
     is_refused(&mut case("gfx90a", &build, "launch"), "gfx9-4-generic", "rebuild with --offload-arch=gfx90a");
     match Rocm::chosen() {
         Rocm::V6 => is_refused(&mut case("gfx942", &build, "launch"), "gfx9-4-generic", "use ROCm 6.4 or later"),
-        Rocm::V7 => passes(&mut case("gfx942", &build, "launch"), "launch"),
+        Rocm::V7 | Rocm::V7WithLibraries => passes(&mut case("gfx942", &build, "launch"), "launch"),
     }
 }
 
