@@ -22,6 +22,7 @@ pub trait Analyzer: Send + Sync + 'static {
     /// A dispatch is analysed if it has any of the probes named here.
     fn needs(&self) -> Needs;
 
+    /// The state with which one thread starts on a dispatch.
     fn begin(&self, dispatch: &Dispatch) -> Self::State;
 
     /// Rows that are too many to keep, such as a log's, can be handed to `rows` at once.
@@ -36,6 +37,7 @@ pub type Rows<'a> = dyn FnMut(&[Value]) + 'a;
 
 /// Anything that can list its rows.
 pub trait Table: 'static {
+    /// Hands each row to `rows`.
     fn rows(&self, rows: &mut Rows);
 }
 
@@ -50,13 +52,17 @@ impl Table for Vec<Vec<Value<'static>>> {
     }
 }
 
+/// One column of an analyzer's table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {
+    /// Its name in every format.
     pub name: String,
+    /// The kind of its values.
     pub kind: ColumnKind,
 }
 
 impl Column {
+    /// A column with these fields.
     pub fn new(name: impl Into<String>, kind: ColumnKind) -> Self {
         Self { name: name.into(), kind }
     }
@@ -70,20 +76,32 @@ impl Column {
 /// Which [`Value`] a column holds. Any column may also hold [`Value::Null`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnKind {
+    /// [`Value::Text`].
     Text,
+    /// [`Value::Unsigned`].
     Unsigned,
+    /// [`Value::Signed`].
     Signed,
+    /// [`Value::Float`].
     Float,
+    /// [`Value::List`].
     List,
 }
 
+/// One cell of a row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value<'a> {
+    /// No value.
     Null,
+    /// Any text. Each format escapes it.
     Text(std::borrow::Cow<'a, str>),
+    /// A whole number from 0 up.
     Unsigned(u64),
+    /// A whole number.
     Signed(i64),
+    /// Any number. CSV and JSON leave out one that is not finite.
     Float(f64),
+    /// Whole numbers, such as the address of each lane.
     List(&'a [u64]),
 }
 

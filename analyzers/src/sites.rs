@@ -27,6 +27,7 @@ impl Deref for SiteRef {
     }
 }
 
+/// The word for a space in tables: `global`, `lds` or `scratch`.
 pub fn space_name(space: Space) -> &'static str {
     match space {
         Space::Global => "global",
@@ -35,6 +36,7 @@ pub fn space_name(space: Space) -> &'static str {
     }
 }
 
+/// AMD's word for a kind of access, such as `read/write`.
 pub fn kind_name(kind: AccessKind) -> &'static str {
     match kind {
         AccessKind::Unspecified => "unspecified memory operation",

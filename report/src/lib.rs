@@ -1,42 +1,33 @@
-//! Every output format, and the [`Session`] that runs analyzers and writes their results.
+//! Runs analyzers and writes their results, and reads stored results back.
 //!
-//! A session has one job for each analyzer. A job writes rows as they come (`rows`: CSV, JSON lines, Parquet), or a
-//! piece for each dispatch (`json`, `text`), or one report of the run's summary at the end. Each has a `destination`,
-//! which replaces an earlier file only once the new one is whole.
-//!
-//! [`Partitioned`] gives each rank a session of its own. [`Sums`] reads stored results back, to merge or to [`Diff`].
+//! A [`Session`] runs the analyzers that are [`Selected`] and writes them in an [`OutputFormat`]. [`Partitioned`] gives
+//! each rank a session of its own. [`Sums`] reads stored results, to merge them or to [`Diff`] them.
 
-mod builtin;
-mod coverage;
+// Each folder imports only from those that follow it here:
+//
+// - `session` runs analyzers, splits a run by rank, and judges it against limits.
+// - `compare` reads stored results and compares them.
+// - `format` renders rows and summaries.
+// - `destination` is a file or a stream. It replaces an earlier file only once the new one is whole.
+//
+// `error`, `flags` and `lock` serve them all, and `compat` stands above them.
+
+#![deny(missing_docs)]
+
+mod compare;
+mod compat;
 mod destination;
-mod diff;
-mod durations;
+mod error;
+mod flags;
 mod format;
-mod gate;
-mod html;
-mod job;
-mod json;
-mod label;
-mod options;
-mod partition;
-mod perfetto;
-mod picture;
-mod rows;
-mod sarif;
+mod lock;
 mod session;
-mod single;
-mod sums;
-mod text;
 
-pub use builtin::Builtin;
-pub use diff::{Diff, Leniency};
-pub use format::Format;
-pub use gate::Limit;
-pub use options::{OpenError, Options, Selected};
-pub use partition::{Partitioned, PathPattern};
-pub use session::{Ending, Session};
-pub use single::{Single, WriteError};
-pub use sums::{ReadError, Sums};
+pub use compare::{Diff, Leniency, ReadError, Single, Sums, WriteError};
+pub use compat::Builtin;
+pub use error::SetupError;
+pub use format::{Format, OpenError, OutputFormat};
+pub use session::{Conclusion, Ending, Limit, Options, Partitioned, PathPattern, Selected, Session, default_analyzers};
 
 #[cfg(test)]
 mod tests;

@@ -2,6 +2,7 @@
 
 mod sketch;
 mod state;
+mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -14,11 +15,13 @@ use rustc_hash::FxHashMap;
 pub use self::sketch::Sketch;
 pub use self::state::BlockState;
 use self::state::Load;
+pub use self::summary::BlockSummary;
 pub use self::table::{BlockRow, BlockTable, Executions, Unit, UnitId};
 use crate::ColumnKind::{Float, Text, Unsigned};
 use crate::cpu::with_best_instructions;
 use crate::{Analyzer, Column, Rows, SiteRef};
 
+/// Times each basic block, and counts the lanes that are idle in it.
 #[derive(Clone, Copy, Debug)]
 pub struct BasicBlockAnalysis;
 

@@ -3,6 +3,7 @@
 /// Each power of two is cut into this many buckets, so a quantile is off by at most 1 part in 64.
 const STEPS: u64 = 32;
 
+/// The distribution of many values, from which percentiles can be estimated.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sketch {
     count: u64,
@@ -14,6 +15,7 @@ pub struct Sketch {
 }
 
 impl Sketch {
+    /// Counts one value.
     #[inline(always)]
     pub fn add(&mut self, value: u64) {
         let shift = (value / STEPS).max(1).ilog2();
@@ -28,6 +30,7 @@ impl Sketch {
         self.total = self.total.saturating_add(value);
     }
 
+    /// Adds all the values of another sketch.
     pub fn absorb(&mut self, other: &Self) {
         self.buckets.resize(self.buckets.len().max(other.buckets.len()), 0);
         self.buckets.iter_mut().zip(&other.buckets).for_each(|(count, more)| *count += more);
@@ -37,18 +40,22 @@ impl Sketch {
         self.total = self.total.saturating_add(other.total);
     }
 
+    /// The number of values.
     pub fn count(&self) -> u64 {
         self.count
     }
 
+    /// Their sum.
     pub fn total(&self) -> u64 {
         self.total
     }
 
+    /// The least value, if there is any.
     pub fn min(&self) -> Option<u64> {
         (self.count > 0).then_some(self.min)
     }
 
+    /// The greatest value, if there is any.
     pub fn max(&self) -> Option<u64> {
         (self.count > 0).then_some(self.max)
     }

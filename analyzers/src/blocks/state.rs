@@ -34,6 +34,7 @@ pub(super) struct Load {
     pub ticks: u64,
 }
 
+/// What one thread has counted of one dispatch's blocks.
 #[derive(Default)]
 pub struct BlockState {
     /// By site.

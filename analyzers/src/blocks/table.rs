@@ -4,15 +4,20 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 
 use omniprobe_transport::BlockSite;
+use omniprobe_transport::text::printable;
 
-use super::Sketch;
+use super::sketch::Sketch;
+use crate::words::base_name;
 use crate::{Rows, SiteRef, Table};
 
+/// The blocks of one kernel, and the compute units that ran them.
 #[derive(Clone, Debug, Default)]
 pub struct BlockTable {
     /// The blocks that ran, by file and line.
     pub rows: Vec<BlockRow>,
+    /// The lanes in a wave.
     pub wave_size: u32,
+    /// What ran on each compute unit.
     pub units: BTreeMap<UnitId, Unit>,
     /// Whether there were too many workgroups to list them all.
     pub omits_workgroups: bool,
@@ -20,12 +25,16 @@ pub struct BlockTable {
     pub includes_probe_time: bool,
 }
 
+/// One basic block.
 #[derive(Clone, Debug)]
 pub struct BlockRow {
+    /// Where it starts.
     pub site: SiteRef,
+    /// How often and how long it ran.
     pub executions: Executions,
 }
 
+/// The sums over waves' passes through one block.
 #[derive(Clone, Debug, Default)]
 pub struct Executions {
     /// Waves' entries into the block.
@@ -39,14 +48,18 @@ pub struct Executions {
 /// A compute unit, or an SM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct UnitId {
+    /// The chiplet.
     pub xcc: u8,
+    /// The shader engine within the chiplet.
     pub shader_engine: u8,
+    /// The unit within the shader engine.
     pub compute_unit: u16,
 }
 
 /// What ran on one compute unit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unit {
+    /// The number of waves that it ran.
     pub waves: u64,
     /// The durations of its waves' blocks, summed.
     pub ticks: u64,
@@ -65,12 +78,23 @@ impl Executions {
 }
 
 impl BlockRow {
+    /// The block's index, last line and instructions.
     pub fn block(&self) -> &BlockSite {
         self.site.block().expect("rows are made for block sites only")
     }
 
+    /// The sum of its durations.
     pub fn duration(&self) -> u64 {
         self.executions.durations.total()
+    }
+
+    /// Such as `k.hip:10-14`, without the folder.
+    pub fn lines(&self) -> String {
+        let (file, start) = (printable(base_name(&self.site.location)), self.site.location.line);
+        match self.block().end_line {
+            end if end > start => format!("{file}:{start}-{end}"),
+            _ => format!("{file}:{start}"),
+        }
     }
 
     /// How often each operation ran, most first. Vector instructions count once for each active lane.
@@ -98,6 +122,7 @@ impl BlockRow {
 }
 
 impl BlockTable {
+    /// The sum of all blocks' durations.
     pub fn duration(&self) -> u64 {
         self.rows.iter().fold(0, |total, row| total.saturating_add(row.duration()))
     }
@@ -115,6 +140,13 @@ impl BlockTable {
     pub fn shares(&self) -> impl Iterator<Item = (&BlockRow, f64)> {
         let total = self.duration().max(1) as f64;
         self.rows.iter().map(move |row| (row, row.duration() as f64 / total))
+    }
+
+    /// The same as [`BlockTable::shares`], with the longest duration first.
+    pub fn hottest(&self) -> Vec<(&BlockRow, f64)> {
+        let mut rows: Vec<_> = self.shares().collect();
+        rows.sort_by_key(|(row, _)| Reverse(row.duration()));
+        rows
     }
 
     /// Adds another dispatch of the same kernel.

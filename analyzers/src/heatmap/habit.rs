@@ -5,7 +5,7 @@ use omniprobe_transport::{AccessKind, Allocation};
 
 use super::spread::{Spread, directions};
 use super::table::{Accesses, BufferHeat};
-use super::tiles::Tiles;
+use crate::raster::Tiles;
 
 /// A site's last access with evenly spaced lanes. Its next one mostly differs only in where it lies in the buffer.
 #[derive(Clone, Copy, Default)]

@@ -1,13 +1,13 @@
 //! Heatmap: accesses to global memory by page, by buffer and over time. It also sums AMD's time intervals.
 
 mod habit;
-mod raster;
+mod pictures;
 mod spread;
 mod state;
+mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
-mod tiles;
 mod timeline;
 mod touched;
 
@@ -16,15 +16,18 @@ use std::collections::btree_map::Entry;
 
 use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes};
 
-pub use self::raster::{Cell, Raster};
 pub use self::state::HeatState;
+pub use self::summary::HeatSummary;
 pub use self::table::{Accesses, BufferHeat, HeatTable, Intervals, Stray};
 pub use self::timeline::Timeline;
 pub use self::touched::Touched;
 use crate::ColumnKind::{Text, Unsigned};
 use crate::cpu::with_best_instructions;
+use crate::raster::Tiles;
+pub use crate::raster::{Cell, Raster};
 use crate::{Analyzer, Column, Rows, SiteRef, buffers};
 
+/// Counts accesses to global memory by page, by buffer and over time.
 #[derive(Clone, Copy, Debug)]
 pub struct Heatmap {
     /// A power of two.
@@ -69,7 +72,7 @@ impl Analyzer for Heatmap {
 
     fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<HeatState>) -> HeatTable {
         let mut table = HeatTable { page_bytes: self.page_bytes, ..HeatTable::default() };
-        let (mut pages, mut by_allocation, mut strays) = (tiles::Tiles::default(), BTreeMap::new(), BTreeMap::new());
+        let (mut pages, mut by_allocation, mut strays) = (Tiles::default(), BTreeMap::new(), BTreeMap::new());
         for state in states {
             state.pages.cells().for_each(|(_, page, accesses)| *pages.at(0, page) += accesses);
             for (allocation, buffer) in state.buffers {

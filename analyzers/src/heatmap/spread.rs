@@ -2,8 +2,8 @@
 
 use omniprobe_transport::{AccessKind, Allocation};
 
-use super::raster::{Directions, Raster};
 use super::table::BufferHeat;
+use crate::raster::{Directions, Raster};
 
 /// Lanes of one access, whose first bytes lie from `low` to `high`.
 #[derive(Clone, Copy)]

@@ -8,16 +8,17 @@ use rustc_hash::FxHashMap;
 
 use super::Heatmap;
 use super::habit::Habit;
-use super::raster::Raster;
 use super::spread::Spread;
 use super::table::{Accesses, BufferHeat, Intervals};
-use super::tiles::Tiles;
 use crate::buffers;
 use crate::cpu::with_best_instructions;
 use crate::model::{active_addresses, is_one_run, strided_bounds};
+use crate::raster::Raster;
+use crate::raster::Tiles;
 
 const RECENT_SITES: usize = 64;
 
+/// What one thread has counted of one dispatch's accesses.
 pub struct HeatState {
     page_shift: u32,
     pictures: bool,

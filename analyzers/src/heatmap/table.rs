@@ -5,8 +5,8 @@ use std::ops::AddAssign;
 
 use omniprobe_transport::{AccessKind, Allocation};
 
-use super::raster::Raster;
 use super::touched::Touched;
+use crate::raster::Raster;
 use crate::{Rows, SiteRef, Table};
 
 /// Buffers that a sum over dispatches keeps.
@@ -17,6 +17,7 @@ pub(super) const MAX_BUFFERS: usize = 64;
 pub struct Accesses(pub(super) [u64; 4]);
 
 impl Accesses {
+    /// The accesses of all kinds.
     pub fn total(&self) -> u64 {
         self.0.iter().sum()
     }
@@ -38,8 +39,10 @@ impl AddAssign for Accesses {
     }
 }
 
+/// The accesses of one kernel to global memory.
 #[derive(Clone, Debug, Default)]
 pub struct HeatTable {
+    /// The size of a page.
     pub page_bytes: u64,
     /// By first address. An access counts for the page of its first byte.
     pub pages: BTreeMap<u64, Accesses>,
@@ -47,18 +50,24 @@ pub struct HeatTable {
     pub buffers: Vec<BufferHeat>,
     /// Whether a sum had more buffers than it keeps.
     pub omits_buffers: bool,
+    /// The sites that went outside every allocation.
     pub strays: Vec<Stray>,
     /// What lies in no known buffer, by address.
     pub elsewhere: Raster,
+    /// The sums of AMD's time intervals, if there were any.
     pub intervals: Option<Intervals>,
 }
 
+/// The accesses to one allocation.
 #[derive(Clone, Debug)]
 pub struct BufferHeat {
     /// In a sum, the first that had this name and size.
     pub allocation: Allocation,
+    /// Its name, after the kernel arguments that point into it.
     pub name: String,
+    /// Its reads and writes.
     pub accesses: Accesses,
+    /// Which of its bytes were accessed.
     pub touched: Touched,
     /// By offset. Empty unless [`super::Heatmap::pictures`] is set.
     pub raster: Raster,
@@ -67,8 +76,11 @@ pub struct BufferHeat {
 /// One site's accesses that were not wholly inside any allocation.
 #[derive(Clone, Debug)]
 pub struct Stray {
+    /// The site.
     pub site: SiteRef,
+    /// The number of lanes' accesses.
     pub accesses: u64,
+    /// The lowest address among them.
     pub lowest_address: u64,
     /// The name and size of the buffer that starts nearest below that address, and the address's offset in it.
     pub after: Option<(String, u64, u64)>,
@@ -77,9 +89,13 @@ pub struct Stray {
 /// The sums of AMD's time-interval report, in clock ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Intervals {
+    /// The number of intervals.
     pub count: u64,
+    /// The sum of their lengths.
     pub total: u64,
+    /// The earliest start.
     pub first_start: u64,
+    /// The latest end.
     pub last_stop: u64,
 }
 
@@ -158,6 +174,7 @@ impl HeatTable {
         }
     }
 
+    /// The address of the last byte of the page that starts at `page`.
     pub fn last_address(&self, page: u64) -> u64 {
         page + (self.page_bytes - 1)
     }

@@ -9,9 +9,12 @@ use super::table::HeatTable;
 /// Dispatches whose kernels are remembered, to label the time axis.
 const NAMED_DISPATCHES: usize = 32;
 
+/// The accesses of one process's dispatches, laid end to end in time.
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
+    /// The process.
     pub process: Arc<Process>,
+    /// The number of its dispatches that accessed global memory.
     pub dispatches: u64,
     /// The ids and kernels of the first dispatches.
     pub first_dispatches: Vec<(u64, Arc<Kernel>)>,
@@ -20,8 +23,19 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// The time that each dispatch takes in the rasters.
     pub const DISPATCH_TIME: u64 = 1 << 16;
 
+    /// The timeline of `process`, which is added to the list if it is new.
+    pub(crate) fn of<'a>(timelines: &'a mut Vec<Self>, process: &Arc<Process>) -> &'a mut Self {
+        let index = timelines.iter().position(|timeline| timeline.process == *process).unwrap_or(timelines.len());
+        if index == timelines.len() {
+            timelines.push(Self { process: process.clone(), ..Self::default() });
+        }
+        &mut timelines[index]
+    }
+
+    /// Adds the next dispatch, unless its rasters are empty.
     pub fn push(&mut self, dispatch: &Dispatch, table: &HeatTable) {
         let Some((first, last)) = table.times() else { return };
         let start = self.dispatches * Self::DISPATCH_TIME;

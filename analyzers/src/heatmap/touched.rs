@@ -2,6 +2,7 @@
 
 const MAX_BITS: u64 = 1 << 20;
 
+/// Which parts of one buffer were accessed.
 #[derive(Clone, Debug)]
 pub struct Touched {
     bytes: u64,

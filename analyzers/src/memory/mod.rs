@@ -1,24 +1,34 @@
 //! MemoryAnalysis: excess cache lines and LDS bank conflicts for each place in the source.
 
+mod evidence;
+mod lane_pattern;
 mod patterns;
+mod remedy;
+mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
 
 use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes, Record, SiteTable, Space};
 
+pub(crate) use self::evidence::WastefulRow;
+pub use self::lane_pattern::LanePattern;
 use self::patterns::Patterns;
+pub use self::remedy::{Layout, Proposal, Remedy};
+pub use self::summary::{MemorySummary, RULES, named_figures, rate, rule};
 pub use self::table::{Example, MemoryRow, MemoryTable};
 use crate::ColumnKind::{Text, Unsigned};
 use crate::model::{Model, Operation};
 use crate::{Analyzer, Column, Rows, SiteRef, buffers};
 
+/// Counts the excess cache lines and the bank conflicts of each access site.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MemoryAnalysis {
     /// Whether rows keep the lane patterns that findings are made from.
     pub examples: bool,
 }
 
+/// What one thread has counted of one dispatch's accesses.
 pub struct MemoryState {
     model: &'static Model,
     /// For each site and space, one more than its index in `sites`, or 0. Most sites of a large kernel stay 0.

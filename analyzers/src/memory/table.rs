@@ -16,6 +16,7 @@ const BUFFER_NAMES: usize = 4;
 /// Rows by file, line and column.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryTable {
+    /// A row for each place, space, kind and width.
     pub rows: Vec<MemoryRow>,
     /// Executions that reached scratch memory, which has no model.
     pub scratch_executions: u64,
@@ -26,7 +27,9 @@ pub struct MemoryTable {
 pub struct MemoryRow {
     /// The first of them.
     pub site: SiteRef,
+    /// The memory that they reached.
     pub space: Space,
+    /// The sums over their executions.
     pub figures: Figures,
     /// Distinct lane patterns. Their executions add up to the row's only if there were few, and none was counted on
     /// the device. Empty unless [`super::MemoryAnalysis::examples`] is set.
@@ -38,6 +41,7 @@ pub struct MemoryRow {
 /// A lane pattern that a site showed.
 #[derive(Clone, Debug)]
 pub struct Example {
+    /// The site that showed it.
     pub site: SiteRef,
     pub(super) space: Space,
     pub(super) pattern: Pattern,
@@ -55,10 +59,12 @@ impl Example {
         self.pattern.cost
     }
 
+    /// The number of executions that had this pattern.
     pub fn executions(&self) -> u64 {
         self.pattern.executions
     }
 
+    /// The kind, the widths and the machine instruction.
     pub fn operation(&self) -> &AccessSite {
         access_site(&self.site)
     }
@@ -122,6 +128,12 @@ impl MemoryTable {
         }
     }
 
+    /// The rows that have excess lines or conflicts.
+    pub fn wasteful_rows(&self) -> impl Iterator<Item = &MemoryRow> {
+        self.rows.iter().filter(|row| row.figures.waste() > 0)
+    }
+
+    /// The sum of all rows.
     pub fn total(&self) -> Figures {
         let mut total = Figures::default();
         self.rows.iter().for_each(|row| total += row.figures);

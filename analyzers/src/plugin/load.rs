@@ -11,21 +11,28 @@ const MAX_COLUMNS: usize = 1024;
 /// What a handler library for AMD's tool exports, mangled or not.
 const AMD_ENTRY: &[u8] = b"getMessageHandlers";
 
+/// Why a library cannot be used as an analyzer.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
+    /// The file cannot be read.
     #[error(transparent)]
     Unreadable(#[from] std::io::Error),
+    /// It has the interface of AMD's Omniprobe.
     #[error(
         "it is a handler for AMD's Omniprobe, whose C++ interface is not a stable one; port it to omniprobe_analyzer.h, \
          as docs/analyzers.md shows"
     )]
     AmdHandler,
+    /// The dynamic loader refused it, for this reason.
     #[error("{0}")]
     Loader(String),
+    /// It lacks the entry function.
     #[error("it does not export {}; omniprobe_analyzer.h declares it", sys::ENTRY)]
     NoEntry,
+    /// It was built for this other version of the header.
     #[error("it was built for version {0} of omniprobe_analyzer.h, and this is version {v}; build it again", v = sys::VERSION)]
     Version(u32),
+    /// Its table of functions and columns is wrong in this way.
     #[error("its omniprobe_analyzer {0}")]
     Invalid(&'static str),
 }

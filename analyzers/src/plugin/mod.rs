@@ -12,6 +12,7 @@ pub use self::load::LoadError;
 use crate::model::active_addresses;
 use crate::{Analyzer, Column, ColumnKind, Rows, Value};
 
+/// An analyzer that has been loaded from a shared library.
 pub struct Plugin {
     name: String,
     columns: Vec<Column>,
@@ -23,6 +24,7 @@ pub struct Plugin {
     release: sys::Release,
 }
 
+/// A state of the library's own, which is released when this is dropped.
 pub struct PluginState {
     state: *mut c_void,
     release: sys::Release,

@@ -1,25 +1,35 @@
-//! A whole run, summed per kernel. Its size grows with kernels and sites, not with dispatches.
+//! The kernels of a run, their gaps and their variants. Its size grows with kernels and sites, not with dispatches.
 
+mod gap;
 mod variants;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use omniprobe_transport::{Dispatch, Kernel, Outcome, Process, WorkgroupFilter};
+use omniprobe_transport::text::printable;
+use omniprobe_transport::{Dispatch, Kernel, Process};
 use rustc_hash::FxHashMap;
 
-pub use self::variants::{Problem, Variant, Variants};
+pub use self::gap::Gap;
+pub use self::variants::{Problem, Variant, Variants, is_shape_name, variant_name};
 use crate::blocks::BlockTable;
 use crate::heatmap::{HeatTable, Timeline};
 use crate::memory::MemoryTable;
+use crate::section::Subject;
+use crate::words::{count, process_name};
 
 /// Distinct gaps that are kept for each kernel.
 const MAX_GAPS: usize = 8;
 
+/// What a run knows of its kernels, whichever analyzers it has.
+///
+/// The fields for tables and timelines are for a program that runs the built-in analyzers by itself. A session leaves
+/// them empty, since each of its analyzers keeps [sums of its own](crate::section::Summarize).
 #[derive(Debug, Default)]
 pub struct Summary {
     /// In the order in which they first ended.
     pub kernels: Vec<KernelSummary>,
+    /// The times and the waste of each kernel's variants.
     pub variants: Variants,
     /// One for each process, if the heatmap is to be drawn.
     pub timelines: Vec<Timeline>,
@@ -32,12 +42,17 @@ pub struct Summary {
 /// One kernel in one process. Kernels that share a name but not their code or variant have one each.
 #[derive(Clone, Debug, Default)]
 pub struct KernelSummary {
+    /// The kernel, with all the sites that have been learnt.
     pub kernel: Arc<Kernel>,
+    /// The process that launched it.
     pub process: Arc<Process>,
-    /// The id, grid, workgroup size and LDS size of the first instrumented dispatch.
+    /// The id of the first instrumented dispatch.
     pub first_dispatch: u64,
+    /// That dispatch's workgroups in each dimension.
     pub grid: [u32; 3],
+    /// That dispatch's workgroup size.
     pub workgroup_size: [u32; 3],
+    /// That dispatch's static and dynamic LDS.
     pub lds_bytes: u32,
     /// Instrumented dispatches.
     pub dispatches: u64,
@@ -45,56 +60,12 @@ pub struct KernelSummary {
     pub counted: bool,
     /// What dispatches lack, and how many lack it.
     pub gaps: BTreeMap<Gap, u64>,
-    /// Each analyzer's sums, if it ran on this kernel.
+    /// MemoryAnalysis's sums, if it ran on this kernel.
     pub memory: Option<MemoryTable>,
+    /// Heatmap's sums, if it ran on this kernel.
     pub heat: Option<HeatTable>,
+    /// BasicBlockAnalysis's sums, if it ran on this kernel.
     pub blocks: Option<BlockTable>,
-}
-
-/// Why a dispatch's figures are not those of the whole dispatch.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gap {
-    /// Records were lost, for the reason given.
-    Incomplete(String),
-    /// The kernel's clone has no probes for the analyzer named.
-    Unprobed(String),
-    /// Only the workgroups in these ranges were kept: `x=0:4 y=1:2`.
-    Filtered(String),
-    /// One workgroup in so many was kept.
-    Sampled(u32),
-}
-
-impl Gap {
-    /// The gaps that hold for every analyzer.
-    pub fn of(dispatch: &Dispatch, outcome: Option<&Outcome>) -> Vec<Self> {
-        let WorkgroupFilter { start, end, sample_every } = dispatch.filter;
-        let narrowed = (0..3).filter(|&axis| (start[axis], end[axis]) != (0, u32::MAX));
-        let ranges: Vec<_> = narrowed.map(|at| format!("{}={}:{}", ["x", "y", "z"][at], start[at], end[at])).collect();
-        let incomplete = outcome.and_then(|outcome| outcome.incomplete.clone()).map(Self::Incomplete);
-        let filtered = (!ranges.is_empty()).then(|| Self::Filtered(ranges.join(" ")));
-        let sampled = (sample_every > 1).then_some(Self::Sampled(sample_every));
-        [incomplete, filtered, sampled].into_iter().flatten().collect()
-    }
-
-    pub fn is_loss(&self) -> bool {
-        matches!(self, Self::Incomplete(_))
-    }
-
-    /// Whether the user asked for it.
-    pub fn is_chosen(&self) -> bool {
-        matches!(self, Self::Filtered(_) | Self::Sampled(_))
-    }
-}
-
-impl std::fmt::Display for Gap {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Incomplete(reason) => write!(f, "incomplete: {reason}"),
-            Self::Unprobed(analyzer) => write!(f, "not analysed: the kernel has no probes for {analyzer}"),
-            Self::Filtered(ranges) => write!(f, "filtered: workgroups {ranges}"),
-            Self::Sampled(every) => write!(f, "sampled: 1 workgroup in {every}"),
-        }
-    }
 }
 
 impl Summary {
@@ -122,12 +93,30 @@ impl Summary {
         index
     }
 
+    /// The timeline of `process`, which is added to [`Summary::timelines`] if it is new.
     pub fn timeline(&mut self, process: &Arc<Process>) -> &mut Timeline {
-        let index = self.timelines.iter().position(|timeline| timeline.process == *process).unwrap_or_else(|| {
-            self.timelines.push(Timeline { process: process.clone(), ..Timeline::default() });
-            self.timelines.len() - 1
-        });
-        &mut self.timelines[index]
+        Timeline::of(&mut self.timelines, process)
+    }
+
+    /// The kernels as analyzers' summaries are asked about them, by process and first dispatch.
+    pub fn subjects(&self) -> Vec<Subject<'_>> {
+        let mut namesakes: FxHashMap<(&Process, &str), u32> = FxHashMap::default();
+        for kernel in &self.kernels {
+            *namesakes.entry((&kernel.process, &kernel.kernel.name)).or_default() += 1;
+        }
+        let several_processes = self.has_several_processes();
+        let mut subjects = Vec::new();
+        for (index, kernel) in self.kernels.iter().enumerate() {
+            let has_variants =
+                kernel.kernel.variant.is_some() || namesakes[&(&*kernel.process, &*kernel.kernel.name)] > 1;
+            let mut notes = Vec::from_iter(has_variants.then(|| format!("variant {}", kernel.variant())));
+            notes.extend(several_processes.then(|| process_name(&kernel.process)));
+            notes.extend((kernel.dispatches > 1).then(|| format!("sum of {}", count(kernel.dispatches, "dispatch"))));
+            notes.extend(kernel.gaps.keys().map(Gap::to_string));
+            subjects.push(kernel.subject(index, notes.iter().map(|note| printable(note).into()).collect()));
+        }
+        subjects.sort_by_key(|subject| (subject.process.pid, subject.first_dispatch));
+        subjects
     }
 
     /// Instrumented dispatches.
@@ -135,12 +124,29 @@ impl Summary {
         self.kernels.iter().map(|kernel| kernel.dispatches).sum()
     }
 
+    /// Whether the kernels belong to more than one process.
     pub fn has_several_processes(&self) -> bool {
         self.kernels.windows(2).any(|pair| pair[0].process != pair[1].process)
     }
 }
 
 impl KernelSummary {
+    pub(crate) fn subject(&self, index: usize, notes: Vec<String>) -> Subject<'_> {
+        Subject {
+            index,
+            kernel: &self.kernel,
+            process: &self.process,
+            first_dispatch: self.first_dispatch,
+            grid: self.grid,
+            workgroup_size: self.workgroup_size,
+            lds_bytes: self.lds_bytes,
+            dispatches: self.dispatches,
+            counted: self.counted,
+            has_loss: self.gaps.keys().any(Gap::is_loss),
+            notes,
+        }
+    }
+
     fn is(&self, process: &Process, kernel: &Kernel) -> bool {
         fn identity(kernel: &Kernel) -> impl PartialEq {
             (&kernel.symbol, &kernel.name, &kernel.variant, &kernel.gpu.architecture)
@@ -148,6 +154,7 @@ impl KernelSummary {
         *self.process == *process && identity(&self.kernel) == identity(kernel)
     }
 
+    /// Counts one more dispatch that has this gap.
     pub fn add_gap(&mut self, gap: Gap) {
         // Reasons can hold counts, and so differ for every dispatch.
         let crowded = self.gaps.len() >= MAX_GAPS && !self.gaps.contains_key(&gap);
@@ -156,17 +163,8 @@ impl KernelSummary {
         *self.gaps.entry(gap).or_default() += 1;
     }
 
+    /// The [`variant_name`] of its first dispatch.
     pub fn variant(&self) -> String {
         variant_name(&self.kernel, self.grid, self.workgroup_size)
-    }
-}
-
-/// The autotuner's configuration, or else the grid, the workgroup size and the code hash.
-pub fn variant_name(kernel: &Kernel, grid: [u32; 3], workgroup_size: [u32; 3]) -> String {
-    let size = |[x, y, z]: [u32; 3]| format!("{x}x{y}x{z}");
-    match &kernel.variant {
-        Some(variant) => variant.clone(),
-        None if grid == [0; 3] && kernel.code_hash == 0 => String::new(),
-        None => format!("grid {} workgroup {} code {:016x}", size(grid), size(workgroup_size), kernel.code_hash),
     }
 }

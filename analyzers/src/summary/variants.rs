@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use omniprobe_transport::{Argument, Dispatch, Kernel, Process, Timing};
 
-use super::variant_name;
 use crate::model::Figures;
 
 /// For one kernel. An argument that counts iterations would otherwise make a problem of every dispatch.
@@ -14,6 +13,7 @@ const MAX_VARIANTS: usize = 1024;
 /// An 8-byte argument from here on is taken for a pointer.
 const LOWEST_POINTER: u64 = 1 << 40;
 
+/// The variants of all kernels.
 #[derive(Debug, Default)]
 pub struct Variants {
     /// By the kernel's name without its template arguments and parameters.
@@ -25,28 +25,59 @@ pub struct Variants {
 /// The dispatches of one process that had the same scalar arguments.
 #[derive(Debug)]
 pub struct Problem {
+    /// The process.
     pub process: Arc<Process>,
+    /// The arguments that are not pointers.
     pub scalars: Vec<Argument>,
+    /// In the order in which they first ran.
     pub variants: Vec<Variant>,
 }
 
+/// One kernel's code with one shape of launch.
 #[derive(Debug, Default)]
 pub struct Variant {
+    /// The kernel.
     pub kernel: Arc<Kernel>,
+    /// Its workgroups in each dimension.
     pub grid: [u32; 3],
+    /// Its workgroup size.
     pub workgroup_size: [u32; 3],
-    /// Dispatches that ran uninstrumented, and their shortest and total time in nanoseconds.
+    /// The number of dispatches that ran without probes.
     pub timed: u64,
+    /// The shortest of their times, in nanoseconds.
     pub fastest: Option<u64>,
+    /// The sum of their times, in nanoseconds.
     pub total_time: u64,
-    /// Dispatches that MemoryAnalysis saw, and their sums.
+    /// The number of dispatches whose waste was counted.
     pub analysed: u64,
+    /// The sums of their figures.
     pub figures: Figures,
     /// Whether any of those was filtered, sampled or incomplete.
     pub partial: bool,
 }
 
+/// The autotuner's configuration, or else the grid, the workgroup size and the code hash.
+pub fn variant_name(kernel: &Kernel, grid: [u32; 3], workgroup_size: [u32; 3]) -> String {
+    let size = |[x, y, z]: [u32; 3]| format!("{x}x{y}x{z}");
+    match &kernel.variant {
+        Some(variant) => variant.clone(),
+        None if grid == [0; 3] && kernel.code_hash == 0 => String::new(),
+        None => format!("grid {} workgroup {} code {:016x}", size(grid), size(workgroup_size), kernel.code_hash),
+    }
+}
+
+/// Whether [`variant_name`] made this name from a launch's shape, for want of an autotuner's configuration.
+pub fn is_shape_name(variant: &str) -> bool {
+    variant.starts_with("grid ") && variant.contains(" code ")
+}
+
 impl Variants {
+    /// Every problem, with the name of its kernel.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Problem)> {
+        self.problems.iter().flat_map(|(name, problems)| problems.iter().map(move |problem| (name.as_str(), problem)))
+    }
+
+    /// Counts a dispatch that ran without probes.
     pub fn add_timing(&mut self, dispatch: &Dispatch, timing: Timing) {
         let Some(variant) = self.variant(dispatch) else { return };
         let time = timing.end.saturating_sub(timing.start);
@@ -55,6 +86,7 @@ impl Variants {
         variant.total_time = variant.total_time.saturating_add(time);
     }
 
+    /// Counts an analysed dispatch. It is `partial` if it was filtered, sampled or incomplete.
     pub fn add_figures(&mut self, dispatch: &Dispatch, figures: Figures, partial: bool) {
         let Some(variant) = self.variant(dispatch) else { return };
         variant.analysed += 1;
@@ -123,6 +155,14 @@ impl Problem {
             .join(", ")
     }
 
+    /// Whether there was a choice of code or of workgroup size.
+    pub fn has_choice(&self) -> bool {
+        fn choice(variant: &Variant) -> impl PartialEq {
+            (&variant.kernel.name, &variant.kernel.variant, variant.kernel.code_hash, variant.workgroup_size)
+        }
+        self.variants.windows(2).any(|pair| choice(&pair[0]) != choice(&pair[1]))
+    }
+
     /// The fastest first; then those that were not timed, the least wasteful first.
     pub fn ranked(&self) -> Vec<&Variant> {
         let mut variants: Vec<_> = self.variants.iter().collect();
@@ -132,6 +172,7 @@ impl Problem {
 }
 
 impl Variant {
+    /// Its [`variant_name`].
     pub fn name(&self) -> String {
         variant_name(&self.kernel, self.grid, self.workgroup_size)
     }

@@ -1,5 +1,6 @@
 //! One output, which many threads write whole pieces to. It keeps its first error for the end of the run.
 
+mod paths;
 mod pending;
 mod spool;
 mod stream;
@@ -10,12 +11,13 @@ use std::sync::Mutex;
 
 use omniprobe_transport::text::printable;
 
+pub(crate) use self::paths::{analyzer_path, derived_path};
 use self::pending::PendingFile;
 pub(crate) use self::pending::is_folder;
 pub(crate) use self::spool::Spool;
 use self::stream::Stream;
 pub(crate) use self::stream::is_stream;
-use crate::session::lock;
+use crate::lock::lock;
 
 /// Pieces are gathered up to this size before they go to a file.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -80,7 +82,12 @@ impl Destination {
 
     /// Whether the file lies in a dataset whose folders hold `column`.
     pub fn is_partitioned_by(&self, column: &str) -> bool {
-        self.path.as_deref().is_some_and(|path| crate::partition::is_partitioned_by(path, column))
+        self.path.as_deref().is_some_and(|path| paths::is_partitioned_by(path, column))
+    }
+
+    /// Whether it was opened with a header, which it writes by itself.
+    pub fn has_header(&self) -> bool {
+        !self.framing.header.is_empty()
     }
 
     pub fn is_console(&self) -> bool {

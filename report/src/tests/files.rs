@@ -109,7 +109,9 @@ fn wild_records_spoil_no_output() {
     let mut wild =
         move || [0, 1, u64::MAX, u64::MAX - 300, random.u64(..), random.u64(..) >> random.u32(..64)][random.usize(..6)];
     for analyzer in Builtin::ALL {
-        for ending in ["txt", "csv", "json"].into_iter().chain(analyzer.draws().then_some("png")) {
+        for ending in
+            ["txt", "csv", "json"].into_iter().chain(analyzer.registration().sample().draws().then_some("png"))
+        {
             written(analyzer, ending, |session| {
                 for id in 1..20 {
                     let mut records = RecordBuffer::default();

@@ -7,7 +7,7 @@ use super::*;
 use crate::Selected;
 
 fn endings(analyzer: Builtin) -> impl Iterator<Item = &'static str> {
-    ["txt", "csv", "json", "parquet"].into_iter().chain(analyzer.draws().then_some("png"))
+    ["txt", "csv", "json", "parquet"].into_iter().chain(analyzer.registration().sample().draws().then_some("png"))
 }
 
 #[test]

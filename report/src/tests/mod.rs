@@ -4,6 +4,7 @@ mod files;
 mod gaps;
 mod layouts;
 mod snapshots;
+mod summaries;
 mod text;
 
 use std::collections::BTreeMap;

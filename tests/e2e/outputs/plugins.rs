@@ -36,6 +36,19 @@ fn the_c_example_runs_on_a_live_program() {
 }
 
 #[test]
+fn the_c_example_has_a_section_in_the_page() {
+    let folder = scratch();
+    let (library, page) = (library(folder.path(), &example()), folder.path().join("report.html"));
+    analyze("lds").args(["-a", "MemoryAnalysis"]).arg(library).arg("-l").arg(&page).succeed();
+    let page = fs::read_to_string(page).unwrap();
+    let (_, section) = page.split_once("<h2>LaneUse</h2>").unwrap();
+    assert!(
+        section.contains(r#"<th class="n">fullness</th></tr></thead><tbody><tr><td class="n">1</td>"#),
+        "{section}"
+    );
+}
+
+#[test]
 fn a_library_sees_every_field_that_the_loggers_do() {
     let source = r#"#include <omniprobe_analyzer.h>
         static void *begin(const omniprobe_dispatch *d) { return (void *)(uintptr_t)(d->id + d->wave_size); }
@@ -105,9 +118,16 @@ fn the_rust_example_reads_a_trace() {
     let folder = scratch();
     let [trace, pages, footprint] = ["run.trace", "pages.csv", "footprint.csv"].map(|name| folder.path().join(name));
     run_tiles(&["-i", "--page-size", "4K", "--record", trace.to_str().unwrap()], &pages);
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(repository("")).args(["run", "--quiet", "-p", "omniprobe", "--example", "footprint", "--"]);
-    assert!(cargo.arg(trace).arg(&footprint).status().unwrap().success());
+    let page = folder.path().join("report.html");
+    for output in [&footprint, &page] {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(repository("")).args(["run", "--quiet", "-p", "omniprobe", "--example", "footprint", "--"]);
+        assert!(cargo.arg(&trace).arg(output).status().unwrap().success());
+    }
     let (rows, pages) = (read_csv(&footprint), read_csv(&pages));
     assert_eq!((rows.len(), sum(&rows, "pages")), (5, pages.len() as u64));
+    let first_row =
+        format!(r#"<td class="n">{}</td><td class="n">{}</td>"#, rows[0].text("dispatch"), rows[0].text("pages"));
+    let page = fs::read_to_string(page).unwrap();
+    assert!(page.contains("<h2>Footprint</h2>") && page.contains(&first_row));
 }

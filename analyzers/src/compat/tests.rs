@@ -1,0 +1,91 @@
+use omniprobe_transport::AccessKind::{self, Read, ReadWrite, Write};
+use omniprobe_transport::record::RecordBuffer;
+use omniprobe_transport::{AccessSite, SharedArray, SiteKind, Space};
+
+use super::findings::*;
+use crate::MemoryAnalysis;
+use crate::summary::Summary;
+use crate::testing::{access_site, analyse, dispatch, site, wave};
+
+fn summarize(dispatch: &omniprobe_transport::Dispatch, records: RecordBuffer) -> Summary {
+    let mut summary = Summary::default();
+    let index = summary.count(dispatch, &dispatch.kernel, &[]);
+    summary.kernels[index].memory = Some(analyse(&MemoryAnalysis { examples: true }, dispatch, &[records]));
+    summary
+}
+
+fn described(space: Space, kind: AccessKind, mask: u64, offset: impl Fn(u64) -> u64) -> String {
+    let mut records = RecordBuffer::default();
+    records.push_lanes(0, space, wave(mask), &(0..64).map(|lane| 4096 + offset(lane)).collect::<Vec<_>>());
+    let summary = summarize(&dispatch("gfx942", vec![access_site(1, kind, 4)]), records);
+    ranked(&summary, space)[0].pattern().unwrap().0.to_string()
+}
+
+#[test]
+fn lane_patterns_are_put_into_words() {
+    let global = |mask, offset: fn(u64) -> u64| described(Space::Global, Read, mask, offset);
+    assert_eq!(global(!0, |lane| lane * 128), "lanes are 128 bytes apart");
+    assert_eq!(global(!0, |lane| (lane ^ 32) * 8), "lanes are 8 bytes apart");
+    assert_eq!(global(!0, |lane| lane * 4 + 4), "lanes start 4 bytes past a line");
+    assert_eq!(global(!0, |lane| lane * lane * 7919 % 4001 * 4), "lanes are scattered");
+    assert_eq!(global(0x9249_2492_4924_9249, |lane| lane * 4), "idle lanes leave gaps between the active ones");
+    assert_eq!(global(!0, |lane| lane % 16 * 4 + lane / 16 * 4096), "runs of 16 adjacent lanes start 4096 bytes apart");
+    assert_eq!(global(!0, |lane| lane % 32 * 512 + lane / 32 * 4), "lanes are 512 bytes apart, in runs of 32");
+    assert_eq!(described(Space::Lds, ReadWrite, !0, |_| 0), "all lanes update one address");
+}
+
+/// A tile of `side` x `side` elements that lies after 1000 other bytes, written by rows and read by columns.
+fn transpose(architecture: &str, side: u64, bytes: u32, named: bool, place: impl Fn(u64) -> u64) -> Summary {
+    let (name, row_bytes) = ("_ZZ9transposePfE4tile".into(), side as u32 * bytes);
+    let array = named.then_some(SharedArray { name, bytes: side as u32 * row_bytes, element_bytes: bytes, row_bytes });
+    let access = |kind| SiteKind::Access(AccessSite { kind, bytes, array: array.clone(), ..AccessSite::default() });
+    let sites = vec![site(1, access(Write)), site(2, access(Read)), access_site(3, Read, 4)];
+    let lanes = if architecture == "sm_90" { 32 } else { 64 };
+    let mut records = RecordBuffer::default();
+    for first in (0..side * side).step_by(lanes) {
+        let threads = || (first..).take(lanes).map(|thread| (thread % side, thread / side));
+        let address = |row, column| 1008 + place((row * side + column) * u64::from(bytes));
+        let wave = wave(u64::MAX >> (64 - lanes));
+        records.push_lanes(0, Space::Lds, wave, &threads().map(|(x, y)| address(y, x)).collect::<Vec<_>>());
+        records.push_lanes(1, Space::Lds, wave, &threads().map(|(x, y)| address(x, y)).collect::<Vec<_>>());
+        records.push_lanes(2, Space::Lds, wave, &(0..64).map(|lane| lane * 4).collect::<Vec<_>>());
+    }
+    summarize(&dispatch(architecture, sites), records)
+}
+
+#[test]
+fn a_transpose_is_padded_by_one_element_and_every_proposal_holds() {
+    for architecture in ["gfx90a", "gfx942", "sm_90"] {
+        for (bytes, named) in [4, 8, 16].into_iter().flat_map(|bytes| [(bytes, true), (bytes, false)]) {
+            let summary = transpose(architecture, 32, bytes, named, |offset| offset);
+            let remedy = ranked(&summary, Space::Lds)[0].remedy().unwrap();
+            let (row, padding) = (32 * u64::from(bytes), u64::from(bytes));
+            assert_eq!(remedy.padding.unwrap().layout, Layout::Padded { row, padding });
+            assert_eq!(remedy.array.as_deref(), named.then_some("tile"));
+            assert_eq!(remedy.before, summary.kernels[0].memory.as_ref().unwrap().total().bank_conflicts);
+            assert_eq!(remedy.checked, remedy.executions);
+            for proposal in [remedy.padding.unwrap(), remedy.swizzle.unwrap()] {
+                let mended =
+                    transpose(architecture, 32, bytes, named, |at| proposal.layout.moved(at, padding).unwrap());
+                assert_eq!((proposal.after, ranked(&mended, Space::Lds).len()), (0, 0), "{proposal:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_padding_that_moves_the_conflict_to_the_write_is_passed_over() {
+    let summary = transpose("gfx942", 16, 4, true, |offset| offset);
+    let padding = ranked(&summary, Space::Lds)[0].remedy().unwrap().padding.unwrap();
+    assert_eq!((padding.layout, padding.after), (Layout::Padded { row: 128, padding: 8 }, 0));
+}
+
+#[test]
+fn nothing_is_proposed_for_scattered_lanes() {
+    let (mut random, mut records) = (fastrand::Rng::with_seed(7), RecordBuffer::default());
+    for _ in 0..50 {
+        records.push_lanes(0, Space::Lds, wave(!0), &[(); 64].map(|()| random.u64(..1024) * 4));
+    }
+    let summary = summarize(&dispatch("gfx942", vec![access_site(1, Read, 4)]), records);
+    assert_eq!(ranked(&summary, Space::Lds)[0].remedy(), None);
+}

@@ -1,0 +1,108 @@
+//! Heatmap of a whole run: each kernel's buffers, and what lies outside them.
+
+use std::collections::BTreeMap;
+
+use omniprobe_transport::Dispatch;
+
+use super::pictures;
+use super::table::{BufferHeat, HeatTable, Stray};
+use super::timeline::Timeline;
+use crate::section::{Hint, Note, Part, Picture, Section, Sections, Subject, Summarize};
+use crate::words::{count, kernel_names, percent, place};
+
+/// An access that is farther than this past the end of a buffer has probably nothing to do with that buffer.
+const NEAR_BYTES: u64 = 1 << 20;
+
+/// Heatmap's tables, summed for each kernel and laid end to end for each process.
+#[derive(Debug, Default)]
+pub struct HeatSummary {
+    kernels: BTreeMap<usize, HeatTable>,
+    timelines: Vec<Timeline>,
+}
+
+impl HeatSummary {
+    /// The sum of a kernel's tables, unless it had no probes for them.
+    pub fn table(&self, kernel: &Subject) -> Option<&HeatTable> {
+        self.kernels.get(&kernel.index)
+    }
+}
+
+impl Summarize for HeatSummary {
+    type Table = HeatTable;
+
+    fn add(&mut self, kernel: usize, dispatch: &Dispatch, table: &HeatTable) {
+        if table.times().is_some() {
+            Timeline::of(&mut self.timelines, &dispatch.process).push(dispatch, table);
+        }
+        self.kernels.entry(kernel).or_default().absorb(table);
+    }
+}
+
+impl Sections for HeatSummary {
+    fn sections<'a>(&'a self, kernel: &'a Subject) -> Vec<Section<'a>> {
+        let Some(table) = self.table(kernel) else { return Vec::new() };
+        let mut parts = Vec::new();
+        if table.times().is_some() {
+            parts.push(Part::Picture(pictures::of_kernel(kernel, table)));
+        }
+        parts.push(Part::Notes(table.notes()));
+        vec![Section::new("Global memory over time", parts)]
+    }
+
+    fn draws(&self) -> bool {
+        true
+    }
+
+    fn pictures<'a>(&'a self, kernels: &'a [Subject]) -> Vec<Picture<'a>> {
+        let tables = kernels.iter().filter_map(|kernel| Some((kernel, self.table(kernel)?)));
+        pictures::of_run(tables.filter(|(_, table)| table.times().is_some()).collect(), &self.timelines)
+    }
+
+    fn notes(&self, kernels: &[Subject]) -> Vec<Note> {
+        let has_strays = |kernel: &&Subject| self.table(kernel).is_some_and(|table| !table.strays.is_empty());
+        let names: Vec<_> = kernels.iter().filter(has_strays).map(|kernel| kernel.kernel.name.as_str()).collect();
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let names = kernel_names(&names);
+        vec![Note::warning(format!(
+            "accesses outside every known allocation in {names}; Heatmap's text and JSON give the lines"
+        ))]
+    }
+}
+
+impl HeatTable {
+    /// A note for each buffer, and a warning for each site that went outside them all.
+    pub fn notes(&self) -> Vec<Note> {
+        let mut notes: Vec<_> = self.buffers.iter().map(buffer_note).collect();
+        if self.omits_buffers {
+            notes.push(Note::warning("further buffers are not listed").with_hint(Hint::PerDispatch));
+        }
+        notes.extend(self.strays.iter().map(stray_note));
+        notes
+    }
+}
+
+fn buffer_note(buffer: &BufferHeat) -> Note {
+    let (bytes, untouched) = (buffer.allocation.bytes, buffer.touched.untouched_bytes());
+    let share = percent(untouched as f64 / bytes as f64);
+    let unused = match (untouched, buffer.touched.block_bytes()) {
+        (0, 1) => "every byte touched".into(),
+        (0, block) => format!("every block of {block} bytes touched"),
+        (_, block) if block == 1 || untouched == bytes => format!("{untouched} bytes never touched ({share})"),
+        (_, block) => format!("at least {untouched} bytes never touched ({share}, in blocks of {block})"),
+    };
+    let (reads, writes) = (count(buffer.accesses.reads(), "read"), count(buffer.accesses.writes(), "write"));
+    Note::new(format!("buffer {}, {bytes} bytes: {reads}, {writes}, {unused}", buffer.name))
+}
+
+fn stray_note(stray: &Stray) -> Note {
+    let (accesses, place) = (count(stray.accesses, "access"), place(&stray.site.location));
+    let mut text = format!("{accesses} outside every allocation at {place}, from {:#x}", stray.lowest_address);
+    if let Some((name, bytes, offset)) = &stray.after
+        && offset.saturating_sub(*bytes) < NEAR_BYTES
+    {
+        text += &format!(", at offset {offset} of {name} ({bytes} bytes)");
+    }
+    Note::warning(text)
+}

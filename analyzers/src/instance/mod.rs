@@ -1,0 +1,200 @@
+//! An analyzer and its summary with their types hidden, so that a session can run any mixture of analyzers.
+
+mod table_summary;
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use omniprobe_transport::{Batch, Dispatch, Kernel, Needs};
+
+use crate::model::Figures;
+use crate::section::{Sections, Subject, Summarize};
+use crate::{Analyzer, Column, Rows, Table};
+
+/// What a run asks of its analyzers. They may skip the work for whatever its output does not show.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The size of a page of memory, a power of two.
+    pub page_bytes: u64,
+    /// Whether the output explains findings.
+    pub findings: bool,
+    /// Whether the output draws pictures.
+    pub pictures: bool,
+    /// Whether the output shows the first rows of an analyzer that has only a table.
+    pub first_rows: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { page_bytes: 1 << 20, findings: false, pictures: false, first_rows: false }
+    }
+}
+
+/// One analyzer, ready for one run.
+#[non_exhaustive]
+pub struct Instance {
+    /// Makes a table of each dispatch.
+    pub analyzer: Box<dyn AnyAnalyzer>,
+    /// Sums those tables. A log has none.
+    pub summary: Option<AnalyzerSummary>,
+}
+
+impl Instance {
+    /// An analyzer with a summary of its own.
+    pub fn new<A: Analyzer>(analyzer: A, summary: impl Summarize<Table = A::Table>) -> Self {
+        let summary = AnalyzerSummary::new(analyzer.name(), summary, true);
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary) }
+    }
+
+    /// An analyzer that has only a table. Its summary is a section with the first rows of each kernel.
+    pub fn of_table(analyzer: impl Analyzer, settings: &Settings) -> Self {
+        let (analyzer, summary) = table_summary::wrap(analyzer, settings.first_rows);
+        let summary = AnalyzerSummary::new(analyzer.name(), summary, false);
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary) }
+    }
+
+    /// An analyzer that gives a row for each record, which no summary could hold.
+    pub fn of_log(analyzer: impl Analyzer) -> Self {
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: None }
+    }
+
+    /// Whether its summary can have findings.
+    pub fn has_rules(&self) -> bool {
+        self.summary.as_ref().is_some_and(|summary| !summary.rules().is_empty())
+    }
+
+    /// Whether its summary has pictures of the run.
+    pub fn draws(&self) -> bool {
+        self.summary.as_ref().is_some_and(|summary| summary.draws())
+    }
+}
+
+/// Any analyzer's [`Analyzer::State`].
+pub type AnyState = Box<dyn Any + Send>;
+
+/// Any analyzer's [`Analyzer::Table`].
+pub trait AnyTable: Table + Any {}
+
+impl<T: Table> AnyTable for T {}
+
+/// An [`Analyzer`] whose states and tables are boxed. Each method does what that trait's method does.
+pub trait AnyAnalyzer: Send + Sync {
+    /// See [`Analyzer::name`].
+    fn name(&self) -> &str;
+    /// See [`Analyzer::columns`].
+    fn columns(&self) -> Vec<Column>;
+    /// See [`Analyzer::needs`].
+    fn needs(&self) -> Needs;
+    /// See [`Analyzer::begin`].
+    fn begin(&self, dispatch: &Dispatch) -> AnyState;
+    /// See [`Analyzer::read`]. It panics if `state` is another analyzer's.
+    fn read(&self, state: &mut AnyState, batch: Batch, rows: &mut Rows);
+    /// See [`Analyzer::end`]. It panics if a state is another analyzer's.
+    fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<AnyState>) -> Box<dyn AnyTable>;
+}
+
+/// With a blanket implementation instead, every call of an analyzer's method would be ambiguous.
+struct Hidden<A>(A);
+
+impl<A: Analyzer> AnyAnalyzer for Hidden<A> {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        self.0.columns()
+    }
+
+    fn needs(&self) -> Needs {
+        self.0.needs()
+    }
+
+    fn begin(&self, dispatch: &Dispatch) -> AnyState {
+        Box::new(self.0.begin(dispatch))
+    }
+
+    fn read(&self, state: &mut AnyState, batch: Batch, rows: &mut Rows) {
+        self.0.read(state.downcast_mut().expect("the state is this analyzer's"), batch, rows);
+    }
+
+    fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<AnyState>) -> Box<dyn AnyTable> {
+        let states = states.into_iter().map(|state| *state.downcast().expect("the state is this analyzer's"));
+        Box::new(self.0.end(dispatch, kernel, states.collect()))
+    }
+}
+
+trait AnySummarize: Sections {
+    fn add_any(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn Any) -> Option<Figures>;
+}
+
+impl<S: Summarize> AnySummarize for S {
+    fn add_any(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn Any) -> Option<Figures> {
+        let table = table.downcast_ref().expect("the table is from this summary's analyzer");
+        self.add(kernel, dispatch, table);
+        S::variant_figures(table)
+    }
+}
+
+/// One analyzer's sums of a run. It derefs to the [`Sections`] that describe them.
+pub struct AnalyzerSummary {
+    name: String,
+    sums: Box<dyn AnySummarize>,
+    is_own: bool,
+    /// For each kernel that the analyzer saw, whether any of its tables had a row.
+    has_rows: BTreeMap<usize, bool>,
+}
+
+impl AnalyzerSummary {
+    fn new(name: &str, sums: impl Summarize, is_own: bool) -> Self {
+        Self { name: name.into(), sums: Box::new(sums), is_own, has_rows: BTreeMap::new() }
+    }
+
+    /// Adds a dispatch's table, and gives its [`Summarize::variant_figures`].
+    pub fn add(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn AnyTable) -> Option<Figures> {
+        let has_rows = self.has_rows.entry(kernel).or_default();
+        if !*has_rows {
+            table.rows(&mut |_| *has_rows = true);
+        }
+        self.sums.add_any(kernel, dispatch, table)
+    }
+
+    /// The analyzer's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether the analyzer has a summary of its own, and not only a table.
+    pub fn is_own(&self) -> bool {
+        self.is_own
+    }
+
+    /// Whether the analyzer saw any dispatch of the kernel. It sees none if the kernel lacks its probes.
+    pub fn saw(&self, kernel: &Subject) -> bool {
+        self.has_rows.contains_key(&kernel.index)
+    }
+
+    /// Whether any of the kernel's tables had a row.
+    pub fn has_rows(&self, kernel: &Subject) -> bool {
+        self.has_rows.get(&kernel.index) == Some(&true)
+    }
+
+    /// Whether no table of the whole run had a row.
+    pub fn is_empty(&self) -> bool {
+        !self.has_rows.values().any(|&has_rows| has_rows)
+    }
+
+    /// The sums themselves, if they are of this type.
+    pub fn downcast<S: Sections>(&self) -> Option<&S> {
+        (self.sums.as_ref() as &dyn Any).downcast_ref()
+    }
+}
+
+impl Deref for AnalyzerSummary {
+    type Target = dyn Sections;
+
+    fn deref(&self) -> &dyn Sections {
+        self.sums.as_ref()
+    }
+}

@@ -1,0 +1,146 @@
+//! Explains one wasteful row: what its lanes did, and which change of layout would end its conflicts.
+
+use std::collections::BTreeSet;
+
+use omniprobe_transport::Space;
+
+use super::lane_pattern::LanePattern;
+use super::remedy::{self, Layout, Proposal, Remedy};
+use super::table::{Example, MemoryRow, MemoryTable};
+use crate::model::{Model, Operation};
+use crate::section::{Advice, Evidence, Explanation, Hint, LaneDiagram, LaneTarget, Subject};
+use crate::words::{count, grouped};
+
+const BANK_BYTES: u64 = 4;
+
+pub(crate) struct WastefulRow<'a> {
+    pub kernel: &'a Subject<'a>,
+    /// The sums of the kernel, whose other rows may touch the same array.
+    pub table: &'a MemoryTable,
+    pub row: &'a MemoryRow,
+}
+
+impl WastefulRow<'_> {
+    fn model(&self) -> &'static Model {
+        Model::of(&self.kernel.kernel.gpu.architecture)
+    }
+
+    pub fn remedy(&self) -> Option<Remedy> {
+        if self.row.space != Space::Lds {
+            return None;
+        }
+        let (_, example) = LanePattern::of_row(self.model(), self.row)?;
+        remedy::search(self.model(), self.kernel, self.table, example)
+    }
+
+    /// One execution's addresses.
+    fn diagram(&self, example: &Example) -> LaneDiagram {
+        let (access, operation, cost) = (example.access(), Operation::of(example.operation()), example.cost());
+        let offsets = |base: u64| {
+            let mut offsets = vec![None; if access.wave.mask >> 32 == 0 { 32 } else { 64 }];
+            access.active().for_each(|(lane, address)| offsets[lane] = Some(address - base));
+            offsets
+        };
+        if access.space == Space::Lds {
+            let bytes = operation.bytes.min(operation.piece_bytes);
+            let (groups, banks) = self.model().lane_groups(operation.kind, bytes);
+            let shown =
+                groups.iter().rev().copied().max_by_key(|&group| turns(example, group, bytes, banks)).unwrap_or(0);
+            let caption = format!(
+                "One execution, with {}. The coloured lanes are served together, and each bank serves one word at a time.",
+                count(cost.bank_conflicts, "conflict"),
+            );
+            return LaneDiagram { offsets: offsets(0), bytes, shown, target: LaneTarget::Banks(banks), caption };
+        }
+        let line = self.model().line_bytes(operation.kind);
+        let lowest = access.active().map(|(_, address)| address).min().unwrap_or(0);
+        LaneDiagram {
+            offsets: offsets(lowest - lowest % u64::from(line)),
+            bytes: operation.bytes,
+            shown: u64::MAX,
+            target: LaneTarget::Lines(line),
+            caption: format!(
+                "One execution, which needs {} of {line} bytes and uses {}. The bytes that lanes access are coloured.",
+                count(cost.lines_needed, "line"),
+                cost.lines_used,
+            ),
+        }
+    }
+}
+
+/// The most words that the lanes of `group` ask of one bank.
+fn turns(example: &Example, group: u64, bytes: u32, banks: u32) -> usize {
+    let access = example.access();
+    let firsts = access.active().filter(|(lane, _)| group >> lane & 1 == 1).map(|(_, address)| address / BANK_BYTES);
+    let words: BTreeSet<_> = firsts.flat_map(|first| first..first + u64::from(bytes).div_ceil(BANK_BYTES)).collect();
+    let banks = u64::from(banks);
+    (0..banks).map(|bank| words.iter().filter(|&word| word % banks == bank).count()).max().unwrap_or(0)
+}
+
+impl Evidence for WastefulRow<'_> {
+    fn explain(&self) -> Explanation {
+        let (row, figures) = (self.row, self.row.figures);
+        let mut facts = Vec::from_iter(row.operation().isa.as_ref().map(|isa| isa.mnemonic.clone()));
+        facts.push(format!("executed {} times", grouped(figures.executions)));
+        if row.space != Space::Lds {
+            facts.push(format!("{} lines needed, {} used", grouped(figures.lines_needed), grouped(figures.lines_used)));
+        }
+        let pattern = LanePattern::of_row(self.model(), row);
+        Explanation {
+            facts,
+            target: (!row.buffers.is_empty()).then(|| format!("buffer {}", row.buffers.join(" and "))),
+            cause: pattern.map(|(pattern, _)| pattern.to_string()),
+            hint: pattern.is_none().then_some(Hint::StreamAccesses),
+            lanes: pattern.map(|(_, example)| self.diagram(example)),
+        }
+    }
+
+    fn advise(&self) -> Option<Advice> {
+        let remedy = self.remedy()?;
+        // A padding is the simpler change, so it comes first unless the swizzle does better.
+        let mut proposals: Vec<Proposal> = remedy.padding.into_iter().chain(remedy.swizzle).collect();
+        proposals.sort_by_key(|proposal| proposal.after);
+        let describe = |proposal: Proposal| {
+            let (change, before, after) = (change(&remedy, proposal.layout), remedy.before, proposal.after);
+            let price = if proposal.extra_bytes == 0 { "no".into() } else { format!("{} bytes", proposal.extra_bytes) };
+            format!("{change}: {before} conflicts become {after}, for {price} more LDS")
+        };
+        let (checked, all) = (remedy.checked, remedy.executions);
+        let caveat =
+            (checked < all).then(|| format!("checked on the addresses of {checked} of the array's {all} executions"));
+        Some(Advice { changes: proposals.into_iter().map(describe).collect(), caveat })
+    }
+}
+
+/// Says how to change the source so that the array has this layout.
+fn change(remedy: &Remedy, layout: Layout) -> String {
+    let element = remedy.element_bytes;
+    let array = match &remedy.array {
+        Some(name) => format!("`{name}`"),
+        None => format!("the array of {element}-byte elements"),
+    };
+    let scaled = |text: String, sign: &str, by: u64| if by == 1 { text } else { format!("{text} {sign} {by}") };
+    match layout {
+        Layout::Padded { row, padding } if remedy.row_bytes == Some(row) => {
+            format!("pad each row of {array} from {} to {} elements", row / element, (row + padding) / element)
+        }
+        Layout::Padded { row, padding } => {
+            let (row, padding) = (row / element, padding / element);
+            let index = scaled(format!("i + i / {row}"), "*", padding);
+            format!("pad {array} by {} after every {row}, at index {index}", count(padding, "element"))
+        }
+        Layout::Swizzled { row, chunk, rows_per_step, modulus } => {
+            let own_rows = remedy.row_bytes == Some(row);
+            let step = if own_rows {
+                scaled("row".into(), "/", rows_per_step)
+            } else {
+                format!("i / {}", row / element * rows_per_step)
+            };
+            let bits = scaled(format!("{step} % {modulus}"), "*", chunk / element);
+            format!(
+                "index {array} as {}",
+                if own_rows { format!("[row][column ^ ({bits})]") } else { format!("[i ^ ({bits})]") }
+            )
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Finds the files to sum, and tells their formats apart by content.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Cursor, Read, Seek};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use omniprobe_transport::text::from_file;
+use omniprobe_transport::trace::is_trace;
+
+use super::row::Rows;
+use super::{Sums, csv, json, parquet, trace};
+use crate::flags::WRITE_BASELINE;
+use crate::format::OutputFormat;
+
+/// A table's header must lie within this many bytes of its start.
+const HEAD_BYTES: u64 = 64 << 10;
+/// UTF-16 is converted in memory. Other files are read as streams, and may have any size.
+const MAX_UTF16_BYTES: u64 = 1 << 30;
+
+/// Why a file cannot be summed.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {problem}", path.display())]
+pub struct ReadError {
+    path: PathBuf,
+    problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Problem {
+    #[error("{0}; give a trace, or a table from {WRITE_BASELINE} (or .json, .parquet)")]
+    Foreign(String),
+    #[error("{0}")]
+    Broken(String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Problem {
+    /// Says where in the file a cell is wrong.
+    pub fn at(self, place: impl std::fmt::Display) -> Self {
+        if let Self::Broken(what) = self { Self::Broken(format!("{place}: {what}")) } else { self }
+    }
+}
+
+impl Sums {
+    /// Sums traces, tables, and folders of them. A file that is named twice counts once.
+    pub fn read(paths: &[PathBuf]) -> Result<Self, ReadError> {
+        let (mut sums, mut seen) = (Self::default(), HashSet::new());
+        for path in paths {
+            let failed = |problem| ReadError { path: path.clone(), problem };
+            if sums.add_path(path, &mut seen, true)? == 0 {
+                return Err(failed(Problem::Foreign("the folder has no MemoryAnalysis table and no trace".into())));
+            }
+        }
+        Ok(sums)
+    }
+
+    /// Gives the number of files found. Files of other kinds are an error only if the user `named` them.
+    fn add_path(&mut self, path: &Path, seen: &mut HashSet<(u64, u64)>, named: bool) -> Result<usize, ReadError> {
+        let failed = |problem| ReadError { path: path.into(), problem };
+        let metadata = fs::metadata(path).map_err(|error| failed(error.into()))?;
+        if !seen.insert((metadata.dev(), metadata.ino())) {
+            self.note(format!("{} is there twice, and counts once", path.display()));
+            return Ok(1);
+        }
+        if metadata.is_dir() {
+            let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+            let mut entries: Vec<PathBuf> = entries.map_err(|error| failed(error.into()))?;
+            // Readers of datasets pass over such names: `_SUCCESS`, `.part.crc`.
+            entries
+                .retain(|entry| !matches!(entry.file_name().unwrap_or_default().as_encoded_bytes(), [b'.' | b'_', ..]));
+            entries.sort();
+            return entries.iter().map(|entry| self.add_path(entry, seen, false)).sum();
+        }
+        let read = if named || metadata.is_file() { read_file(path) } else { Err(Problem::Foreign(String::new())) };
+        match read {
+            Ok(sums) => self.absorb(sums),
+            // An empty file is what a rank leaves when its disk is full.
+            Err(Problem::Foreign(_)) if !named && (metadata.len() > 0 || !is_table_name(path)) => {
+                self.note(format!("{} is left out: it holds no MemoryAnalysis table", path.display()));
+                return Ok(0);
+            }
+            Err(problem) => return Err(failed(problem)),
+        }
+        Ok(1)
+    }
+}
+
+fn is_table_name(path: &Path) -> bool {
+    OutputFormat::of_path(path) != OutputFormat::TEXT
+}
+
+fn read_file(path: &Path) -> Result<Sums, Problem> {
+    let mut file = File::open(path)?;
+    let mut head = Vec::new();
+    (&mut file).take(HEAD_BYTES).read_to_end(&mut head)?;
+    if is_trace(&head) {
+        return trace::read(Cursor::new(head).chain(file));
+    }
+    let mut rows = Rows::for_file(path);
+    match head[..] {
+        [] => return Err(Problem::Foreign("it is empty".into())),
+        [b'P', b'A', b'R', b'1', ..] => {
+            // Parquet is read from its end, which a pipe cannot do.
+            if file.rewind().is_err() {
+                let mut copy = tempfile::tempfile()?;
+                io::copy(&mut head.chain(file), &mut copy)?;
+                file = copy;
+            }
+            parquet::read(file, &mut rows)?;
+        }
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            return Err(Problem::Foreign("it is a workbook or an archive, and must be saved as CSV".into()));
+        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            file.take(MAX_UTF16_BYTES).read_to_end(&mut head)?;
+            let text = from_file(&head).filter(|_| (head.len() as u64) < MAX_UTF16_BYTES);
+            let text = text.ok_or(Problem::Broken("its UTF-16 is damaged or over 1 GiB; save it as UTF-8".into()))?;
+            let (head, rest) = text.as_bytes().split_at(text.len().min(HEAD_BYTES as usize));
+            read_text(head, rest, &mut rows)?;
+        }
+        _ => read_text(head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head), file, &mut rows)?,
+    }
+    Ok(rows.finish())
+}
+
+fn read_text(head: &[u8], rest: impl Read, rows: &mut Rows) -> Result<(), Problem> {
+    match head.trim_ascii_start() {
+        [b'[' | b'{', ..] => json::read(head.trim_ascii_start().chain(rest), head.trim_ascii_start()[0] == b'[', rows),
+        _ => csv::read(head, rest, rows),
+    }
+}

@@ -1,0 +1,246 @@
+//! One row of a stored table, whatever its format, and how it adds to the sums.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use omniprobe_analyzers::model::Figures;
+use omniprobe_analyzers::{kind_name, space_name};
+use omniprobe_transport::{AccessKind, Location, Process, Space};
+use rustc_hash::FxHashSet;
+
+use super::input::Problem;
+use super::number::{self, Marks};
+use super::{KernelKey, SiteKey, Sums};
+
+/// The columns that are read. The first [`REQUIRED`] must be there.
+pub(super) const COLUMNS: [&str; 21] = [
+    "kernel",
+    "file",
+    "line",
+    "column",
+    "space",
+    "kind",
+    "bytes",
+    "executions",
+    "lines_needed",
+    "lines_used",
+    "bank_conflicts",
+    "dispatch",
+    "dispatches",
+    "function",
+    "inlined_at",
+    "variant",
+    "coverage",
+    "host",
+    "rank",
+    "pid",
+    "source",
+];
+const REQUIRED: usize = 11;
+
+#[derive(Clone, Debug, Default)]
+pub(super) enum Cell<'a> {
+    #[default]
+    Empty,
+    Text(Cow<'a, str>),
+    Number(u64),
+}
+
+/// A cell for each of [`COLUMNS`].
+#[derive(Clone, Default)]
+pub(super) struct Row<'a>(pub [Cell<'a>; COLUMNS.len()]);
+
+/// Where each of [`COLUMNS`] stands in a file.
+pub(super) struct Header(pub [Option<usize>; COLUMNS.len()]);
+
+impl Header {
+    /// Names match whatever their case, with spaces or hyphens for underscores.
+    pub fn find(names: impl Iterator<Item = impl AsRef<str>>) -> Self {
+        let mut places = [None; COLUMNS.len()];
+        for (place, name) in names.enumerate() {
+            let name =
+                name.as_ref().trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().replace([' ', '-'], "_");
+            if let Some(column) = COLUMNS.iter().position(|known| *known == name) {
+                places[column].get_or_insert(place);
+            }
+        }
+        Self(places)
+    }
+
+    pub fn place(&self, column: &str) -> Option<usize> {
+        self.0[index(column)]
+    }
+
+    pub fn known(&self) -> usize {
+        self.0.iter().flatten().count()
+    }
+
+    pub fn check(&self) -> Result<(), Problem> {
+        let missing: Vec<_> = (0..REQUIRED).filter(|&at| self.0[at].is_none()).map(|at| COLUMNS[at]).collect();
+        match missing.len() {
+            0 => Ok(()),
+            1..=3 => Err(Problem::Broken(format!("it has no column {}; restore it", missing.join(", and no column ")))),
+            _ => Err(Problem::Foreign("it does not have MemoryAnalysis's columns".into())),
+        }
+    }
+}
+
+fn index(column: &str) -> usize {
+    COLUMNS.iter().position(|known| *known == column).expect("only known columns are asked for")
+}
+
+impl<'a> Row<'a> {
+    pub fn set(&mut self, column: &str, cell: Cell<'a>) {
+        self.0[index(column)] = cell;
+    }
+
+    pub fn text(&self, column: &str) -> Cow<'_, str> {
+        match &self.0[index(column)] {
+            Cell::Empty => "".into(),
+            Cell::Text(text) => text.as_ref().into(),
+            Cell::Number(number) => number.to_string().into(),
+        }
+    }
+}
+
+/// Sums the rows of one file.
+#[derive(Default)]
+pub(super) struct Rows {
+    pub sums: Sums,
+    pub marks: Marks,
+    /// What the folders `host=...` and `rank=...` say of a file in a dataset.
+    partition: Process,
+    /// Rows may have been sorted, so those of one dispatch need not be together.
+    dispatches: BTreeMap<KernelKey, FxHashSet<(Process, u64)>>,
+}
+
+impl Rows {
+    pub fn for_file(path: &Path) -> Self {
+        let value = |key| path.iter().rev().find_map(|part| part.to_str()?.strip_prefix(key));
+        let (host, rank) = (value("host=").unwrap_or_default().into(), value("rank=").and_then(|it| it.parse().ok()));
+        Self { partition: Process { host, rank, ..Process::default() }, ..Self::default() }
+    }
+
+    pub fn add(&mut self, row: &Row) -> Result<(), Problem> {
+        let (name, coverage) = (row.text("kernel"), row.text("coverage"));
+        let has_site = !row.text("space").is_empty() || !row.text("kind").is_empty() || !row.text("file").is_empty();
+        if !has_site && coverage.is_empty() {
+            let first = row.0.iter().find_map(|cell| if let Cell::Text(text) = cell { Some(text) } else { None });
+            // Such as a row of totals or a remark under the table.
+            if let Some(text) = first {
+                self.sums.note(format!("a row that names no access is left out: {text}"));
+            }
+            return Ok(());
+        }
+        if name.is_empty() && !has_site {
+            self.sums.losses.insert(coverage.into());
+            return Ok(());
+        }
+
+        let key = KernelKey::new(&name, &row.text("variant"));
+        let site = has_site.then(|| self.site(row)).transpose()?;
+        let (summed, dispatch) = (self.number(row, "dispatches")?, self.number(row, "dispatch")?);
+        if summed.is_none() {
+            let process = self.process(row)?;
+            self.sums.add_process(&process);
+            self.dispatches.entry(key.clone()).or_default().extend(dispatch.map(|id| (process, id)));
+        }
+        let kernel = self.sums.kernels.entry(key).or_default();
+        kernel.dispatches = kernel.dispatches.max(summed.unwrap_or(0));
+        kernel.add_gaps(&coverage);
+        if let Some((site, figures)) = site {
+            kernel.add(site, figures, &row.text("source"));
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Sums {
+        for (key, dispatches) in self.dispatches {
+            let kernel = self.sums.kernels.entry(key).or_default();
+            kernel.dispatches = kernel.dispatches.saturating_add(dispatches.len().max(1) as u64);
+        }
+        self.sums
+    }
+
+    fn process(&mut self, row: &Row) -> Result<Process, Problem> {
+        let mut process = self.partition.clone();
+        if !row.text("host").is_empty() {
+            process.host = row.text("host").into();
+        }
+        process.rank = self.number(row, "rank")?.map(|rank| rank as u32).or(process.rank);
+        process.pid = self.number(row, "pid")?.unwrap_or(0) as u32;
+        Ok(process)
+    }
+
+    fn site(&mut self, row: &Row) -> Result<(SiteKey, Figures), Problem> {
+        use AccessKind::{Read, ReadWrite, Unspecified, Write};
+        let space = word(row, "space", &[Space::Global, Space::Lds], space_name)?;
+        let kind = word(row, "kind", &[Read, Write, ReadWrite, Unspecified], kind_name)?;
+        let mut number = |column, needed: bool| match self.number(row, column)? {
+            None if needed => Err(Problem::Broken(format!("{column} is empty; fill it in, or write the table again"))),
+            number => Ok(number.unwrap_or(0)),
+        };
+        let is_global = space == Space::Global;
+        let figures = Figures {
+            executions: number("executions", true)?,
+            lines_needed: number("lines_needed", is_global)?,
+            lines_used: number("lines_used", is_global)?,
+            bank_conflicts: number("bank_conflicts", !is_global)?,
+        };
+        if figures.lines_used < figures.lines_needed {
+            return Err(Problem::Broken(
+                "lines_used is below lines_needed, which cannot be; write the table again".into(),
+            ));
+        }
+        let (line, column) = (number("line", false)? as u32, number("column", false)? as u32);
+        let location = Location { file: row.text("file").into(), line, column, function: row.text("function").into() };
+        let bytes = number("bytes", true)? as u32;
+        Ok((SiteKey { location, inlined_at: calls(&row.text("inlined_at")), space, kind, bytes }, figures))
+    }
+
+    fn number(&mut self, row: &Row, column: &str) -> Result<Option<u64>, Problem> {
+        match &row.0[index(column)] {
+            Cell::Empty => Ok(None),
+            Cell::Number(number) => Ok(Some(*number)),
+            Cell::Text(text) => {
+                let wrong = |cure| Problem::Broken(format!("{column} is {text:?}, {cure}"));
+                let number = number::parse(text, self.marks, &row.text("bytes")).map_err(wrong)?;
+                self.sums.rounded |= number.is_some_and(|number| number.rounded);
+                Ok(number.map(|number| number.value))
+            }
+        }
+    }
+}
+
+fn word<T: Copy>(row: &Row, column: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, Problem> {
+    let text = row.text(column);
+    choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(&text)).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&choice| name(choice)).collect();
+        Problem::Broken(format!("{column} is {text:?}, and must be one of: {}", names.join(", ")))
+    })
+}
+
+/// Reads `FILE:LINE:COLUMN;...`, in which a file's name may itself hold `;` or `:`.
+fn calls(text: &str) -> Vec<Location> {
+    let call = |text: &str| {
+        let mut parts = text.rsplitn(3, ':');
+        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        Some(Location { file: parts.next()?.into(), line, column, function: String::new() })
+    };
+    let (mut calls, mut start) = (Vec::new(), 0);
+    for end in text.match_indices(';').map(|(end, _)| end).chain([text.len()]) {
+        if let Some(call) = text.get(start..end).and_then(call) {
+            calls.push(call);
+            start = end + 1;
+        }
+    }
+    calls
+}
+
+impl Cell<'_> {
+    pub fn of_float(value: f64) -> Self {
+        // Four decimals cannot be taken for thousands.
+        Self::Text(format!("{value:.4}").into())
+    }
+}

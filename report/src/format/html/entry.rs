@@ -1,0 +1,56 @@
+//! The kernels that get a section of the page, in their order.
+
+use std::cmp::Reverse;
+
+use omniprobe_analyzers::section::{Measure, Subject, Tone};
+use omniprobe_analyzers::words::short_name;
+
+use crate::format::run::{Found, Run};
+
+const MAX_KERNELS: usize = 500;
+
+pub(super) struct Entry<'a> {
+    /// Its place in the list, from 1.
+    pub number: usize,
+    pub kernel: &'a Subject<'a>,
+    pub name: String,
+    pub notes: String,
+    /// A list for each of the run's summaries.
+    pub measures: Vec<Vec<Measure>>,
+    /// The sum of its measures of waste.
+    pub waste: u64,
+    /// The worst first.
+    pub findings: Vec<Found<'a>>,
+}
+
+impl Entry<'_> {
+    /// The id of its section.
+    pub fn id(&self) -> String {
+        format!("k{}", self.number)
+    }
+
+    /// The id of the card of the finding at this index.
+    pub fn finding_id(&self, index: usize) -> String {
+        format!("k{}f{}", self.number, index + 1)
+    }
+}
+
+fn sum(measures: &[Vec<Measure>], has_tone: fn(Tone) -> bool) -> u64 {
+    let chosen = measures.iter().flatten().filter(|measure| measure.tone.is_some_and(has_tone));
+    chosen.fold(0, |sum, measure| measure.value.saturating_add(sum))
+}
+
+/// The most wasteful first, and then those that take the most time.
+pub(super) fn ranked<'a>(run: &Run<'a>) -> Vec<Entry<'a>> {
+    let measures = |kernel| run.summaries.iter().map(|summary| summary.measures(kernel)).collect::<Vec<_>>();
+    let mut kernels: Vec<_> = run.kernels.iter().map(|kernel| (kernel, measures(kernel))).collect();
+    kernels.sort_by_cached_key(|(_, it)| Reverse((sum(it, Tone::is_waste), sum(it, |tone| tone == Tone::Time))));
+    let mut entries = Vec::new();
+    for (number, (kernel, measures)) in (1..).zip(kernels).take(MAX_KERNELS) {
+        let mut findings = run.findings(kernel);
+        findings.sort_by_key(|found| Reverse(found.finding.amount));
+        let (name, notes) = (short_name(&kernel.kernel.name), kernel.notes.join("; "));
+        entries.push(Entry { number, kernel, name, notes, waste: sum(&measures, Tone::is_waste), measures, findings });
+    }
+    entries
+}

@@ -1,0 +1,95 @@
+//! A card for each finding: the line, what it costs, a picture of its lanes, and the fix.
+
+use maud::{Markup, html};
+use omniprobe_analyzers::section::{Advice, LaneDiagram, LaneTarget};
+use omniprobe_analyzers::words::{file_name, grouped, place};
+use omniprobe_transport::{Kernel, Location};
+
+use super::entry::Entry;
+use super::markup::{class, clipped, fitting, out_of_room, short_place};
+use crate::flags;
+use crate::format::run::{Found, Run, changes};
+
+/// Each search for a fix takes milliseconds, so only the first kernels' worst findings get one.
+const SEARCHED_KERNELS: usize = 50;
+const SEARCHED_PER_KERNEL: usize = 4;
+const LINE_CHARS: usize = 200;
+
+pub(super) fn all(run: &Run, entry: &Entry, bytes: usize) -> Markup {
+    if entry.findings.is_empty() {
+        return clean(run, entry);
+    }
+    let mut searches = if entry.number <= SEARCHED_KERNELS { SEARCHED_PER_KERNEL } else { 0 };
+    let cards = entry.findings.iter().enumerate().map(|(index, found)| {
+        let mut advice = None;
+        if found.finding.rule.has_advice && searches > 0 {
+            searches -= 1;
+            advice = found.finding.evidence.advise();
+        }
+        card(found, &entry.finding_id(index), advice.unwrap_or_default())
+    });
+    let (cards, shown) = fitting(bytes, cards);
+    html! { (cards) (out_of_room(entry.findings.len() - shown, "lesser finding")) }
+}
+
+/// Names the rules that the kernel was judged by and keeps to.
+fn clean(run: &Run, entry: &Entry) -> Markup {
+    let judges = run.summaries.iter().filter(|summary| summary.has_rows(entry.kernel));
+    let nouns: Vec<_> = judges.flat_map(|summary| summary.rules()).map(|rule| rule.noun).collect();
+    let extent = if entry.kernel.has_loss { " in the part that was recorded" } else { "" };
+    html! { @if !nouns.is_empty() { p.clean { "No " (nouns.join(" and no ")) (extent) "." } } }
+}
+
+fn card(Found { kernel, finding, .. }: &Found, id: &str, advice: Advice) -> Markup {
+    let (rule, location, explanation) = (finding.rule, &finding.site.location, finding.evidence.explain());
+    let facts: Vec<_> =
+        [&finding.operation].into_iter().chain(&explanation.facts).chain(&explanation.target).cloned().collect();
+    html! {
+        article id=(id) class=(class(rule.tone)) {
+            header {
+                b title=(file_name(location)) { (short_place(location)) }
+                span { (grouped(finding.amount)) " " (rule.short_noun) }
+            }
+            (quote(kernel.kernel, location))
+            @if let Some(call) = finding.site.inlined_at.last() {
+                p.faint { "inlined at " (place(call)) }
+                (quote(kernel.kernel, call))
+            }
+            p {
+                b { @if let Some(cause) = &explanation.cause { (cause) ": " } (rule.spell_rate(finding.rate)) }
+                br;
+                span.faint { (facts.join(" · ")) }
+            }
+            @if let Some(diagram) = &explanation.lanes { (lanes(diagram)) }
+            @if let Some(hint) = explanation.hint { p.faint { (flags::hint(hint)) "." } }
+            @for (word, change) in changes(&advice) { p.fix { (word) " " (change) } }
+            @if let Some(caveat) = &advice.caveat { p.fix { (caveat) } }
+        }
+    }
+}
+
+/// The source line, with a mark on the word at the column.
+fn quote(kernel: &Kernel, location: &Location) -> Markup {
+    let Some(line) = kernel.sources.line(&location.file, location.line) else { return html! {} };
+    let (before, rest) = line.split_at(line.floor_char_boundary((location.column as usize).saturating_sub(1)));
+    let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+    let (word, after) = rest.split_at(if location.column == 0 { 0 } else { rest.ceil_char_boundary(word.max(1)) });
+    let [before, word, after] = [before.trim_start(), word, after].map(|part| clipped(part, LINE_CHARS));
+    html! { pre { (before) mark { (word) } (after) } }
+}
+
+/// One execution's addresses, for the script to draw. Inactive lanes have none.
+fn lanes(diagram: &LaneDiagram) -> Markup {
+    let (space, unit) = match diagram.target {
+        LaneTarget::Lines(bytes) => ("global", bytes),
+        LaneTarget::Banks(banks) => ("lds", banks),
+        _ => return html! {},
+    };
+    let offsets: Vec<_> = diagram.offsets.iter().map(|it| it.map(|it| it.to_string()).unwrap_or_default()).collect();
+    html! {
+        figure data-space=(space) data-bytes=(diagram.bytes) data-unit=(unit) data-group=(diagram.shown)
+            data-offsets=(offsets.join(",")) {
+            figcaption { (diagram.caption) }
+        }
+    }
+}

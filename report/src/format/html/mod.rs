@@ -1,0 +1,96 @@
+//! One HTML page of a whole run, which needs nothing but itself.
+//!
+//! It has an `overview` and a section for each `kernel`, of which the style sheet shows the one that the address names.
+//! The script only draws the lanes of each `finding`, and filters the list of kernels. Each kernel has a share of a
+//! budget of bytes, and says what it had to leave out.
+
+mod entry;
+mod finding;
+mod kernel;
+mod markup;
+mod overview;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use omniprobe_analyzers::instance::Instance;
+use omniprobe_analyzers::section::Hint;
+use omniprobe_analyzers::words::grouped;
+use omniprobe_transport::text::printable;
+
+use self::entry::Entry;
+use self::markup::{left_out, share};
+use super::output::{Definition, Output, Place, Shape};
+use super::run::Run;
+use crate::error::SetupError;
+use crate::flags;
+
+/// For the text of all the kernels' sections, and for all their pictures.
+const TEXT_BYTES: usize = 6_000_000;
+const PICTURE_BYTES: usize = 2_500_000;
+const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+pub(super) const FORMAT: Definition = Definition {
+    other_endings: &["htm"],
+    is_document: true,
+    shape: Shape::OneFile,
+    can_show: |instance| instance.summary.is_some(),
+    configure: |settings, _| (settings.findings, settings.pictures, settings.first_rows) = (true, true, true),
+    ..Definition::new("html", open)
+};
+
+fn open(place: &Place, _: &Instance) -> Result<Output, SetupError> {
+    if place.waits { Ok(Output::Shared) } else { Output::document(place, document) }
+}
+
+fn document(run: &Run) -> String {
+    let entries = entry::ranked(run);
+    let mut room = kernel::Room { text: TEXT_BYTES, pictures: PICTURE_BYTES, kernels: entries.len() };
+    let program = run.kernels.iter().min_by_key(|kernel| kernel.index).map_or("", |kernel| &kernel.process.program);
+    let program = program.rsplit('/').next().unwrap_or_default();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            meta charset="utf-8";
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            meta http-equiv="Content-Security-Policy" content=(POLICY);
+            meta name="generator" content={ "omniprobe " (env!("CARGO_PKG_VERSION")) };
+            link rel="icon" href="data:,";
+            title { "Omniprobe " (printable(program)) }
+            style { (PreEscaped(include_str!("page.css"))) }
+            (on_own_line(navigation(&entries, run.kernels.len())))
+            main {
+                (on_own_line(overview::section(run, &entries, program)))
+                @for entry in &entries { (on_own_line(kernel::section(run, entry, &mut room))) }
+            }
+            script { (PreEscaped(include_str!("page.js"))) }
+        }
+    };
+    page.into_string()
+}
+
+/// Also spells out control characters, which can only have come from users' text, since our markup has none.
+fn on_own_line(markup: Markup) -> Markup {
+    PreEscaped(format!("\n{}", printable(&markup.0)))
+}
+
+fn navigation(entries: &[Entry], kernels: usize) -> Markup {
+    let most = entries.first().map_or(0, |entry| entry.waste);
+    html! {
+        nav {
+            a.home href="#overview" { "Omniprobe" small { "Overview" } }
+            input type="search" placeholder="Filter kernels" aria-label="Filter kernels";
+            div {
+                @for entry in entries {
+                    @let width = (share(entry.waste, most) * 100.0).ceil();
+                    a href={ "#" (entry.id()) } style={ "--w:" (width) "%" } title={ (entry.name) " " (entry.notes) } {
+                        span { (entry.name.trim_start_matches("void ")) }
+                        b { @if entry.waste > 0 { (grouped(entry.waste)) } }
+                    }
+                }
+            }
+            (left_out((kernels - entries.len()) as u64, "kernel", flags::hint(Hint::ChooseKernels)))
+        }
+    }
+}

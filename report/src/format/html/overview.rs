@@ -1,0 +1,155 @@
+//! The page's first view: what to change first, the kernels, their variants, and what the run covers.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+use omniprobe_analyzers::instance::AnalyzerSummary;
+use omniprobe_analyzers::section::{Heading, Measure, Rule};
+use omniprobe_analyzers::summary::Problem;
+use omniprobe_analyzers::words::{count, grouped, short_name};
+
+use super::entry::Entry;
+use super::markup::{bar, clipped, fitting, left_out, share, short_place, table, tiles, titled};
+use crate::flags::VARIANTS;
+use crate::format::coverage::Remark;
+use crate::format::run::{Found, Run};
+
+const WORST_FINDINGS: usize = 8;
+const VARIANT_BYTES: usize = 300_000;
+const COVERAGE_CHARS: usize = 1000;
+const CODE_CHARS: usize = 90;
+
+pub(super) fn section(run: &Run, entries: &[Entry], program: &str) -> Markup {
+    let item = |remark: &Remark| html! { li { (clipped(&remark.text, COVERAGE_CHARS)) } };
+    let warnings: Vec<_> = run.coverage.remarks.iter().filter(|remark| remark.is_warning()).collect();
+    html! {
+        section #overview {
+            h1 { @if program.is_empty() { "Overview" } @else { (program) } }
+            p.faint { (facts(run, entries).join(" · ")) }
+            @if !warnings.is_empty() { ul.warning { @for warning in warnings { (item(warning)) } } }
+            (tiles(run, run.kernels))
+            @for rule in run.rules() { (titled(&format!("Most {}", rule.noun), worst(run, entries, rule))) }
+            (titled("Kernels", kernels(run, entries)))
+            (titled("Variants", contested(run)))
+            h2 { "Coverage" }
+            ul #coverage { @for remark in &run.coverage.remarks { (item(remark)) } }
+        }
+    }
+}
+
+/// The GPUs, and the size of the run.
+fn facts(run: &Run, entries: &[Entry]) -> Vec<String> {
+    let mut facts: Vec<_> = entries.iter().map(|entry| entry.kernel.kernel.gpu.architecture.clone()).collect();
+    facts.sort_unstable();
+    facts.dedup();
+    facts.retain(|gpu| !gpu.is_empty());
+    let dispatches = count(run.kernels.iter().map(|kernel| kernel.dispatches).sum(), "dispatch");
+    facts.push(format!("{dispatches} of {}", count(run.kernels.len() as u64, "kernel")));
+    facts
+}
+
+fn worst(run: &Run, entries: &[Entry], rule: &Rule) -> Markup {
+    let mut findings = Vec::new();
+    for entry in entries {
+        let own = entry.findings.iter().enumerate().filter(|(_, found)| found.id.rule == rule.id);
+        findings.extend(own.map(|(index, found)| (entry, index, found)));
+    }
+    if findings.is_empty() {
+        return html! {};
+    }
+    findings.sort_by_key(|(.., found)| Reverse(found.finding.amount));
+    let total = run.ranked(rule).iter().fold(0, |sum, found| found.finding.amount.saturating_add(sum));
+    let row = |&(entry, index, Found { finding, .. }): &(&Entry, usize, &Found)| {
+        // The kernel's own line says more here than one in a header does.
+        let location = finding.site.inlined_at.last().unwrap_or(&finding.site.location);
+        let code = entry.kernel.kernel.sources.line(&location.file, location.line).unwrap_or_default();
+        html! {
+            tr {
+                (bar(grouped(finding.amount), share(finding.amount, total), rule.tone))
+                td {
+                    a href={ "#" (entry.finding_id(index)) } { (short_place(location)) }
+                    " " span.faint { (entry.name) }
+                    br;
+                    code { (clipped(code.trim(), CODE_CHARS)) }
+                }
+                td {
+                    (finding.evidence.explain().cause.unwrap_or_default())
+                    br;
+                    span.faint { (rule.spell_rate(finding.rate)) }
+                }
+            }
+        }
+    };
+    let mut amount = rule.short_noun.to_owned();
+    if let Some(initial) = amount.get_mut(..1) {
+        initial.make_ascii_uppercase();
+    }
+    let headings = [Heading::number(amount), Heading::text("Where"), Heading::text("What the lanes did")];
+    table(&headings, html! { @for finding in findings.iter().take(WORST_FINDINGS) { (row(finding)) } })
+}
+
+/// One analyzer's measures, summed over all kernels.
+fn totals(run: &Run, summary: &AnalyzerSummary) -> Vec<Measure> {
+    let measures = run.kernels.iter().map(|kernel| summary.measures(kernel)).filter(|measures| !measures.is_empty());
+    let add = |mut totals: Vec<Measure>, more: Vec<Measure>| {
+        totals.iter_mut().zip(more).for_each(|(total, more)| total.value = total.value.saturating_add(more.value));
+        totals
+    };
+    measures.reduce(add).unwrap_or_default()
+}
+
+fn kernels(run: &Run, entries: &[Entry]) -> Markup {
+    if entries.is_empty() {
+        return html! {};
+    }
+    let totals: Vec<_> = run.summaries.iter().map(|summary| totals(run, summary)).collect();
+    let mut headings = vec![Heading::text("Kernel"), Heading::number("Dispatches")];
+    headings.extend(totals.iter().flatten().map(|total| Heading::number(total.heading)));
+    let cell = |measure: &Measure, total: &Measure| match measure.tone {
+        Some(tone) => bar(grouped(measure.value), share(measure.value, total.value), tone),
+        None => html! { td.n { (grouped(measure.value)) } },
+    };
+    let rows = html! {
+        @for entry in entries {
+            tr {
+                td { a href={ "#" (entry.id()) } { (entry.name) } " " span.faint { (entry.notes) } }
+                td.n { (grouped(entry.kernel.dispatches)) }
+                @for (measures, totals) in entry.measures.iter().zip(&totals) {
+                    @if measures.is_empty() && !totals.is_empty() { td.n.faint colspan=(totals.len()) { "not analysed" } }
+                    @for (measure, total) in measures.iter().zip(totals) { (cell(measure, total)) }
+                }
+            }
+        }
+    };
+    table(&headings, rows)
+}
+
+/// The problems that ran with more than one variant.
+fn contested(run: &Run) -> Markup {
+    let problems: Vec<_> = run.variants.iter().filter(|(_, problem)| problem.has_choice()).collect();
+    let (tables, shown) = fitting(VARIANT_BYTES, problems.iter().map(|(family, problem)| ranking(family, problem)));
+    html! { (tables) (left_out((problems.len() - shown) as u64, "problem", &format!("{VARIANTS} FILE writes them all"))) }
+}
+
+fn ranking(family: &str, problem: &Problem) -> Markup {
+    let figure = |number: Option<u64>| html! { td.n { (number.map_or("–".into(), grouped)) } };
+    let rows = html! {
+        @for variant in problem.ranked() {
+            tr {
+                td {
+                    (short_name(&variant.kernel.name)) " "
+                    span.faint { (variant.name()) @if variant.partial { " (partly analysed)" } }
+                }
+                (figure(variant.fastest))
+                (figure(variant.per_dispatch(variant.figures.excess_lines())))
+                (figure(variant.per_dispatch(variant.figures.bank_conflicts)))
+            }
+        }
+    };
+    let mut headings = vec![Heading::text("Variant, best first")];
+    headings.extend(["Fastest ns", "Excess lines per dispatch", "Conflicts per dispatch"].map(Heading::number));
+    html! {
+        h3 { (short_name(family)) " " span.faint { (problem.shape()) } }
+        (table(&headings, rows))
+    }
+}

@@ -1,0 +1,125 @@
+//! The ranking of each kernel's variants, as text and as JSON.
+
+use std::path::Path;
+
+use omniprobe_analyzers::summary::{Problem, Variant, Variants};
+use omniprobe_analyzers::words::{count, process_name, short_name};
+use omniprobe_transport::text::printable;
+use serde_json::{Value, json};
+
+use super::grid::Grid;
+use super::output::Place;
+use super::run::Run;
+use super::table::values::process;
+use super::text::{Style, say};
+use crate::destination::{Closed, Destination, Framing};
+use crate::error::SetupError;
+use crate::flags::VARIANTS;
+
+/// Problems that are shown beside the findings.
+const BESIDE_FINDINGS: usize = 4;
+
+/// The file that ranks the variants of all kernels.
+pub(crate) struct Ranking {
+    destination: Destination,
+    is_json: bool,
+}
+
+impl Ranking {
+    pub fn open(path: &Path, is_json: bool) -> Result<Self, SetupError> {
+        Ok(Self { destination: Place::at(Some(path.into())).open(Framing::default())?, is_json })
+    }
+
+    pub fn close(self, run: &Run) -> Closed {
+        let content = if self.is_json { as_json(run) } else { all(run.variants, Style::new(&self.destination, None)) };
+        self.destination.write(content.as_bytes());
+        self.destination.close()
+    }
+}
+
+fn all(variants: &Variants, style: Style) -> String {
+    let mut out: String = variants.iter().map(|(family, problem)| table(variants, family, problem, style)).collect();
+    if out.is_empty() {
+        say!(out, "There are no variants to rank: no dispatch was timed, or seen by MemoryAnalysis");
+    }
+    if variants.omitted > 0 {
+        say!(out, "\n{} of further problems are left out", count(variants.omitted, "dispatch"));
+    }
+    out
+}
+
+/// The first problems for which there was a choice.
+pub(super) fn contested(variants: &Variants, style: Style) -> String {
+    let contested: Vec<_> = variants.iter().filter(|(_, problem)| problem.has_choice()).collect();
+    let shown = contested.iter().take(BESIDE_FINDINGS);
+    let mut out: String = shown.map(|(family, problem)| table(variants, family, problem, style)).collect();
+    if contested.len() > BESIDE_FINDINGS {
+        say!(out, "and {} more; {VARIANTS} FILE writes them all", contested.len() - BESIDE_FINDINGS);
+    }
+    out
+}
+
+fn table(variants: &Variants, family: &str, problem: &Problem, style: Style) -> String {
+    let mut title = format!("\nVariants of {}", short_name(family));
+    if !problem.scalars.is_empty() {
+        title += &format!(" for {}", printable(&problem.shape()));
+    }
+    if variants.iter().any(|(_, other)| other.process != problem.process) {
+        title += &format!(" in {}", process_name(&problem.process));
+    }
+    let numbers = ["", "fastest ns", "excess lines", "conflicts"].map(|name| (name, true));
+    let mut grid = Grid::new(numbers.into_iter().chain([("variant", false)]));
+    let names_differ = problem.variants.windows(2).any(|pair| pair[0].kernel.name != pair[1].kernel.name);
+    let figure = |number: Option<u64>| number.map_or("-".into(), |number| number.to_string());
+    for (rank, variant) in (1..).zip(problem.ranked()).take(style.top) {
+        let kernel = if names_differ { short_name(&variant.kernel.name) + ", " } else { String::new() };
+        grid.push([
+            format!("{rank}."),
+            figure(variant.fastest),
+            figure(variant.per_dispatch(variant.figures.excess_lines())),
+            figure(variant.per_dispatch(variant.figures.bank_conflicts)),
+            format!("{kernel}{}{}", variant.name(), if variant.partial { " (partly analysed)" } else { "" }),
+        ]);
+    }
+    let mut out = format!("{title}, per dispatch:\n{}", grid.take());
+    if problem.variants.len() > style.top {
+        say!(out, "  and {} more", problem.variants.len() - style.top);
+    }
+    out
+}
+
+/// Names are kept whole.
+fn as_json(run: &Run) -> String {
+    let mut problems = Vec::new();
+    for (family, problem) in run.variants.iter() {
+        problems.push(json!({
+            "kernel": family,
+            "shape": problem.shape(),
+            "process": process(&problem.process),
+            "variants": Value::from_iter((1..).zip(problem.ranked()).map(variant)),
+        }));
+    }
+    let coverage = Value::from_iter(run.coverage.text().lines());
+    format!(
+        "{:#}\n",
+        json!({ "version": 1, "problems": problems, "omitted_dispatches": run.variants.omitted, "coverage": coverage })
+    )
+}
+
+fn variant((rank, variant): (u32, &Variant)) -> Value {
+    json!({
+        "rank": rank,
+        "kernel": variant.kernel.name,
+        "variant": variant.name(),
+        "grid": variant.grid,
+        "workgroup_size": variant.workgroup_size,
+        "code_hash": format!("{:016x}", variant.kernel.code_hash),
+        "timed_dispatches": variant.timed,
+        "fastest_ns": variant.fastest,
+        "mean_ns": variant.total_time.checked_div(variant.timed),
+        "analysed_dispatches": variant.analysed,
+        "partly_analysed": variant.partial,
+        "excess_lines": variant.per_dispatch(variant.figures.excess_lines()),
+        "bank_conflicts": variant.per_dispatch(variant.figures.bank_conflicts),
+    })
+}

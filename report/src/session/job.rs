@@ -1,0 +1,233 @@
+//! One analyzer and its output. A job survives its analyzer's panic.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+use omniprobe_analyzers::instance::{AnalyzerSummary, AnyAnalyzer, AnyState, AnyTable, Instance};
+use omniprobe_analyzers::summary::{Gap, Summary};
+use omniprobe_analyzers::{Column, ColumnKind, Value};
+use omniprobe_transport::{Batch, Dispatch, Needs, Probes};
+
+use crate::destination::Closed;
+use crate::format::{Encoder, Label, Output, Run};
+use crate::lock::{into_inner, lock};
+
+pub(super) struct Job {
+    analyzer: Box<dyn AnyAnalyzer>,
+    pub needs: Needs,
+    columns: Vec<Column>,
+    summary: Option<Mutex<AnalyzerSummary>>,
+    output: Output,
+    rank: usize,
+    /// After a panic the analyzer is not called again.
+    failure: OnceLock<String>,
+    has_rows: AtomicBool,
+}
+
+/// One thread's state for one dispatch in one job.
+#[derive(Default)]
+pub(super) struct JobReader {
+    state: Option<AnyState>,
+    encoder: Option<Box<dyn Encoder>>,
+    /// Whether the analyzer has handed over a row while reading.
+    streamed: bool,
+}
+
+/// A job whose run has ended, and whose output is still open.
+pub(super) struct EndedJob {
+    pub name: String,
+    pub summary: Option<AnalyzerSummary>,
+    /// Its place among analyzers that share an output.
+    pub rank: usize,
+    /// Why the analyzer stopped, if it did.
+    pub failure: Option<String>,
+    /// Whether it made any row in the whole run.
+    pub has_rows: bool,
+    output: Output,
+}
+
+impl Job {
+    pub fn new(Instance { analyzer, summary, .. }: Instance, output: Output, rank: usize) -> Self {
+        Self {
+            needs: analyzer.needs(),
+            columns: analyzer.columns(),
+            analyzer,
+            summary: summary.map(Mutex::new),
+            output,
+            rank,
+            failure: OnceLock::new(),
+            has_rows: AtomicBool::new(false),
+        }
+    }
+
+    pub fn read(&self, reader: &mut JobReader, dispatch: &Dispatch, later_process: bool, batch: Batch) {
+        if !self.is_probed(dispatch) {
+            return;
+        }
+        let JobReader { state, encoder, streamed } = reader;
+        self.guarded(|| {
+            let state = state.get_or_insert_with(|| self.analyzer.begin(dispatch));
+            self.analyzer.read(state, batch, &mut |row| {
+                *streamed = true;
+                let Output::Rows(output) = &self.output else { return };
+                self.check(row);
+                let label =
+                    || Label { dispatch, kernel: &dispatch.kernel, gaps: Gap::of(dispatch, None), later_process };
+                encoder.get_or_insert_with(|| output.encoder(&label())).push(row);
+            });
+        });
+    }
+
+    /// `kernel` is the index of the dispatch's kernel in `run`.
+    pub fn end(&self, label: &Label, readers: Vec<JobReader>, run: &Mutex<Summary>, kernel: usize) {
+        let mut label = label.clone();
+        let add_gap = |label: &mut Label, gap: Gap| {
+            lock(run).kernels[kernel].add_gap(gap.clone());
+            label.gaps.insert(0, gap);
+        };
+        let is_probed = self.is_probed(label.dispatch);
+        if !is_probed {
+            add_gap(&mut label, Gap::Unprobed(self.analyzer.name().into()));
+        }
+
+        let (mut states, mut streamed) = (Vec::new(), false);
+        for reader in readers {
+            if let Some(mut encoder) = reader.encoder {
+                encoder.flush();
+            }
+            streamed |= reader.streamed;
+            states.extend(reader.state);
+        }
+        let shown = self.guarded(|| {
+            let table = self.analyzer.end(label.dispatch, label.kernel, states);
+            if !self.has_rows.fetch_or(streamed, Relaxed) {
+                table.rows(&mut |_| self.has_rows.store(true, Relaxed));
+            }
+            let shown = self.write(&label, &*table);
+            if let Some(summary) = self.summary.as_ref().filter(|_| is_probed) {
+                let figures = lock(summary).add(kernel, label.dispatch, &*table);
+                if let Some(figures) = figures {
+                    lock(run).variants.add_figures(label.dispatch, figures, !label.gaps.is_empty());
+                }
+            }
+            shown
+        });
+        if shown.is_none() {
+            add_gap(&mut label, Gap::Incomplete(format!("{} failed", self.analyzer.name())));
+        }
+
+        if let Output::Rows(output) = &self.output {
+            // Rows that were written while the dispatch ran knew only of the gaps that the user chose.
+            let shown = shown == Some(true) || streamed && label.gaps.iter().all(Gap::is_chosen);
+            let is_said = label.gaps.is_empty() || shown && output.rows_show_gaps();
+            if !is_said {
+                output.mark(&label);
+            }
+            output.end_dispatch();
+        }
+    }
+
+    pub fn into_ended(self) -> EndedJob {
+        EndedJob {
+            name: self.analyzer.name().into(),
+            summary: self.summary.map(into_inner),
+            rank: self.rank,
+            failure: self.failure.into_inner(),
+            has_rows: self.has_rows.into_inner(),
+            output: self.output,
+        }
+    }
+
+    /// `None` if the analyzer panics, or has done so before.
+    fn guarded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        if self.failure.get().is_some() {
+            return None;
+        }
+        guarded(self.analyzer.name(), work).map_err(|failure| self.failure.set(failure)).ok()
+    }
+
+    fn is_probed(&self, dispatch: &Dispatch) -> bool {
+        dispatch.probes & self.needs.probes != Probes::NONE
+    }
+
+    /// Stops the analyzer before a row that does not fit its columns can spoil the file.
+    fn check(&self, row: &[Value]) {
+        let fits = |(value, column): (&Value, &Column)| match value {
+            Value::Null => true,
+            Value::Text(_) => column.kind == ColumnKind::Text,
+            Value::Unsigned(_) => column.kind == ColumnKind::Unsigned,
+            Value::Signed(_) => column.kind == ColumnKind::Signed,
+            Value::Float(_) => column.kind == ColumnKind::Float,
+            Value::List(_) => column.kind == ColumnKind::List,
+        };
+        assert!(
+            row.len() == self.columns.len() && row.iter().zip(&self.columns).all(fits),
+            "a row does not fit its columns"
+        );
+    }
+
+    /// Writes the dispatch's table, and tells whether the output now shows the dispatch.
+    fn write(&self, label: &Label, table: &dyn AnyTable) -> bool {
+        match &self.output {
+            Output::Rows(output) => {
+                let mut encoder = None;
+                table.rows(&mut |row| {
+                    self.check(row);
+                    encoder.get_or_insert_with(|| output.encoder(label)).push(row);
+                });
+                let Some(mut encoder) = encoder else { return false };
+                encoder.flush();
+            }
+            Output::Pieces { destination, render, .. } => destination.write(render(label, table).as_bytes()),
+            Output::Report { .. } | Output::Shared => {}
+        }
+        true
+    }
+}
+
+/// Runs an analyzer's code, and turns its panic into a line for the user.
+pub(super) fn guarded<T>(analyzer: &str, work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic: Box<dyn Any + Send>| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        format!("{analyzer} failed: {}", message.unwrap_or("it panicked"))
+    })
+}
+
+impl EndedJob {
+    /// Whether another job's output shows this one's summary.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.output, Output::Shared)
+    }
+
+    pub fn is_text_on_console(&self) -> bool {
+        match &self.output {
+            Output::Rows(_) | Output::Shared => false,
+            Output::Pieces { destination, is_text, .. } | Output::Report { destination, is_text, .. } => {
+                *is_text && destination.is_console()
+            }
+        }
+    }
+
+    /// Text ends with the coverage. Of several texts on the console, only the last one does.
+    pub fn close(&self, run: &Run, is_last_on_console: bool) -> Vec<Closed> {
+        let (destination, is_text, mut files) = match &self.output {
+            Output::Shared => return Vec::new(),
+            Output::Rows(output) => return vec![output.close(run.coverage)],
+            Output::Pieces { destination, is_text, .. } => (destination, *is_text, Vec::new()),
+            Output::Report { destination, render, is_text } => {
+                let further = guarded(&self.name, || render(run, destination)).unwrap_or_else(|_| {
+                    destination.fail(std::io::Error::other("the report could not be made"));
+                    Vec::new()
+                });
+                (destination, *is_text, further)
+            }
+        };
+        if is_text && (is_last_on_console || !destination.is_console()) {
+            destination.write(format!("\n{}", run.coverage.text()).as_bytes());
+        }
+        files.insert(0, destination.close());
+        files
+    }
+}
