@@ -1,13 +1,4 @@
-//! The command line: from words and variables to checked flags.
-
-mod library_filter;
-pub mod output;
-mod run;
-mod selection;
-pub mod single;
-mod variables;
-
-pub use run::{RunArgs, cores};
+//! Reads the words and the variables of an invocation, and runs the command that they name.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -16,7 +7,9 @@ use anyhow::{Context, anyhow};
 use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
+use crate::cli::{RunArgs, variables};
 use crate::commands::Command;
+use crate::config::RunConfig;
 use crate::launcher;
 
 const EXAMPLES: &str = "Examples:
@@ -55,7 +48,7 @@ const AMD_FLAGS: [&str; 18] = [
 #[command(name = "omniprobe", version, about, after_help = EXAMPLES, max_term_width = 120)]
 #[command(override_usage = "omniprobe [OPTIONS] -- PROGRAM [ARGUMENTS]...\n       omniprobe COMMAND ...")]
 #[command(args_conflicts_with_subcommands = true, args_override_self = true, infer_long_args = true)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
 
@@ -83,25 +76,16 @@ pub fn run() -> anyhow::Result<ExitCode> {
         variables = run_flags(&matches).map(|(flags, _)| variables::write(&Cli::command(), flags)).unwrap_or_default();
     }
 
-    let mut cli = Cli::from_arg_matches(&matches)?;
-    match cli.command {
-        Some(mut command) => {
-            if let Command::Daemon(daemon) = &mut command {
-                daemon.run.variables = variables;
-            }
-            command.run()
-        }
-        None => {
-            cli.run.variables = variables;
-            let flags = &words[1..words.len() - cli.program.len()];
-            launcher::launch(&cli.run, flags.strip_suffix(&["--".into()]).unwrap_or(flags), &cli.program)
-        }
+    let cli = Cli::from_arg_matches(&matches)?;
+    if let Some(command) = cli.command {
+        return command.run(variables, Cli::command);
     }
-}
-
-/// The variables that stand for flags.
-pub fn variable_names() -> Vec<String> {
-    variables::names(&Cli::command())
+    let flags = &words[1..words.len() - cli.program.len()];
+    let flags = flags.strip_suffix(&["--".into()]).unwrap_or(flags);
+    match cli.run.env_dump {
+        true => launcher::dump_environment(&RunConfig::new(cli.run, variables)?),
+        false => launcher::launch(&RunConfig::new(cli.run, variables)?, flags, &cli.program),
+    }
 }
 
 /// The [`RunArgs`] among `matches`, and where in the words they start.

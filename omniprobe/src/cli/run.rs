@@ -1,23 +1,25 @@
-//! The flags of a run, which the launcher and the daemon share.
+//! The flags of a run.
 
 use std::num::NonZero;
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
+use omniprobe_arch::Architecture;
+
 use super::output::OutputArgs;
 use super::selection::SelectionArgs;
-use crate::launcher::environment::Variables;
 
 #[derive(clap::Args)]
 pub struct RunArgs {
     /// Run instrumented clones and analyse them; without this, kernels are only timed
     #[arg(short, long, overrides_with = "no_instrumented")]
-    instrumented: bool,
+    pub instrumented: bool,
 
     #[arg(long, hide = true)]
     no_instrumented: bool,
 
     /// Run on the software GPU, as this AMD target
-    #[arg(long, value_name = "TARGET", value_parser = ["gfx90a", "gfx942"])]
+    #[arg(long, value_name = "TARGET", value_parser = PossibleValuesParser::new(Architecture::emulated().map(|gpu| gpu.name)))]
     pub emulate: Option<String>,
 
     /// Where Triton's instrumented kernels are kept [default: in omniprobe's cache]
@@ -47,27 +49,5 @@ pub struct RunArgs {
 
     /// Drain threads [default: one for each core; one fewer from four cores on]
     #[arg(long, value_name = "N", help_heading = "Tuning")]
-    threads: Option<NonZero<u8>>,
-
-    /// These flags again, as variables for the program.
-    #[arg(skip)]
-    pub variables: Variables,
-}
-
-impl RunArgs {
-    pub fn instruments(&self) -> bool {
-        self.instrumented || self.record.is_some() || !self.output.fail_on.is_empty()
-    }
-
-    pub fn threads(&self) -> usize {
-        // A program spins while it waits for a kernel, and a thread that shares its core holds the kernel up.
-        let spare_cores = || if cores() < 4 { cores() } else { cores() - 1 };
-        self.threads.map_or_else(spare_cores, |threads| threads.get().into())
-    }
-}
-
-/// The cores that are worth a thread each.
-pub fn cores() -> usize {
-    const MOST: usize = 64;
-    std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST)
+    pub threads: Option<NonZero<u8>>,
 }

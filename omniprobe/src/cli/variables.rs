@@ -6,9 +6,12 @@ use std::ffi::OsString;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
+use omniprobe_analyzers::registry::REGISTRY;
 
-use crate::launcher::environment::Variables;
 use crate::message::say;
+
+/// Each variable's name and value.
+pub type Variables = Vec<(String, OsString)>;
 
 /// A flag, the word after `OMNIPROBE_`, and AMD's variable.
 const AMD_NAMES: [(&str, &str, &str); 13] = [
@@ -25,14 +28,6 @@ const AMD_NAMES: [(&str, &str, &str); 13] = [
     ("filter-z", "FILTER_Z", "DH_COMMS_GROUP_FILTER_Z"),
     ("instrumentation-scope", "INSTRUMENTATION_SCOPE", "INSTRUMENTATION_SCOPE"),
     ("instrumentation-scope-file", "INSTRUMENTATION_SCOPE_FILE", "INSTRUMENTATION_SCOPE_FILE"),
-];
-
-const AMD_HANDLERS: [(&str, &str); 5] = [
-    ("MemoryAnalysis", "libMemAnalysis64.so"),
-    ("Heatmap", "libdefaultMessageHandlers64.so"),
-    ("AddressLogger", "libLogMessages64.so"),
-    ("BasicBlockLogger", "libLogMessages64.so"),
-    ("BasicBlockAnalysis", "libBasicBlocks64.so"),
 ];
 
 const NO_VARIABLE: [&str; 7] = ["help", "version", "env-dump", "no-env-dump", "no-instrumented", "socket", "lifeline"];
@@ -97,7 +92,8 @@ pub fn write(command: &Command, matches: &ArgMatches) -> Variables {
         if long == "analyzers" {
             // AMD's two loggers share a library, so only our variable can tell them apart.
             let library = |name: &OsString| {
-                AMD_HANDLERS.iter().find(|(ours, _)| name == ours).map_or(name.clone(), |(_, file)| file.into())
+                let row = REGISTRY.iter().find(|row| name == row.name);
+                row.and_then(|row| row.amd_library).map_or(name.clone(), Into::into)
             };
             variables.push((ours, value));
             variables

@@ -15,10 +15,11 @@ use omniprobe_transport::dh_comms::{self, FileOptions};
 use omniprobe_transport::trace::Trace;
 use omniprobe_transport::{Coverage, text};
 
-use crate::cli::cores;
-use crate::cli::output::{self, OutputArgs, Sessions};
-use crate::message;
+use crate::cli::output::OutputArgs;
+use crate::config::{OutputConfig, cores};
 use crate::progress::Progress;
+use crate::sessions::{self, Sessions};
+use crate::{message, status};
 
 const EXAMPLES: &str = "Examples:
   omniprobe analyze run.trace -a MemoryAnalysis
@@ -88,11 +89,11 @@ impl Args {
         let overwrites = self.output.log_location.iter().chain(&self.output.variants).any(is_input);
         ensure!(!overwrites, "the output would replace {}, which is the input; choose another name", path.display());
 
-        let session = self.output.open(!self.durations)?;
+        let session = sessions::open(&OutputConfig::new(self.output.clone(), !self.durations)?)?;
         let read = AtomicU64::new(0);
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         let coverage = with_progress(&read, length, || self.feed(&path, &file, &session, &read));
-        Ok(output::finish(session, &coverage.with_context(cannot_read)?).exit_code().into())
+        Ok(status::of(sessions::finish(session, &coverage.with_context(cannot_read)?)).into())
     }
 
     fn feed(&self, path: &Path, file: &File, session: &Sessions, read: &AtomicU64) -> anyhow::Result<Coverage> {

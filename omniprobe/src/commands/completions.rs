@@ -3,8 +3,6 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  source <(omniprobe completions bash)")]
 pub struct Args {
@@ -12,10 +10,10 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self, mut grammar: clap::Command) -> anyhow::Result<ExitCode> {
         // The generator panics on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::cli::Cli::command(), "omniprobe", &mut script);
+        clap_complete::generate(self.shell, &mut grammar, "omniprobe", &mut script);
         match std::io::stdout().write_all(&script) {
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(ExitCode::SUCCESS),

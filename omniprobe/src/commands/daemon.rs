@@ -6,12 +6,14 @@ use std::process::ExitCode;
 use omniprobe_transport::control::{Address, SOCKET_VARIABLE};
 use omniprobe_transport::{Sink, Tee};
 
-use crate::cli::{RunArgs, output};
+use crate::cli::RunArgs;
+use crate::cli::variables::Variables;
+use crate::config::RunConfig;
 use crate::daemon::{self, Lifeline, Listener};
 use crate::launcher::environment;
 use crate::message::say;
 use crate::recording::Recording;
-use crate::{cache, signals, status};
+use crate::{cache, sessions, signals, status};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -28,22 +30,21 @@ pub struct Args {
     lifeline: bool,
 
     #[command(flatten)]
-    pub run: RunArgs,
+    run: RunArgs,
 }
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self, variables: Variables) -> anyhow::Result<ExitCode> {
         // Past a limit on file sizes, a write should fail and be reported.
         signals::ignore(libc::SIGXFSZ);
-        let instrument = self.run.instruments();
-        let mut settings = self.run.selection.settings(instrument)?;
-        let session = self.run.output.open(instrument)?;
-        let recording = self.run.record.as_deref().map(Recording::prepare).transpose()?;
+        let config = RunConfig::new(self.run, variables)?;
+        let mut settings = config.settings()?;
+        let session = sessions::open(&config.output)?;
+        let recording = config.record.as_deref().map(Recording::prepare).transpose()?;
         let recorded = recording.as_ref().map(|recording| recording.sink().needs());
         settings.needs = settings.needs.with(session.needs()).with(recorded.unwrap_or_default());
-        settings.verbose = self.run.verbose;
         settings.cache = cache::directory().ok().and_then(|folder| folder.to_str().map(Into::into));
-        if !instrument && settings.kernels.is_some() {
+        if !config.instruments && settings.kernels.is_some() {
             say("-k is ignored without -i: every kernel is timed");
         }
 
@@ -54,31 +55,31 @@ impl Args {
         let lifeline = self.lifeline.then(Lifeline::from_stdin).transpose()?;
         if lifeline.is_none() {
             signals::restore_default(libc::SIGINT);
-            self.invite(&listener.address)?;
+            invite(&config, &listener.address)?;
         }
-        let threads = self.run.threads();
+        let threads = config.threads;
         let coverage = match &recording {
             Some(recording) => daemon::serve(listener, lifeline, settings, threads, &Tee(&session, recording.sink()))?,
             None => daemon::serve(listener, lifeline, settings, threads, &session)?,
         };
         let recorded = recording.map_or(Ok(()), |recording| recording.finish(&coverage));
-        let status = output::finish(session, &coverage).exit_code();
+        let status = status::of(sessions::finish(session, &coverage));
         Ok(recorded.inspect_err(|error| say(format_args!("{error:#}"))).map_or(status::TOOL_FAILED, |()| status).into())
     }
+}
 
-    /// Prints the variables that a program needs, as shell commands.
-    fn invite(&self, address: &Address) -> anyhow::Result<()> {
-        let mut variables = environment::for_program(&self.run)?;
-        variables.push((SOCKET_VARIABLE.into(), address.0.clone().into()));
-        let mut script = Vec::new();
-        for (name, value) in variables {
-            let parts: Vec<_> = value.as_encoded_bytes().split(|&byte| byte == b'\'').collect();
-            script.extend([b"export ", name.as_bytes(), b"='", &parts.join(&b"'\\''"[..]), b"'\n"].concat());
-        }
-        std::io::stdout().write_all(&script)?;
-        say(
-            "the daemon is ready; start programs with the variables that it printed, and stop it with Ctrl-C for the report",
-        );
-        Ok(())
+/// Prints the variables that a program needs, as shell commands.
+fn invite(config: &RunConfig, address: &Address) -> anyhow::Result<()> {
+    let mut variables = environment::for_program(config)?;
+    variables.push((SOCKET_VARIABLE.into(), address.0.clone().into()));
+    let mut script = Vec::new();
+    for (name, value) in variables {
+        let parts: Vec<_> = value.as_encoded_bytes().split(|&byte| byte == b'\'').collect();
+        script.extend([b"export ", name.as_bytes(), b"='", &parts.join(&b"'\\''"[..]), b"'\n"].concat());
     }
+    std::io::stdout().write_all(&script)?;
+    say(
+        "the daemon is ready; start programs with the variables that it printed, and stop it with Ctrl-C for the report",
+    );
+    Ok(())
 }

@@ -3,7 +3,7 @@
 mod analyze;
 mod cc;
 mod completions;
-pub mod daemon;
+mod daemon;
 mod diff;
 mod doctor;
 mod merge;
@@ -11,6 +11,8 @@ mod plugin;
 mod rewrite;
 
 use std::process::ExitCode;
+
+use crate::cli::variables::Variables;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,9 +38,10 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    /// `variables` say what a daemon's flags say, and `grammar` makes the whole command line's.
+    pub fn run(self, variables: Variables, grammar: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Daemon(args) => args.run(),
+            Self::Daemon(args) => args.run(variables),
             Self::Analyze(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Merge(args) => args.run(),
@@ -46,7 +49,7 @@ impl Command {
             Self::Plugin(args) => args.run(),
             Self::Rewrite(args) => args.run(),
             Self::Doctor(args) => args.run(),
-            Self::Completions(args) => args.run(),
+            Self::Completions(args) => args.run(grammar()),
         }
     }
 }

@@ -1,17 +1,14 @@
 //! The variables that get the preload into a program.
 
-use std::ffi::OsString;
-
-use crate::cli::RunArgs;
+use crate::cli::variables::Variables;
+use crate::config::RunConfig;
 use crate::libraries::Libraries;
 
-pub type Variables = Vec<(String, OsString)>;
-
 /// Everything but the daemon's address.
-pub fn for_program(args: &RunArgs) -> anyhow::Result<Variables> {
+pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     let libraries = Libraries::unpack()?;
     let mut preloads = vec![libraries.preload().into_os_string()];
-    preloads.extend(args.emulate.is_some().then(|| libraries.softgpu().into()));
+    preloads.extend(config.emulates.then(|| libraries.softgpu().into()));
     preloads.extend(std::env::var_os("LD_PRELOAD").filter(|earlier| !earlier.is_empty()));
 
     let mut variables = vec![("LD_PRELOAD".into(), preloads.join(":".as_ref()))];
@@ -23,20 +20,20 @@ pub fn for_program(args: &RunArgs) -> anyhow::Result<Variables> {
         variables.push((DIRECT_DOORBELL.into(), "0".into()));
     }
     // HIP compiles its copy kernels there at start-up, and crashes if it cannot.
-    if args.emulate.is_some() && tempfile::tempfile().is_err() {
+    if config.emulates && tempfile::tempfile().is_err() {
         variables.push(("TMPDIR".into(), crate::cache::directory()?.into()));
     }
     // FlyDSL leaves line tables off by default.
     const FLYDSL_LINES: &str = "FLYDSL_DEBUG_ENABLE_DEBUG_INFO";
-    if args.instruments() && std::env::var_os(FLYDSL_LINES).is_none() {
+    if config.instruments && std::env::var_os(FLYDSL_LINES).is_none() {
         variables.push((FLYDSL_LINES.into(), "true".into()));
     }
     // So does hiprtc, whose kernels the software GPU observes.
     const HIPRTC_OPTIONS: &str = "HIPRTC_COMPILE_OPTIONS_APPEND";
-    if args.instruments() && args.emulate.is_some() && std::env::var_os(HIPRTC_OPTIONS).is_none() {
+    if config.instruments && config.emulates && std::env::var_os(HIPRTC_OPTIONS).is_none() {
         variables.push((HIPRTC_OPTIONS.into(), "-gline-tables-only".into()));
     }
-    variables.extend(super::triton::variables(args)?);
-    variables.extend(args.variables.iter().cloned());
+    variables.extend(super::triton::variables(config)?);
+    variables.extend(config.variables.iter().cloned());
     Ok(variables)
 }

@@ -12,29 +12,24 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use tokio::process::Command;
 
-use crate::cli::{self, RunArgs};
+use crate::config::RunConfig;
+use crate::{cli, sessions};
 
-/// `flags` are the words that gave `args`; the daemon gets them too.
-pub fn launch(args: &RunArgs, flags: &[OsString], command: &[OsString]) -> anyhow::Result<ExitCode> {
-    ensure!(
-        args.instruments() || !args.selection.has_scope(),
-        "a scope says what to instrument, so it needs -i; add that"
-    );
-    if args.env_dump {
-        return dump_environment(args);
-    }
+/// `flags` are the words that gave `config`. The daemon makes the same configuration from them.
+pub fn launch(config: &RunConfig, flags: &[OsString], command: &[OsString]) -> anyhow::Result<ExitCode> {
+    check_scope(config)?;
     let (name, arguments) =
         command.split_first().context("there is no program to run; try `omniprobe -i -a MemoryAnalysis -- ./app`")?;
     preflight::find_program(name)?;
-    if args.emulate.is_none() {
+    if !config.emulates {
         // Mistakes in the flags come first: they would still be there on a machine with a GPU.
         preflight::find_gpu().or_else(|missing| {
-            args.selection.settings(true)?;
-            args.output.open(args.instruments())?;
+            config.settings()?;
+            sessions::open(&config.output)?;
             Err(missing)
         })?;
     }
-    let variables = environment::for_program(args)?;
+    let variables = environment::for_program(config)?;
     let _notes = triton::Notes::named_in(&variables);
     let mut program = Command::new(name);
     program.args(arguments).envs(variables);
@@ -48,9 +43,17 @@ pub fn launch(args: &RunArgs, flags: &[OsString], command: &[OsString]) -> anyho
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(supervise::run(daemon, program))
 }
 
-fn dump_environment(args: &RunArgs) -> anyhow::Result<ExitCode> {
-    args.selection.settings(true)?;
-    let variables = environment::for_program(args)?;
+/// Only the launcher refuses a scope that has no effect. A daemon that a preload starts may find one in the environment.
+fn check_scope(config: &RunConfig) -> anyhow::Result<()> {
+    ensure!(config.instruments || !config.has_scope(), "a scope says what to instrument, so it needs -i; add that");
+    Ok(())
+}
+
+/// Prints the variables that the program would get.
+pub fn dump_environment(config: &RunConfig) -> anyhow::Result<ExitCode> {
+    check_scope(config)?;
+    config.settings()?;
+    let variables = environment::for_program(config)?;
     let pairs: Vec<_> =
         variables.iter().map(|(name, value)| [name.as_bytes(), b"=", value.as_encoded_bytes()].concat()).collect();
     std::io::stdout().write_all(&[pairs.join(&b' '), b"\n".into()].concat())?;

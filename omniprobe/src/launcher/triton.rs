@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
-use omniprobe_report::Builtin;
+use omniprobe_transport::Probes;
 
-use super::environment::Variables;
 use crate::cache;
-use crate::cli::RunArgs;
+use crate::cli::variables::Variables;
+use crate::config::RunConfig;
 
 macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
@@ -35,7 +35,7 @@ const NOTES_VARIABLE: &str = "OMNIPROBE_KERNEL_NOTES";
 /// Notes are read as a kernel is loaded, so a folder that has not changed for this long is of no more use.
 const NOTES_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub fn variables(args: &RunArgs) -> anyhow::Result<Variables> {
+pub fn variables(config: &RunConfig) -> anyhow::Result<Variables> {
     let cache = cache::directory()?;
     let mut python_path = vec![unpack(&cache)?.into_os_string()];
     python_path.extend(std::env::var_os("PYTHONPATH").filter(|earlier| !earlier.is_empty()));
@@ -43,11 +43,11 @@ pub fn variables(args: &RunArgs) -> anyhow::Result<Variables> {
     if std::env::var_os(NOTES_VARIABLE).is_none() {
         variables.push((NOTES_VARIABLE.into(), fresh_notes_folder(&cache.join("notes")).into()));
     }
-    if args.instruments() {
+    if config.instruments {
         variables.extend([
             ("OMNIPROBE_TRITON_CACHE".into(), cache.join("triton").into()),
             ("OMNIPROBE_TRITON_REWRITER".into(), std::env::current_exe()?.into()),
-            ("OMNIPROBE_TRITON_CLONES".into(), clone_kind(args).into()),
+            ("OMNIPROBE_TRITON_CLONES".into(), clone_kind(config).into()),
             // torch.compile stores the winners of its autotuning, which here would be timed on clones.
             ("TORCHINDUCTOR_CACHE_DIR".into(), cache.join("inductor").into()),
             // Its own launcher loads binaries from files, behind Triton's back.
@@ -58,13 +58,10 @@ pub fn variables(args: &RunArgs) -> anyhow::Result<Variables> {
 }
 
 /// Each kind of clone takes as long to compile as the kernel, so only the one that this run uses is made.
-fn clone_kind(args: &RunArgs) -> &'static str {
-    let analyzers = args.output.analyzers.iter().map(|name| Builtin::find(name.trim()));
-    let needs_blocks: Option<Vec<bool>> =
-        analyzers.map(|found| Some(found?.name().starts_with("BasicBlock"))).collect();
-    match needs_blocks.filter(|_| args.record.is_none()) {
-        Some(needs) if !needs.contains(&true) => "accesses",
-        Some(needs) if !needs.contains(&false) => "blocks",
+fn clone_kind(config: &RunConfig) -> &'static str {
+    match config.probes() {
+        Some(probes) if !probes.contains(Probes::BLOCKS) => "accesses",
+        Some(probes) if !probes.contains(Probes::ACCESSES) => "blocks",
         _ => "both",
     }
 }

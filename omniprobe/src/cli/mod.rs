@@ -1,0 +1,16 @@
+//! The flags that commands share, as clap reads them. `config` checks them against each other.
+
+mod library_filter;
+pub mod output;
+mod run;
+mod selection;
+pub mod single;
+pub mod variables;
+
+pub use run::RunArgs;
+pub use selection::SelectionArgs;
+
+/// The variables that stand for the flags of a run.
+pub fn variable_names() -> Vec<String> {
+    variables::names(&<RunArgs as clap::Args>::augment_args(clap::Command::new("run")))
+}
