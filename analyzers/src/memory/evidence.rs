@@ -1,8 +1,9 @@
 //! Explains one wasteful row: what its lanes did, and which change of layout would end its conflicts.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 
 use omniprobe_transport::Space;
+use omniprobe_transport::record::Access;
 
 use super::lane_pattern::LanePattern;
 use super::remedy::{self, Layout, Proposal, Remedy};
@@ -10,8 +11,6 @@ use super::table::{Example, MemoryRow, MemoryTable};
 use crate::model::{Model, Operation};
 use crate::section::{Advice, Evidence, Explanation, Hint, LaneDiagram, LaneTarget, Subject};
 use crate::words::{count, grouped};
-
-const BANK_BYTES: u64 = 4;
 
 pub(crate) struct WastefulRow<'a> {
     pub kernel: &'a Subject<'a>,
@@ -35,27 +34,25 @@ impl WastefulRow<'_> {
 
     /// One execution's addresses.
     fn diagram(&self, example: &Example) -> LaneDiagram {
-        let (access, operation, cost) = (example.access(), Operation::of(example.operation()), example.cost());
-        let offsets = |base: u64| {
-            let mut offsets = vec![None; if access.wave.mask >> 32 == 0 { 32 } else { 64 }];
-            access.active().for_each(|(lane, address)| offsets[lane] = Some(address - base));
-            offsets
-        };
-        if access.space == Space::Lds {
-            let bytes = operation.bytes.min(operation.piece_bytes);
-            let (groups, banks) = self.model().lane_groups(operation.kind, bytes);
-            let shown =
-                groups.iter().rev().copied().max_by_key(|&group| turns(example, group, bytes, banks)).unwrap_or(0);
-            let caption = format!(
-                "One execution, with {}. The coloured lanes are served together, and each bank serves one word at a time.",
-                count(cost.bank_conflicts, "conflict"),
-            );
-            return LaneDiagram { offsets: offsets(0), bytes, shown, target: LaneTarget::Banks(banks), caption };
+        match example.access().space {
+            Space::Lds => self.bank_diagram(example),
+            _ => self.line_diagram(example),
         }
+    }
+
+    /// Each lane's distance from `base`.
+    fn offsets(&self, access: &Access, base: u64) -> Vec<Option<u64>> {
+        let mut offsets = vec![None; if access.wave.mask >> 32 == 0 { 32 } else { 64 }];
+        access.active().for_each(|(lane, address)| offsets[lane] = Some(address - base));
+        offsets
+    }
+
+    fn line_diagram(&self, example: &Example) -> LaneDiagram {
+        let (access, operation, cost) = (example.access(), Operation::of(example.operation()), example.cost());
         let line = self.model().line_bytes(operation.kind);
         let lowest = access.active().map(|(_, address)| address).min().unwrap_or(0);
         LaneDiagram {
-            offsets: offsets(lowest - lowest % u64::from(line)),
+            offsets: self.offsets(&access, lowest - lowest % u64::from(line)),
             bytes: operation.bytes,
             shown: u64::MAX,
             target: LaneTarget::Lines(line),
@@ -66,15 +63,33 @@ impl WastefulRow<'_> {
             ),
         }
     }
-}
 
-/// The most words that the lanes of `group` ask of one bank.
-fn turns(example: &Example, group: u64, bytes: u32, banks: u32) -> usize {
-    let access = example.access();
-    let firsts = access.active().filter(|(lane, _)| group >> lane & 1 == 1).map(|(_, address)| address / BANK_BYTES);
-    let words: BTreeSet<_> = firsts.flat_map(|first| first..first + u64::from(bytes).div_ceil(BANK_BYTES)).collect();
-    let banks = u64::from(banks);
-    (0..banks).map(|bank| words.iter().filter(|&word| word % banks == bank).count()).max().unwrap_or(0)
+    /// Shows the first of the groups of lanes that take the most passes.
+    fn bank_diagram(&self, example: &Example) -> LaneDiagram {
+        let access = example.access();
+        let instructions = self.model().passes(Operation::of(example.operation()), &access);
+        let worst = instructions.iter().min_by_key(|it| Reverse(it.conflicts)).expect("an access has an instruction");
+        let group = worst.groups.iter().min_by_key(|group| Reverse(group.passes.len()));
+        let mut passes = vec![0; worst.banks as usize];
+        for word in group.iter().flat_map(|group| group.passes.iter().flatten()) {
+            passes[word.bank as usize] += 1;
+        }
+        let first_bank = |lane: usize| {
+            let words = worst.groups.iter().flat_map(|group| group.passes.iter().flatten());
+            words.filter(|word| word.lanes >> lane & 1 == 1).min_by_key(|word| word.index).map(|word| word.bank)
+        };
+        let offsets = self.offsets(&access, 0);
+        LaneDiagram {
+            target: LaneTarget::Banks { passes, of_lanes: (0..offsets.len()).map(first_bank).collect() },
+            offsets,
+            bytes: worst.bytes,
+            shown: group.map_or(0, |group| group.lanes),
+            caption: format!(
+                "One execution, with {}. The coloured lanes are served together, and each bank serves one word at a time.",
+                count(example.cost().bank_conflicts, "conflict"),
+            ),
+        }
+    }
 }
 
 impl Evidence for WastefulRow<'_> {

@@ -149,6 +149,11 @@ pub struct LaneDiagram {
 pub enum LaneTarget {
     /// Cache lines of this many bytes.
     Lines(u32),
-    /// This many banks of LDS.
-    Banks(u32),
+    /// The banks of LDS.
+    Banks {
+        /// For each bank, the number of passes in which it serves the lanes that are shown.
+        passes: Vec<u32>,
+        /// For each lane, the bank of its first byte, or `None` if it was inactive.
+        of_lanes: Vec<Option<u32>>,
+    },
 }

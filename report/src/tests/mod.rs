@@ -20,7 +20,7 @@ use omniprobe_transport::{
 use crate::{Builtin, Ending, Options, Session};
 
 /// A kernel with an LDS read, a global read and a block, on lines 70000 to 70002 of `file`.
-fn kernel(name: &str, file: &str) -> Kernel {
+pub(crate) fn kernel(name: &str, file: &str) -> Kernel {
     let read = || SiteKind::Access(AccessSite { kind: AccessKind::Read, bytes: 4, ..AccessSite::default() });
     let block = SiteKind::Block(BlockSite { index: 70_000, end_line: 70_009, ..BlockSite::default() });
     let site = |(line, kind)| Site {
@@ -40,7 +40,7 @@ fn kernel(name: &str, file: &str) -> Kernel {
     }
 }
 
-fn dispatch_of(kernel: Kernel, id: u64, pid: u32) -> Dispatch {
+pub(crate) fn dispatch_of(kernel: Kernel, id: u64, pid: u32) -> Dispatch {
     let process = Arc::new(Process { pid, host: "node".into(), ..Process::default() });
     Dispatch { id, probes: Probes::ACCESSES | Probes::BLOCKS, kernel: Arc::new(kernel), process, ..Dispatch::default() }
 }
@@ -61,7 +61,7 @@ fn records(stride: i64) -> RecordBuffer {
     records
 }
 
-fn deliver(session: &Session, dispatch: Dispatch, records: &RecordBuffer, incomplete: Option<&str>) {
+pub(crate) fn deliver(session: &Session, dispatch: Dispatch, records: &RecordBuffer, incomplete: Option<&str>) {
     let dispatch = Arc::new(dispatch);
     let mut reader = session.reader(&dispatch);
     session.read(&mut reader, records.batch(&dispatch.kernel.sites));
@@ -87,7 +87,7 @@ fn outcome(analyzers: &[Builtin], ending: &str, feed: impl FnOnce(&Session)) -> 
     (session.finish(&Coverage::default()), String::from_utf8_lossy(&std::fs::read(path).unwrap()).into())
 }
 
-fn written(analyzer: Builtin, ending: &str, feed: impl FnOnce(&Session)) -> String {
+pub(crate) fn written(analyzer: Builtin, ending: &str, feed: impl FnOnce(&Session)) -> String {
     let (ending, text) = outcome(&[analyzer], ending, feed);
     assert_eq!(ending, Ending::Complete);
     text

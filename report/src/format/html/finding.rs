@@ -80,16 +80,22 @@ fn quote(kernel: &Kernel, location: &Location) -> Markup {
 
 /// One execution's addresses, for the script to draw. Inactive lanes have none.
 fn lanes(diagram: &LaneDiagram) -> Markup {
-    let (space, unit) = match diagram.target {
-        LaneTarget::Lines(bytes) => ("global", bytes),
-        LaneTarget::Banks(banks) => ("lds", banks),
+    let (space, unit, passes, banks) = match &diagram.target {
+        LaneTarget::Lines(bytes) => ("global", *bytes as usize, None, None),
+        LaneTarget::Banks { passes, of_lanes } => {
+            ("lds", passes.len(), Some(list(passes.iter().map(Some))), Some(list(of_lanes.iter().copied())))
+        }
         _ => return html! {},
     };
-    let offsets: Vec<_> = diagram.offsets.iter().map(|it| it.map(|it| it.to_string()).unwrap_or_default()).collect();
     html! {
         figure data-space=(space) data-bytes=(diagram.bytes) data-unit=(unit) data-group=(diagram.shown)
-            data-offsets=(offsets.join(",")) {
+            data-offsets=(list(diagram.offsets.iter().copied())) data-passes=[passes] data-banks=[banks] {
             figcaption { (diagram.caption) }
         }
     }
+}
+
+/// Numbers with commas between them, and nothing for a missing one.
+fn list(numbers: impl Iterator<Item = Option<impl ToString>>) -> String {
+    numbers.map(|number| number.map(|number| number.to_string()).unwrap_or_default()).collect::<Vec<_>>().join(",")
 }

@@ -2,7 +2,6 @@
 // Draws each finding's lanes from the offsets in its <figure>, and filters the list of kernels.
 
 const [LEFT, WIDTH, LANE_TOP, LANE_HEIGHT, TARGET_TOP] = [50, 896, 16, 12, 84];
-const BANK_BYTES = 4;
 
 function add(parent, tag, attributes, text) {
   const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
@@ -38,13 +37,11 @@ function drawLines(svg, offsets, bytes, lineBytes) {
   };
 }
 
-function drawBanks(svg, offsets, bytes, banks) {
-  const wordOf = (offset) => Math.floor(offset / BANK_BYTES);
-  const words = new Set(offsets.flatMap((offset) => Array.from({ length: Math.ceil(bytes / BANK_BYTES) }, (_, i) => wordOf(offset) + i)));
-  const turns = Array.from({ length: banks }, (_, bank) => [...words].filter((word) => word % banks === bank).length);
-  const [step, most] = [WIDTH / banks, Math.max(...turns)];
+// The memory model has worked out how many passes each bank takes, and which bank each lane starts in.
+function drawBanks(svg, passes, bankOfLane) {
+  const [step, most] = [WIDTH / passes.length, Math.max(...passes)];
   const slab = Math.min(10, 64 / most);
-  turns.forEach((count, bank) => {
+  passes.forEach((count, bank) => {
     const [x, width] = [LEFT + bank * step, step - 2];
     add(svg, "rect", { class: "bank", "data-words": count, x, y: TARGET_TOP, width, height: 16, rx: 2 });
     add(svg, "text", { x: x + width / 2, y: TARGET_TOP + 12 }, bank);
@@ -54,16 +51,15 @@ function drawBanks(svg, offsets, bytes, banks) {
     if (count > 1) add(svg, "text", { x: x + width / 2, y: TARGET_TOP + 30 + count * slab }, count);
   });
   add(svg, "text", { class: "label", x: LEFT - 8, y: TARGET_TOP + 28 }, "words");
-  const bankOf = (offset) => wordOf(offset) % banks;
   return {
     label: "banks",
     height: 36 + most * slab,
-    locate: (offset) => [LEFT + (bankOf(offset) + 0.5) * step - 1, `byte ${offset}, bank ${bankOf(offset)}`],
+    locate: (offset, lane) => [LEFT + (bankOfLane[lane] + 0.5) * step - 1, `byte ${offset}, bank ${bankOfLane[lane]}`],
   };
 }
 
 function draw(figure) {
-  const { space, bytes, unit, group, offsets } = figure.dataset;
+  const { space, bytes, unit, group, offsets, passes, banks } = figure.dataset;
   const lanes = offsets.split(",").map((text, lane) => ({
     offset: Number(text),
     active: text !== "",
@@ -71,7 +67,9 @@ function draw(figure) {
   }));
   const svg = add(figure, "svg", { role: "img", "aria-label": figure.textContent });
   const shown = lanes.filter((lane) => lane.shown).map((lane) => lane.offset);
-  const target = (space === "lds" ? drawBanks : drawLines)(svg, shown, Number(bytes), Number(unit));
+  const numbers = (list) => list.split(",").map(Number);
+  const target =
+    space === "lds" ? drawBanks(svg, numbers(passes), numbers(banks)) : drawLines(svg, shown, Number(bytes), Number(unit));
   svg.setAttribute("viewBox", `0 0 ${LEFT + WIDTH} ${TARGET_TOP + target.height}`);
   add(svg, "text", { class: "label", x: LEFT - 8, y: LANE_TOP + 10 }, "lanes");
   add(svg, "text", { class: "label", x: LEFT - 8, y: TARGET_TOP + 13 }, target.label);
@@ -79,7 +77,7 @@ function draw(figure) {
   const step = WIDTH / lanes.length;
   lanes.forEach(({ offset, active, shown }, lane) => {
     const [parent, x, y] = [add(svg, "g", {}), LEFT + lane * step, LANE_TOP + LANE_HEIGHT];
-    const [from, [to, where]] = [x + step / 2 - 1, target.locate(offset)];
+    const [from, [to, where]] = [x + step / 2 - 1, target.locate(offset, lane)];
     const look = shown ? "used" : active ? "" : "idle";
     add(parent, "rect", { class: look, x, y: LANE_TOP, width: step - 2, height: LANE_HEIGHT, rx: 2 });
     add(parent, "title", {}, `lane ${lane}: ${active ? where : "inactive"}`);

@@ -1,13 +1,14 @@
-//! The page's size. tests/e2e looks at it in a browser.
+//! The page's size and its pictures of lanes. tests/e2e looks at it in a browser.
 
 use std::sync::Arc;
 
-use omniprobe_transport::record::{RecordBuffer, Span, Wave};
+use omniprobe_transport::record::{Access, Lanes, RecordBuffer, Span, Wave};
 use omniprobe_transport::{
     AccessKind, AccessSite, Allocation, BlockSite, Coverage, Dispatch, Gpu, Kernel, Location, Outcome, Probes, Record,
     Sink, Site, SiteKind, SiteTable, Sources, Space,
 };
 
+use crate::tests::{deliver, dispatch_of, kernel, written};
 use crate::{Builtin, Ending, Options, Session};
 
 const SITES: u32 = 120;
@@ -74,4 +75,26 @@ fn the_page_of_200_large_wasteful_kernels_stays_under_10_mb() {
     for part in ["<figure ", "class=\"source\"", "Time in blocks", "Left out to keep the page small"] {
         assert!(sections.iter().all(|section| section.contains(part)), "{part}");
     }
+}
+
+/// The value of an attribute of the page's only figure, as a list.
+fn figure_attribute(kernel: Kernel, record: Access, attribute: &str) -> Vec<String> {
+    let mut records = RecordBuffer::default();
+    records.push(&Record::Access(record));
+    let page = written(Builtin::MemoryAnalysis, "html", |it| deliver(it, dispatch_of(kernel, 1, 100), &records, None));
+    let (_, rest) = page.split_once(&format!(" {attribute}=\"")).unwrap();
+    rest.split('"').next().unwrap().split(',').map(Into::into).collect()
+}
+
+#[test]
+fn atomics_on_one_word_are_drawn_with_a_pass_for_each_lane() {
+    let one_word = Lanes::Strided { base: 8, stride: 0 };
+    let access = Access { site: 0, space: Space::Lds, wave: Wave { mask: !0, ..Wave::default() }, lanes: one_word };
+    let mut atomic = kernel("k()", "k.hip");
+    let add = AccessSite { kind: AccessKind::ReadWrite, bytes: 4, ..AccessSite::default() };
+    Arc::make_mut(&mut atomic.sites).sites[0].kind = SiteKind::Access(add);
+    let mut expected = ["0"; 32];
+    expected[2] = "32";
+    assert_eq!(figure_attribute(atomic.clone(), access, "data-passes"), expected);
+    assert_eq!(figure_attribute(atomic, access, "data-banks"), ["2"; 64]);
 }
