@@ -42,7 +42,9 @@ impl WastefulRow<'_> {
 
     /// Each lane's distance from `base`.
     fn offsets(&self, access: &Access, base: u64) -> Vec<Option<u64>> {
-        let mut offsets = vec![None; if access.wave.mask >> 32 == 0 { 32 } else { 64 }];
+        // A damaged record can have lanes beyond the wave's.
+        let is_narrow = self.kernel.kernel.gpu.wave_size == 32 && access.wave.mask >> 32 == 0;
+        let mut offsets = vec![None; if is_narrow { 32 } else { 64 }];
         access.active().for_each(|(lane, address)| offsets[lane] = Some(address - base));
         offsets
     }

@@ -98,3 +98,14 @@ fn atomics_on_one_word_are_drawn_with_a_pass_for_each_lane() {
     assert_eq!(figure_attribute(atomic.clone(), access, "data-passes"), expected);
     assert_eq!(figure_attribute(atomic, access, "data-banks"), ["2"; 64]);
 }
+
+#[test]
+fn a_wave_is_drawn_at_its_own_width_however_few_lanes_are_active() {
+    let wave = Wave { mask: 0xffff, ..Wave::default() };
+    let access = Access { site: 1, space: Space::Global, wave, lanes: Lanes::Strided { base: 0, stride: 256 } };
+    for (architecture, wave_size) in [("gfx942", 64), ("sm_90", 32)] {
+        let gpu = Gpu { architecture: architecture.into(), wave_size, ..Gpu::default() };
+        let offsets = figure_attribute(Kernel { gpu, ..kernel("k()", "k.hip") }, access, "data-offsets");
+        assert_eq!(offsets.len(), wave_size as usize);
+    }
+}
