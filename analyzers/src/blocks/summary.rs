@@ -47,8 +47,8 @@ impl Summarize for BlockSummary {
 
 impl Sections for BlockSummary {
     fn measures(&self, kernel: &Subject) -> Vec<Measure> {
-        let ticks = self.table(kernel).map_or(0, BlockTable::duration);
-        Vec::from_iter(self.has_time.then(|| Measure::new("Time in blocks", Some(Tone::Time), ticks)))
+        let table = self.table(kernel).filter(|_| self.has_time);
+        Vec::from_iter(table.map(|table| Measure::new("Time in blocks", Some(Tone::Time), table.duration())))
     }
 
     fn site_measures<'a>(&'a self, kernel: &'a Subject) -> Vec<SiteMeasure<'a>> {
