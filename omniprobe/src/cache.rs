@@ -36,6 +36,8 @@ pub fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
+    // NFS reports a full disk only when the data reaches the server.
+    file.as_file().sync_data()?;
     file.persist(path).map(drop).map_err(|error| error.error)
 }
 

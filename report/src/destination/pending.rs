@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
 
 const MAX_LINKS: usize = 40;
+const TEMPORARY_PREFIX: &str = ".omniprobe-";
 
 pub(super) struct PendingFile {
     pub file: File,
@@ -58,16 +59,21 @@ impl PendingFile {
         }
     }
 
-    /// Gives the file its name, and tells whether another had it.
+    /// Gives the file its name, and tells whether another had it. On a full disk, that other file stays as it was.
     pub fn replace(mut self) -> io::Result<bool> {
         let folder = self.make_folder()?;
         let earlier = self.path.metadata().ok();
-        // A file with other names or another owner is rewritten in place, as a shell's `>` would do.
         let owner = self.file.metadata()?.uid();
         let ours_alone = earlier.as_ref().is_none_or(|it| it.nlink() == 1 && it.uid() == owner);
-        if !(self.linkable && ours_alone && self.link(&folder, earlier.as_ref()).is_ok()) {
-            self.file.rewind()?;
-            io::copy(&mut self.file, &mut File::create(&self.path)?)?;
+        if self.linkable && ours_alone && self.link(&folder, earlier.as_ref()).is_ok() {
+            return Ok(earlier.is_some());
+        }
+        self.file.rewind()?;
+        let can_rename = rustix::fs::access(&folder, Access::WRITE_OK).is_ok();
+        match &earlier {
+            // A file with other names or another owner is rewritten in place, as a shell's `>` would do.
+            Some(_) if !(ours_alone && can_rename) => overwrite(&mut self.file, &self.path)?,
+            _ => copy_and_rename(&mut self.file, &self.path, earlier.as_ref())?,
         }
         Ok(earlier.is_some())
     }
@@ -77,7 +83,7 @@ impl PendingFile {
         let link_as = |name: &Path| Ok(rustix::fs::linkat(CWD, &own_path, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
         let Some(earlier) = earlier else { return link_as(&self.path) };
         self.file.set_permissions(earlier.permissions())?;
-        let linked = tempfile::Builder::new().prefix(".omniprobe-").make_in(folder, link_as)?;
+        let linked = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, link_as)?;
         linked.persist(&self.path).map_err(|failure| failure.error)
     }
 
@@ -105,6 +111,36 @@ impl PendingFile {
     }
 }
 
+/// Replaces `path` in one step, on a file system that cannot give a name to a file that has none.
+fn copy_and_rename(content: &mut impl Read, path: &Path, earlier: Option<&fs::Metadata>) -> io::Result<()> {
+    let mut copy = tempfile::Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(Path::new("/")))?;
+    if let Some(earlier) = earlier {
+        copy.as_file().set_permissions(earlier.permissions())?;
+    }
+    io::copy(content, copy.as_file_mut())?;
+    // NFS reports a full disk only when the data reaches the server.
+    copy.as_file().sync_data()?;
+    copy.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Rewrites the file at `path`. What lies past its end is written first, since only that can find the disk full.
+fn overwrite(content: &mut (impl Read + Seek), path: &Path) -> io::Result<()> {
+    let mut target = File::options().write(true).open(path)?;
+    let (old_length, new_length) = (target.seek(SeekFrom::End(0))?, content.seek(SeekFrom::End(0))?);
+    content.seek(SeekFrom::Start(old_length))?;
+    if let Err(error) = io::copy(content, &mut target).and_then(|_| target.sync_data()) {
+        return target.set_len(old_length).and(Err(error));
+    }
+    content.rewind()?;
+    target.rewind()?;
+    io::copy(&mut content.take(old_length), &mut target)?;
+    target.set_len(new_length)?;
+    target.sync_data()
+}
+
 /// Unlike `canonicalize`, this also follows a link to a file that is not there yet.
 fn follow_links(mut path: PathBuf) -> io::Result<PathBuf> {
     for _ in 0..MAX_LINKS {
@@ -112,4 +148,68 @@ fn follow_links(mut path: PathBuf) -> io::Result<PathBuf> {
         path = path.with_file_name("").join(target);
     }
     Err(rustix::io::Errno::LOOP.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Cursor, Write};
+
+    use super::*;
+
+    /// Content whose copying fails as a full disk would make it fail, once it has passed `room` bytes.
+    struct Overflowing {
+        content: Cursor<&'static [u8]>,
+        room: u64,
+    }
+
+    impl Read for Overflowing {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            match self.room.saturating_sub(self.content.position()) {
+                0 => Err(io::ErrorKind::StorageFull.into()),
+                room => (&mut self.content).take(room).read(buffer),
+            }
+        }
+    }
+
+    impl Seek for Overflowing {
+        fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+            self.content.seek(position)
+        }
+    }
+
+    #[test]
+    fn a_full_disk_leaves_the_earlier_file_whichever_way_it_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("report");
+        fs::write(&path, "earlier").unwrap();
+        let content = || Overflowing { content: Cursor::new(b"a much longer report"), room: 12 };
+        for result in [copy_and_rename(&mut content(), &path, None), overwrite(&mut content(), &path)] {
+            assert_eq!(result.unwrap_err().kind(), io::ErrorKind::StorageFull);
+        }
+        assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn without_links_a_file_is_replaced_by_another_and_keeps_its_permissions() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("report");
+        fs::write(&path, "earlier").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+        let earlier = File::open(&path).unwrap();
+        let mut pending = PendingFile { linkable: false, ..PendingFile::create(&path).unwrap() };
+        pending.file.write_all(b"new").unwrap();
+        assert!(pending.replace().unwrap());
+        assert_eq!(io::read_to_string(earlier).unwrap(), "earlier");
+        assert_eq!((fs::read(&path).unwrap(), path.metadata().unwrap().mode() & 0o777), (b"new".into(), 0o640));
+    }
+
+    #[test]
+    fn a_file_that_is_rewritten_in_place_takes_the_new_length() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for content in ["middling", "the longest of all", "tiny"] {
+            overwrite(&mut Cursor::new(content), file.path()).unwrap();
+            assert_eq!(fs::read_to_string(&file).unwrap(), content);
+        }
+    }
 }

@@ -1,41 +1,30 @@
 //! Holds bytes until the run ends: a few in memory, more in a file that has no name.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+
+use tempfile::SpooledTempFile;
 
 const MEMORY_BYTES: usize = 1 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
 
-#[derive(Default)]
-pub(crate) struct Spool {
-    file: Option<File>,
-    /// What follows the file's content.
-    tail: Vec<u8>,
-    /// There is nowhere to make a file, so everything stays in memory.
-    homeless: bool,
+pub(crate) struct Spool(BufWriter<SpooledTempFile>);
+
+impl Default for Spool {
+    /// Where no temporary file can be made, as in some containers, everything stays in memory.
+    fn default() -> Self {
+        let in_memory = if tempfile::tempfile().is_ok() { MEMORY_BYTES } else { usize::MAX };
+        Self(BufWriter::with_capacity(BUFFER_BYTES, SpooledTempFile::new(in_memory)))
+    }
 }
 
 impl Spool {
     pub fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.tail.extend_from_slice(bytes);
-        if self.tail.len() < MEMORY_BYTES || self.homeless {
-            return Ok(());
-        }
-        if self.file.is_none() {
-            self.file = tempfile::tempfile().ok();
-        }
-        let Some(file) = &mut self.file else {
-            self.homeless = true;
-            return Ok(());
-        };
-        let written = file.write_all(&self.tail);
-        self.tail.clear();
-        written
+        self.0.write_all(bytes)
     }
 
-    pub fn into_reader(self) -> io::Result<Box<dyn Read>> {
-        let tail = io::Cursor::new(self.tail);
-        let Some(mut file) = self.file else { return Ok(Box::new(tail)) };
+    pub fn into_reader(self) -> io::Result<impl Read> {
+        let mut file = self.0.into_inner()?;
         file.rewind()?;
-        Ok(Box::new(io::BufReader::new(file).chain(tail)))
+        Ok(BufReader::with_capacity(BUFFER_BYTES, file))
     }
 }
