@@ -10,7 +10,7 @@ use omniprobe_transport::{Clock, Coverage, SiteTable};
 
 use super::durations::DurationLog;
 use super::job::{EndedJob, guarded};
-use crate::flags::{self, COMPILE, INSTRUMENT};
+use crate::flags::{self, APPEND, COMPILE, INSTRUMENT};
 use crate::format::coverage::{CoverageReport, Kind};
 
 const NO_DISPATCH: &str =
@@ -67,6 +67,10 @@ pub(super) fn of_durations(coverage: &Coverage, log: &DurationLog) -> CoverageRe
         }
     }
     add_losses(&mut report, coverage);
+    if log.mixes_processes() {
+        let cure = "JSON lines have them";
+        report.add(Kind::Warning, format!("with {APPEND}, the log has no columns that tell processes apart; {cure}"));
+    }
     if log.counts_instructions() {
         report.add(Kind::Note, INSTRUCTION_CLOCK);
     }

@@ -99,10 +99,17 @@ impl DurationLog {
         lock(&self.state).counts_instructions
     }
 
+    /// Whether there are several processes, and the header of a file that is appended to has no columns for them.
+    pub fn mixes_processes(&self) -> bool {
+        self.destination.has_header() && lock(&self.state).has_several_processes()
+    }
+
     pub fn close(self, coverage: &CoverageReport) -> Closed {
-        let state = into_inner(self.state);
+        let (state, has_fixed_columns) = (into_inner(self.state), self.destination.has_header());
         let columns = match self.syntax {
-            Syntax::Lines(dialect) if dialect.is_csv && state.has_several_processes() => WITH_PROCESS,
+            Syntax::Lines(dialect) if dialect.is_csv && state.has_several_processes() && !has_fixed_columns => {
+                WITH_PROCESS
+            }
             Syntax::Lines(dialect) if dialect.is_csv => AMD_COLUMNS,
             _ => COLUMNS.len(),
         };

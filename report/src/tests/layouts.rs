@@ -167,3 +167,18 @@ fn the_duration_log_names_processes_only_if_there_are_several() {
     assert_eq!((rows.len(), &rows[0]["pid"][..], &rows[59_999]["pid"][..]), (60_000, "7", "8"));
     assert_eq!(json_values(&log("json", &[7]))[0]["endNs"], 3);
 }
+
+#[test]
+fn an_appended_duration_log_keeps_to_its_header_with_several_processes() {
+    let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    for pids in [&[7, 8][..], &[9]] {
+        let session = Session::open(&Options { append: true, ..options(file.path()) }, Vec::new()).unwrap();
+        for &pid in pids {
+            session.timed(&dispatch_of(kernel("k(int)", "k.hip"), 4, pid), Timing { launched: 1, start: 2, end: 3 });
+        }
+        let said = session.conclude(&Coverage::default()).messages.concat();
+        assert_eq!(said.contains("no columns that tell processes apart"), pids.len() > 1, "{said}");
+    }
+    let expected = String::from("kernel,dispatch,startNs,endNs\n") + &"\"k(int) [clone .kd]\",1,2,3\n".repeat(3);
+    assert_eq!(std::fs::read_to_string(file.path()).unwrap(), expected);
+}
