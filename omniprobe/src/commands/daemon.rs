@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
+use omniprobe_report::Ending;
 use omniprobe_transport::control::{Address, SOCKET_VARIABLE};
 use omniprobe_transport::{Sink, Tee};
 
@@ -63,8 +64,12 @@ impl Args {
             None => daemon::serve(listener, lifeline, settings, threads, &session)?,
         };
         let recorded = recording.map_or(Ok(()), |recording| recording.finish(&coverage));
-        let status = status::of(sessions::finish(session, &coverage));
-        Ok(recorded.inspect_err(|error| say(format_args!("{error:#}"))).map_or(status::TOOL_FAILED, |()| status).into())
+        let mut ending = sessions::finish(session, &coverage);
+        if let Err(error) = recorded {
+            say(format_args!("{error:#}"));
+            ending = ending.and(Ending::Failed);
+        }
+        Ok(status::of(ending).into())
     }
 }
 

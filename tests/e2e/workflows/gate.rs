@@ -60,6 +60,16 @@ fn fail_on_holds_a_run_and_its_trace_to_each_limit() {
     folder.emulate("--fail-on bank-conflicts -- false", 1);
 }
 
+#[test]
+fn a_failed_gate_outweighs_a_trace_that_cannot_be_written() {
+    let folder = Folder::new();
+    for (strides, status) in [("32 2", 3), ("1 1", 125)] {
+        let run =
+            folder.emulate(&format!("--fail-on bank-conflicts --record /dev/full -- ./strides {strides}"), status);
+        has(&run.stderr, "the trace /dev/full is incomplete");
+    }
+}
+
 /// Microsoft's sarif-tools lists each result's level, rule and line.
 fn read_sarif(folder: &Folder, name: &str) -> Vec<String> {
     let mut reader = Command::new(tool("python").join("bin/python"));
