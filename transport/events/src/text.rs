@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use encoding_rs::{Encoding, UTF_8};
+
 /// Keeps what is UTF-8, and spells each other byte as `\xNN`.
 pub fn from_bytes(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
@@ -30,14 +32,11 @@ pub fn to_bytes(text: &str) -> Vec<u8> {
 
 /// A text file as editors save it: UTF-8, or UTF-16 with a byte order mark. `None` if it is not text.
 pub fn from_file(bytes: &[u8]) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| match rest.as_chunks() {
-        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok(),
-        _ => None,
-    };
-    let content = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => from_bytes(rest),
+    let (encoding, mark_bytes) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let rest = &bytes[mark_bytes..];
+    let content = match encoding == UTF_8 {
+        true => from_bytes(rest),
+        false => encoding.decode_without_bom_handling_and_without_replacement(rest)?.into_owned(),
     };
     (!content.contains('\0')).then_some(content)
 }

@@ -4,14 +4,12 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
+use encoding_rs::WINDOWS_1252;
 
 use super::input::Problem;
 use super::number::Marks;
 use super::row::{Cell, Header, Row, Rows};
 use crate::format::table::values::FORMULA_STARTS;
-
-/// Windows-1252, where it differs from Latin-1: the bytes from 0x80.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
 
 /// `head` is the start of the file, and holds the header.
 pub(super) fn read(head: &[u8], rest: impl Read, rows: &mut Rows) -> Result<(), Problem> {
@@ -79,6 +77,5 @@ fn cell(bytes: &[u8]) -> Cell<'_> {
 
 /// We write only UTF-8, so anything else has been through Excel's "CSV" on Windows.
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let windows = |&byte: &u8| WINDOWS_1252.chars().nth(usize::from(byte).wrapping_sub(0x80)).unwrap_or(byte.into());
-    str::from_utf8(bytes).map_or_else(|_| bytes.iter().map(windows).collect(), Cow::Borrowed)
+    str::from_utf8(bytes).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::Borrowed)
 }

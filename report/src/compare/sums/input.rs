@@ -6,7 +6,7 @@ use std::io::{self, Cursor, Read, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use omniprobe_transport::text::from_file;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use omniprobe_transport::trace::is_trace;
 
 use super::row::Rows;
@@ -16,8 +16,6 @@ use crate::format::OutputFormat;
 
 /// A table's header must lie within this many bytes of its start.
 const HEAD_BYTES: u64 = 64 << 10;
-/// UTF-16 is converted in memory. Other files are read as streams, and may have any size.
-const MAX_UTF16_BYTES: u64 = 1 << 30;
 
 /// Why a file cannot be summed.
 #[derive(Debug, thiserror::Error)]
@@ -94,8 +92,7 @@ fn is_table_name(path: &Path) -> bool {
 
 fn read_file(path: &Path) -> Result<Sums, Problem> {
     let mut file = File::open(path)?;
-    let mut head = Vec::new();
-    (&mut file).take(HEAD_BYTES).read_to_end(&mut head)?;
+    let head = read_head(&mut file)?;
     if is_trace(&head) {
         return trace::read(Cursor::new(head).chain(file));
     }
@@ -114,21 +111,23 @@ fn read_file(path: &Path) -> Result<Sums, Problem> {
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             return Err(Problem::Foreign("it is a workbook or an archive, and must be saved as CSV".into()));
         }
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            file.take(MAX_UTF16_BYTES).read_to_end(&mut head)?;
-            let text = from_file(&head).filter(|_| (head.len() as u64) < MAX_UTF16_BYTES);
-            let text = text.ok_or(Problem::Broken("its UTF-16 is damaged or over 1 GiB; save it as UTF-8".into()))?;
-            let (head, rest) = text.as_bytes().split_at(text.len().min(HEAD_BYTES as usize));
-            read_text(head, rest, &mut rows)?;
-        }
-        _ => read_text(head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head), file, &mut rows)?,
+        _ => read_text(head.chain(file), &mut rows)?,
     }
     Ok(rows.finish())
 }
 
-fn read_text(head: &[u8], rest: impl Read, rows: &mut Rows) -> Result<(), Problem> {
+/// Text is UTF-8 unless its byte order mark says that it is UTF-16.
+fn read_text(bytes: impl Read, rows: &mut Rows) -> Result<(), Problem> {
+    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    let head = read_head(&mut text)?;
     match head.trim_ascii_start() {
-        [b'[' | b'{', ..] => json::read(head.trim_ascii_start().chain(rest), head.trim_ascii_start()[0] == b'[', rows),
-        _ => csv::read(head, rest, rows),
+        start @ [first @ (b'[' | b'{'), ..] => json::read(start.chain(text), *first == b'[', rows),
+        _ => csv::read(&head, text, rows),
     }
+}
+
+fn read_head(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    source.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
 }
