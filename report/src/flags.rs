@@ -5,6 +5,8 @@ use omniprobe_analyzers::section::{Hint, Note};
 pub(crate) const ALLOW_INCOMPLETE: &str = "--allow-incomplete";
 pub(crate) const APPEND: &str = "--append";
 pub(crate) const COMPILE: &str = "`omniprobe cc`";
+/// The analyzer to choose for figures of waste in a ranking of variants.
+pub(crate) const COUNTS_WASTE: &str = "MemoryAnalysis";
 pub(crate) const FAIL_ON: &str = "--fail-on";
 pub(crate) const FORMAT: &str = "-t";
 pub(crate) const INSTRUMENT: &str = "-i";

@@ -1,4 +1,6 @@
-//! The short way to count an access that repeats its site's last one elsewhere in the same buffer.
+//! A fast path. Most accesses have the same lanes and stride as their site's last one, elsewhere in the same buffer.
+//!
+//! A site's *habit* is that shape. An access that has it is counted in one step, without a look at each lane.
 
 use omniprobe_transport::record::{Access, Lanes};
 use omniprobe_transport::{AccessKind, Allocation};
@@ -27,12 +29,12 @@ pub(super) struct Habit {
 }
 
 impl Habit {
-    /// No habit yet, but a guess at the buffer.
+    /// A habit that no access follows. It only remembers which buffer to try first.
     pub fn in_buffer(buffer: usize) -> Self {
         Self { buffer, ..Self::default() }
     }
 
-    /// Notes an access, if it lies in this habit's buffer and leaves no block of it untouched between its lanes.
+    /// Makes this access's shape the habit. It must lie in the remembered buffer, with no untouched block between its lanes.
     #[inline(always)]
     pub fn learn(&mut self, spread: &Spread, mask: u64, base: u64, stride: i64, buffers: &[(usize, BufferHeat)]) {
         let Some((_, buffer)) = buffers.get(self.buffer) else { return };

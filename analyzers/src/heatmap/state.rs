@@ -79,7 +79,7 @@ impl HeatState {
         }
     }
 
-    /// Apart from [`Self::read`], so that its few values stay in registers.
+    /// This is a function apart from [`Self::read`], so that its few values stay in registers.
     #[inline(never)]
     fn follow_habits<const PICTURES: bool>(&mut self, records: &mut Records) {
         let Self { habits, page_shift, pages, buffers, .. } = self;
@@ -110,7 +110,7 @@ impl HeatState {
         self.add(spread(low, high, high - low), addresses.iter().copied());
     }
 
-    /// Each count takes all the lanes at once if they fall into one of its cells, and otherwise visits them.
+    /// Pages, buffers and rasters each count all lanes at once if they fall into one cell, and otherwise one by one.
     #[inline(always)]
     fn add(&mut self, spread: Spread, addresses: impl Iterator<Item = u64> + Clone) {
         let (shift, kind) = (self.page_shift, spread.kind as usize);

@@ -41,7 +41,8 @@ impl Touched {
         }
     }
 
-    /// Marks `bytes` at each offset. Neighbouring lanes often share a block, and each store would wait for the last.
+    /// Marks `bytes` at each offset. Neighbouring lanes often share a block, which is then marked only once,
+    /// since each store to one word would wait for the one before it.
     #[inline(always)]
     pub(super) fn mark_each(&mut self, offsets: impl Iterator<Item = u64>, bytes: u64) {
         let (mut marked, shift) = (u64::MAX, self.shift);

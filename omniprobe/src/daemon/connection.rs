@@ -47,7 +47,7 @@ struct Connection<R: Send> {
     allocations: Arc<Vec<Allocation>>,
     channels: FxHashMap<u32, Channel>,
     flights: FxHashMap<Route, Arc<Flight<R>>>,
-    /// What is said of the flights that are left when the connection ends.
+    /// Why the dispatches that are still running when the connection ends are incomplete.
     parting: &'static str,
 }
 
@@ -98,7 +98,7 @@ impl<R: Send> Connection<R> {
         }
     }
 
-    /// A process that goes on without the daemon cannot say so over the socket, so it leaves word in its rings.
+    /// A process that gives up on the daemon cannot say so over the socket, so it sets a flag in its rings.
     fn part(&self) -> anyhow::Result<()> {
         let abandoned = self.channels.values().any(|channel| channel.memory.liveness().is_abandoned());
         ensure!(!abandoned, "it gave up on the daemon, which was stopped for longer than --patience or cut off");

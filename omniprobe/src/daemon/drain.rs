@@ -51,12 +51,12 @@ pub enum Job<R> {
         tag: u16,
         flight: Arc<Flight<R>>,
     },
-    /// The flight's landing has been set.
+    /// The dispatch has ended, and its last ring positions are known.
     End {
         channel: ChannelId,
         tag: u16,
     },
-    /// The process has gone; every flight has had its `End`.
+    /// The process has gone, and each of its dispatches has had its `End`.
     Close {
         channel: ChannelId,
     },
@@ -67,14 +67,14 @@ pub enum Job<R> {
 pub trait Share<S: Sink> {
     fn begin(&mut self, tag: u16, flight: Arc<Flight<S::Reader>>);
     fn end(&mut self, tag: u16);
-    /// Reads for a short while and reports the flights that are over. Gives the bytes read.
+    /// Reads for a short while and reports the dispatches that are over. Gives the bytes read.
     fn work(&mut self, sink: &S) -> u64;
     /// Called now and then, with the time since the last call, to notice a channel that is stuck.
     fn check(&mut self, _elapsed: Duration) {}
     fn is_idle(&self) -> bool;
 }
 
-/// The way to the threads, which end when it is dropped and their work is done.
+/// Sends jobs to the drain threads. They end once this is dropped and their work is done.
 pub struct Drains<R> {
     senders: Vec<Sender<Job<R>>>,
     last_channel: AtomicU64,
@@ -173,7 +173,7 @@ where
                 std::thread::sleep(nap);
             }
             if last_check.elapsed() > CHECK_INTERVAL {
-                // The interval, not the time that passed: the whole job may have been suspended.
+                // Count only the interval. More time may have passed if the program and the daemon were both suspended.
                 self.shares.values_mut().for_each(|share| share.check(CHECK_INTERVAL));
                 last_check = Instant::now();
             }

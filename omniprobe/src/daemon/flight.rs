@@ -1,4 +1,4 @@
-//! An instrumented dispatch between its `Begin` and its report.
+//! A *flight* is an instrumented dispatch between its `Begin` and its report. Its *landing* is what its `End` said.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -7,7 +7,7 @@ use omniprobe_transport::{Batch, Dispatch, Kernel, Outcome, Sink};
 /// How the dispatch ended, as far as the program's side knows.
 #[derive(Default)]
 pub struct Landing {
-    /// Empty if they are not known.
+    /// How many bytes each ring had handed out at the end. Empty if that is not known.
     pub heads: Vec<u64>,
     pub records: Vec<u64>,
     pub incomplete: Option<String>,
@@ -33,7 +33,8 @@ impl<R> Flight<R> {
         Self { dispatch: Arc::new(dispatch), landing: OnceLock::new(), gathered }
     }
 
-    /// Takes one thread's share, what it found missing and the kernel as it now knows it. Says if that was the last.
+    /// Takes what one thread has read, what it found missing, and the kernel as it now knows it.
+    /// The last thread to call this ends the dispatch in the sink, and gets `true`.
     pub fn hand_in(
         &self,
         reader: Option<R>,

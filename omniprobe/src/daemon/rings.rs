@@ -90,7 +90,7 @@ impl<R> RingShare<R> {
         self.rings[index].fault.get_or_insert_with(fault);
     }
 
-    /// Whether all that will ever arrive of the oldest flight that has ended has been read.
+    /// Whether the oldest dispatch that has ended has been read as far as it ever can be.
     fn has_passed(&mut self, flight: &Flight<R>, sink: &impl Sink<Reader = R>) -> bool {
         let heads = flight.landing.get().map_or(&[][..], |landing| &landing.heads);
         // A ticket below the head may belong to another dispatch, which will publish it if it still runs.

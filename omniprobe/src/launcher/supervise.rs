@@ -88,7 +88,7 @@ pub async fn run(mut daemon: Command, mut command: Command) -> anyhow::Result<Ex
 }
 
 /// A terminal signals the whole process group, the program included; `kill` usually signals the launcher alone. The
-/// daemon is in the group, and is the witness.
+/// daemon is in the group, so if it got the signal too, the program has it already.
 async fn reached_whole_group(lifeline: &UnixStream, signal: c_int) -> bool {
     let echo = async {
         let mut byte = [0];

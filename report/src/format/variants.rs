@@ -14,7 +14,7 @@ use super::table::values::process;
 use super::text::{Style, say};
 use crate::destination::{Closed, Destination, Framing};
 use crate::error::SetupError;
-use crate::flags::VARIANTS;
+use crate::flags::{COUNTS_WASTE, VARIANTS};
 
 /// Problems that are shown beside the findings.
 const BESIDE_FINDINGS: usize = 4;
@@ -40,7 +40,7 @@ impl Ranking {
 fn all(variants: &Variants, style: Style) -> String {
     let mut out: String = variants.iter().map(|(family, problem)| table(variants, family, problem, style)).collect();
     if out.is_empty() {
-        say!(out, "There are no variants to rank: no dispatch was timed, or seen by MemoryAnalysis");
+        say!(out, "There are no variants to rank: no dispatch was timed, or seen by {COUNTS_WASTE}");
     }
     if variants.omitted > 0 {
         say!(out, "\n{} of further problems are left out", count(variants.omitted, "dispatch"));
