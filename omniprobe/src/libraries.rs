@@ -14,7 +14,8 @@ macro_rules! embedded {
 
 const PRELOAD: (&str, &[u8]) = embedded!("libomniprobe_preload.so");
 const SDK_TOOL: (&str, &[u8]) = embedded!("libomniprobe_sdk.so");
-const SOFTGPU: (&str, &[u8]) = embedded!("libomniprobe_softgpu.so");
+/// Scripts know the driver's stand-in by the software GPU's name.
+const SOFTGPU: (&str, &[u8]) = ("libomniprobe_softgpu.so", embedded!("libomniprobe_kfd.so").1);
 
 /// The name of AMD's preload, which scripts put in `LD_PRELOAD` themselves.
 const AMD_PRELOAD: &str = "liblogDuration64.so";

@@ -1,43 +1,46 @@
-//! A software GPU beneath the real ROCm runtime.
+//! A GPU in software: it runs dispatches of AMD machine code on a memory that it is given.
 //!
-//! In `LD_PRELOAD`, with `OMNIPROBE_EMULATE` naming a target, this library stands in for the KFD kernel driver.
-//! `interpose` catches the runtime's calls, `driver` answers them, and `gpu` reads the AQL queues and runs their
-//! kernels on the interpreter in `omniprobe-isa`. Nothing happens until the process opens `/dev/kfd`.
+//! GPU addresses are this process's addresses, and an [`AddressSpace`] says which of them kernels may touch. A [`Gpu`]
+//! is made over one. It needs no runtime and keeps no global state, so a process can have several.
+//!
+//! There are two ways to give it work. [`Gpu::run`] runs one [`Launch`] on the calling thread. A [`Scheduler`] serves
+//! AQL [`Queue`]s with threads of its own, as the library in `softgpu/kfd` has it do beneath ROCr.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//! use omniprobe_softgpu::{AddressSpace, Gpu, Launch};
+//!
+//! # let (start, bytes, packet) = (0, 0, 0);
+//! let memory = Arc::new(AddressSpace::default());
+//! // SAFETY: the range holds the code, the packet, the arguments and the data, and outlives the GPU.
+//! unsafe { memory.map(start, bytes) };
+//! let gpu = Gpu::new(&omniprobe_arch::GFX942, memory)?;
+//! let instructions = gpu.run(&Launch::new(packet).only_workgroups([0, 7]))?;
+//! # Ok::<(), omniprobe_softgpu::Error>(())
+//! ```
 
-mod driver;
-mod exit;
+#![deny(missing_docs)]
+
+mod clock;
+mod dispatch;
+mod error;
 mod gpu;
-mod interpose;
-mod model;
-mod sysfs;
-mod targets;
+mod image;
+mod launch;
+mod observation;
+mod queues;
+mod run;
+mod size;
+mod workgroup;
 
-use omniprobe_transport::observation::{self, Request};
+pub use clock::host_time;
+pub use error::{Error, KernelFault};
+pub use gpu::Gpu;
+pub use launch::{DispatchPacket, Launch};
+pub use observation::ObservedKernels;
+pub use omniprobe_isa::{AddressSpace, LDS_APERTURE, SCRATCH_APERTURE};
+pub use queues::{Host, Queue, Scheduler};
+pub use size::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
-use driver::Driver;
-
-/// Tells other libraries in the process that the software GPU is loaded, and which version of its interface it has.
-#[unsafe(no_mangle)]
-pub extern "C" fn omniprobe_softgpu_version() -> u32 {
-    observation::VERSION
-}
-
-/// See [`observation::Observe`].
-///
-/// # Safety
-/// The request must point at as many watches as it says.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn omniprobe_softgpu_observe(request: &Request) -> u64 {
-    // SAFETY: the caller's promise.
-    let watches = unsafe { std::slice::from_raw_parts(request.watches, request.watch_count) }.to_vec();
-    let &Request { kernel_object, descriptor_offset, linkage: [start, end], .. } = request;
-    Driver::current().map_or(0, |driver| driver.stand_ins.add(kernel_object, descriptor_offset, watches, start..end))
-}
-
-/// See [`observation::Release`].
-#[unsafe(no_mangle)]
-pub extern "C" fn omniprobe_softgpu_release(stand_in: u64) {
-    if let Some(driver) = Driver::current() {
-        driver.stand_ins.remove(stand_in);
-    }
-}
+#[cfg(test)]
+mod tests;

@@ -1,8 +1,10 @@
 // The virtual memory API, and the kinds of memory that HIP builds on it. The argument names what to try.
 #include <hip/hip_runtime.h>
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -86,6 +88,23 @@ void exported() {
   check(hipMemImportFromShareableHandle(&imported, shareable, hipMemHandleTypePosixFileDescriptor));
   map(cells, original), map(alias, imported), add_to(cells, 4);
   EXPECT(first_of(alias) == 4);
+}
+
+// Memory cannot be shared between processes, and an attempt must end in an error.
+void other_process() {
+  auto *handle = (hipIpcMemHandle_t *)mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  int ready[2], status;
+  void *memory;
+  EXPECT(pipe(ready) == 0);
+  if (fork() == 0) {
+    close(ready[1]);
+    char exported;
+    _exit(read(ready[0], &exported, 1) == 1 && hipIpcOpenMemHandle(&memory, *handle, hipIpcMemLazyEnablePeerAccess) == hipSuccess);
+  }
+  check(hipMalloc(&memory, 4096));
+  if (hipIpcGetMemHandle(handle, memory) == hipSuccess) EXPECT(write(ready[1], "y", 1) == 1);
+  close(ready[1]);
+  EXPECT(wait(&status) > 0 && status == 0);
 }
 
 void several_gpus() {
@@ -179,7 +198,8 @@ void unmapped() {
 
 int main(int, char **arguments) {
   std::map<std::string, void (*)()> cases = {{"mappings", mappings}, {"exported", exported}, {"gpus", several_gpus},
-                                             {"pools", pools},       {"cycles", cycles},     {"unmapped", unmapped}};
+                                             {"pools", pools},       {"cycles", cycles},     {"unmapped", unmapped},
+                                             {"ipc", other_process}};
   cases.at(arguments[1])();
   return verdict(arguments[1]);
 }

@@ -24,6 +24,11 @@ fn an_exported_buffer_is_imported_again() {
 }
 
 #[test]
+fn sharing_with_another_process_is_an_error_and_no_signal() {
+    passes(&mut case(&[], "ipc"), "ipc");
+}
+
+#[test]
 fn two_gpus_share_a_buffer() {
     passes(case(&[], "gpus").env("OMNIPROBE_EMULATE_GPUS", "2"), "gpus");
 }

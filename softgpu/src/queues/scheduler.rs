@@ -5,20 +5,23 @@
 //! workgroups and queues. Doorbells are plain memory, so one idle thread polls, less often as time passes.
 
 use std::collections::VecDeque;
-use std::ffi::c_int;
+use std::convert::Infallible;
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use omniprobe_isa::{Interpreter, Target, Wave};
+use omniprobe_isa::Wave;
 
-use super::dispatch::Dispatch;
+use super::host::Host;
 use super::queue::{Queue, Step};
-use super::workgroup::{Turn, Workgroup};
-use crate::driver::Driver;
-use crate::exit::{self, INTERNAL_ERROR};
+use super::signal::Signal;
+use crate::dispatch::Dispatch;
+use crate::error::Error;
+use crate::gpu::Gpu;
+use crate::workgroup::{Turn, Workgroup};
 
 /// For this long after its last work, the polling thread only yields between looks.
 const EAGER_POLLING: Duration = Duration::from_micros(100);
@@ -28,8 +31,10 @@ const SPIN_INSTRUCTIONS: u64 = 1_000;
 const LONGEST_NAP: Duration = Duration::from_micros(500);
 const MOST_SPARE_WAVES: usize = 256;
 
-#[derive(Default)]
+/// Runs the packets of AQL queues on a GPU. Its threads last as long as the process.
 pub struct Scheduler {
+    gpu: Gpu,
+    host: Arc<dyn Host>,
     state: Mutex<State>,
     /// Wakes the polling thread.
     poll: Condvar,
@@ -53,21 +58,33 @@ struct State {
     code_version: u64,
     /// Turns in a row that did nothing but spin.
     spins: usize,
-    threads: usize,
+    has_threads: bool,
     waiting_threads: usize,
     is_polled: bool,
 }
 
 impl Scheduler {
-    /// Gives the queue's id.
-    pub fn add_queue(&self, driver: &'static Driver, queue: Queue) -> Result<u32, c_int> {
+    /// A scheduler with no queues and no threads yet.
+    pub fn new(gpu: Gpu, host: Arc<dyn Host>) -> Arc<Self> {
+        let (state, poll, work, drained) = Default::default();
+        Arc::new(Self { gpu, host, state, poll, work, drained })
+    }
+
+    /// The GPU that it runs.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// Starts to serve a queue, and gives its id. The first call starts the threads, and fails if none can start.
+    pub fn add_queue(self: &Arc<Self>, queue: Queue) -> io::Result<u32> {
         let mut state = self.state.lock().unwrap();
-        if state.threads == 0 {
-            let cores = thread::available_parallelism().map_or(1, usize::from);
-            state.threads = (0..cores).take_while(|_| spawn(driver)).count();
-        }
-        if state.threads == 0 {
-            return Err(libc::ENOMEM);
+        if !state.has_threads {
+            spawn(Arc::clone(self))?;
+            state.has_threads = true;
+            for _ in 1..thread::available_parallelism().map_or(1, usize::from) {
+                // With fewer threads the GPU is only slower.
+                let _ = spawn(Arc::clone(self));
+            }
         }
         let id = state.queues.iter().position(Option::is_none).unwrap_or(state.queues.len());
         if id == state.queues.len() {
@@ -78,7 +95,7 @@ impl Scheduler {
         Ok(id as u32)
     }
 
-    /// Returns once nothing of the queue's is running.
+    /// Cancels what the queue is running, and returns once that has left the GPU.
     pub fn remove_queue(&self, id: u32) {
         let mut state = self.state.lock().unwrap();
         let queue = state.queues.get_mut(id as usize).and_then(Option::take);
@@ -88,19 +105,18 @@ impl Scheduler {
         }
     }
 
-    /// Cuts the polling thread's sleep short.
+    /// Has the queues looked at now. An idle GPU looks at them less and less often.
     pub fn look_at_queues(&self) {
         self.poll.notify_one();
     }
 
-    fn serve(&self, driver: &Driver) -> ! {
-        let target = Target::named(driver.model.architecture.name).expect("the interpreter knows every emulated GPU");
-        let mut interpreter = Interpreter::new(target, &driver.memory.space);
+    fn serve(&self) -> Result<Infallible, Error> {
+        let mut interpreter = self.gpu.interpreter();
         let mut code_version = 0;
         let mut state = self.state.lock().unwrap();
         loop {
             let mut workgroup;
-            (state, workgroup) = self.wait_for_workgroup(driver, state);
+            (state, workgroup) = self.wait_for_workgroup(state)?;
             if state.waiting_threads > 0 && state.has_work_for_another_thread(&workgroup.dispatch) {
                 self.work.notify_one();
             }
@@ -110,7 +126,7 @@ impl Scheduler {
             }
             drop(state);
 
-            let turn = workgroup.run(driver, &mut interpreter);
+            let turn = workgroup.run(&self.gpu, &mut interpreter, &|| self.host.interrupt())?;
 
             state = self.state.lock().unwrap();
             let spun = matches!(turn, Turn::Slept { instructions } if instructions < SPIN_INSTRUCTIONS);
@@ -118,7 +134,7 @@ impl Scheduler {
             if turn == Turn::Finished {
                 // While parked workgroups keep ending, more of them would only lengthen the line.
                 state.resume_first = true;
-                self.retire(driver, &mut state, workgroup);
+                self.retire(&mut state, workgroup)?;
                 continue;
             }
             state.parked.push_back(workgroup);
@@ -134,16 +150,15 @@ impl Scheduler {
 
     fn wait_for_workgroup<'a>(
         &'a self,
-        driver: &Driver,
         mut state: MutexGuard<'a, State>,
-    ) -> (MutexGuard<'a, State>, Workgroup) {
+    ) -> Result<(MutexGuard<'a, State>, Workgroup), Error> {
         let mut idle_since = None;
         loop {
-            if state.advance_queues(driver) {
+            if state.advance_queues(&self.gpu, &*self.host)? {
                 idle_since = None;
             }
             if let Some(workgroup) = state.next_workgroup() {
-                return (state, workgroup);
+                return Ok((state, workgroup));
             }
             if state.is_polled {
                 state.waiting_threads += 1;
@@ -164,38 +179,44 @@ impl Scheduler {
         }
     }
 
-    fn retire(&self, driver: &Driver, state: &mut State, workgroup: Workgroup) {
+    fn retire(&self, state: &mut State, workgroup: Workgroup) -> Result<(), Error> {
         let dispatch = Arc::clone(&workgroup.dispatch);
         state.spare_waves.extend(workgroup.into_waves());
         state.spare_waves.truncate(MOST_SPARE_WAVES);
         if dispatch.resident.fetch_sub(1, Relaxed) > 1 || dispatch.unstarted_workgroups() > 0 {
-            return;
+            return Ok(());
         }
         let is_running = |queue: &&mut Queue| queue.running.as_ref().is_some_and(|own| Arc::ptr_eq(own, &dispatch));
-        let Some(queue) = state.queues.iter_mut().flatten().find(is_running) else { return self.drained.notify_all() };
-        driver.clock.catch_up(dispatch.last_tick.load(Relaxed));
-        let end = driver.clock.end_timestamp(dispatch.start_timestamp, dispatch.instructions.load(Relaxed));
-        queue.finish(driver, dispatch.packet.completion_signal, dispatch.start_timestamp, end);
+        let Some(queue) = state.queues.iter_mut().flatten().find(is_running) else {
+            self.drained.notify_all();
+            return Ok(());
+        };
+        self.gpu.clock.catch_up(dispatch.last_tick.load(Relaxed));
+        let end = self.gpu.clock.end_timestamp(dispatch.start_timestamp, dispatch.instructions.load(Relaxed));
+        let signal = Signal::from_handle(&self.gpu, dispatch.packet.completion_signal)?;
+        queue.finish(&*self.host, signal, dispatch.start_timestamp, end);
+        Ok(())
     }
 }
 
 impl State {
     /// Says whether any queue moved.
-    fn advance_queues(&mut self, driver: &Driver) -> bool {
+    fn advance_queues(&mut self, gpu: &Gpu, host: &dyn Host) -> Result<bool, Error> {
         let mut moved = false;
         for queue in self.queues.iter_mut().flatten() {
-            while let step @ (Step::Advanced | Step::FlushedCaches) = queue.advance(driver) {
+            while let step @ (Step::Advanced | Step::FlushedCaches) = queue.advance(gpu, host)? {
                 moved = true;
                 self.code_version += u64::from(step == Step::FlushedCaches);
             }
         }
-        moved
+        Ok(moved)
     }
 
     fn dispatch_with_room(&self, queue: usize) -> Option<&Arc<Dispatch>> {
         let dispatch = self.queues[queue].as_ref()?.running.as_ref()?;
         // An empty grid gets one turn too, which ends it.
-        (dispatch.resident.load(Relaxed) == 0 || dispatch.unstarted_workgroups() > 0 && dispatch.has_room())
+        let resident = dispatch.resident.load(Relaxed);
+        (resident == 0 || dispatch.unstarted_workgroups() > 0 && resident < dispatch.most_resident())
             .then_some(dispatch)
     }
 
@@ -225,11 +246,11 @@ impl State {
 }
 
 /// Starts a thread that takes none of the program's signals.
-fn spawn(driver: &'static Driver) -> bool {
+fn spawn(scheduler: Arc<Scheduler>) -> io::Result<()> {
     let serve = move || {
-        // The program would wait for ever for a thread that died.
-        let _ = panic::catch_unwind(AssertUnwindSafe(|| driver.scheduler.serve(driver)));
-        exit::stop(INTERNAL_ERROR, format_args!("the software GPU stopped because of a bug of its own"))
+        // Without a word to the host, the program would wait for ever for a thread that died.
+        let Err(error) = panic::catch_unwind(AssertUnwindSafe(|| scheduler.serve())).unwrap_or(Err(Error::Bug));
+        scheduler.host.fail(error);
     };
     // SAFETY: both sets are places for the calls to fill, and the thread's own mask is put back.
     unsafe {
@@ -240,6 +261,6 @@ fn spawn(driver: &'static Driver) -> bool {
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let spawned = thread::Builder::new().name("software-gpu".into()).spawn(serve);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        spawned.is_ok()
+        spawned.map(drop)
     }
 }

@@ -11,7 +11,7 @@ use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::{Mutex, OnceLock};
 
-use omniprobe_isa::AddressSpace;
+use omniprobe_softgpu::AddressSpace;
 use rustix::fs::{FallocateFlags, MemfdFlags};
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 use rustix::process::Resource;
@@ -128,11 +128,17 @@ impl VirtualMemory {
     }
 
     /// Makes a dma-buf, which the caller must close.
+    ///
+    /// Ordinary memory gets one that cannot be imported, and the import says why. Refusing here would fail an
+    /// assertion in ROCr 7.
     pub fn export(&self, handle: u64) -> Result<c_int, c_int> {
-        let state = self.state.lock().unwrap();
-        let (offset, buffer) = state.buffer(handle)?;
-        let [process, inode] = self.identity()?;
-        let ticket: Ticket = [process, inode, offset, buffer.serial];
+        let mut ticket = Ticket::default();
+        if Self::is_handle(handle) {
+            let state = self.state.lock().unwrap();
+            let (offset, buffer) = state.buffer(handle)?;
+            let [process, inode] = self.identity()?;
+            ticket = [process, inode, offset, buffer.serial];
+        }
         let dmabuf = memory_file("omniprobe-dmabuf")?;
         dmabuf.write_all_at(bytemuck::bytes_of(&ticket), 0).map_err(|_| libc::ENOMEM)?;
         Ok(dmabuf.into_raw_fd())
@@ -154,8 +160,10 @@ impl VirtualMemory {
         let [process, inode, offset, serial] = ticket;
         let is_alive = state.buffers.get(&offset).is_some_and(|buffer| buffer.serial == serial);
         if self.identity() != Ok([process, inode]) || !is_alive {
-            let rule = "the software GPU imports only memory that this process has exported and still holds";
-            exit::warn(format_args!("{rule}; to share memory between processes, register shared host memory"));
+            exit::warn(format_args!(
+                "the software GPU cannot import memory from another process, or memory that was released; \
+                 share host memory instead, and register it with hipHostRegister"
+            ));
             return Err(libc::EINVAL);
         }
         Ok(offset)

@@ -2,7 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::model::COMPUTE_UNITS;
+use crate::size::COMPUTE_UNITS;
+
+/// The host's clock, in nanoseconds. The timestamps of packets are on the same scale.
+pub fn host_time() -> u64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
 
 #[derive(Default)]
 pub struct Clock {
@@ -13,16 +19,9 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn host_time() -> u64 {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: `time` is a place for the result.
-        unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
-        time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-    }
-
     /// When a packet that starts now is said to start.
     pub fn timestamp(&self) -> u64 {
-        Self::host_time().max(self.latest_timestamp.load(Relaxed))
+        host_time().max(self.latest_timestamp.load(Relaxed))
     }
 
     /// When a packet is said to end: a nanosecond after its start for each instruction of each wave.

@@ -1,4 +1,4 @@
-//! The stand-in for the KFD kernel driver: one for each process that opens `/dev/kfd`.
+//! Answers the requests that go to `/dev/kfd`. Each process that opens it gets a driver of its own.
 
 mod events;
 mod memory;
@@ -10,13 +10,12 @@ use std::ffi::{CStr, c_int, c_ulong, c_void};
 use std::os::fd::BorrowedFd;
 use std::ptr::null_mut;
 use std::slice;
-use std::sync::Once;
 use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering::SeqCst};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use omniprobe_isa::{LDS_APERTURE, SCRATCH_APERTURE};
+use omniprobe_softgpu::{Gpu, LDS_APERTURE, Queue, SCRATCH_APERTURE, Scheduler, host_time};
 
-use crate::gpu::{Clock, Queue, Scheduler, StandIns};
 use crate::model::Model;
 use crate::targets;
 use events::Events;
@@ -33,15 +32,21 @@ static CURRENT: AtomicPtr<Driver> = AtomicPtr::new(null_mut());
 pub struct Driver {
     pub model: Model,
     pub memory: Memory,
-    pub events: Events,
-    pub clock: Clock,
-    pub scheduler: Scheduler,
-    pub stand_ins: StandIns,
+    events: Arc<Events>,
+    /// One serves the queues of all the emulated GPUs.
+    pub scheduler: Arc<Scheduler>,
     /// The descriptor of the latest request. Other libraries, such as ROCm's SMI, open `/dev/kfd` too.
     descriptor: AtomicI32,
 }
 
 impl Driver {
+    fn new(model: Model) -> Self {
+        let (memory, events) = (Memory::default(), Arc::<Events>::default());
+        let gpu = Gpu::new(model.architecture, Arc::clone(&memory.space)).expect("a model is of an emulated GPU");
+        let scheduler = Scheduler::new(gpu, events.clone());
+        Self { model, memory, events, scheduler, descriptor: AtomicI32::new(-1) }
+    }
+
     /// Starts this process's driver unless it runs already. Gives nothing if emulation is not asked for.
     pub fn start() -> Option<&'static Self> {
         /// A forked child has none of the GPU's threads, and their locks may be held, so it starts afresh.
@@ -51,9 +56,7 @@ impl Driver {
         static FORK_HANDLER: Once = Once::new();
 
         if Self::current().is_none() {
-            let (model, descriptor) = (Model::get()?, AtomicI32::new(-1));
-            let (memory, events, clock, scheduler, stand_ins) = Default::default();
-            let driver = Box::leak(Box::new(Self { model, memory, events, clock, scheduler, stand_ins, descriptor }));
+            let driver = Box::leak(Box::new(Self::new(Model::get()?)));
             let _ = CURRENT.compare_exchange(null_mut(), driver, SeqCst, SeqCst);
             // SAFETY: the handler only stores to an atomic.
             FORK_HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_driver)) });
@@ -85,13 +88,13 @@ impl Driver {
     ///
     /// # Safety
     /// `arguments` must be what the kernel driver expects for `request`, and so must all that they point at.
-    pub unsafe fn ioctl(&'static self, request: c_ulong, arguments: *mut c_void) -> Result<(), c_int> {
+    pub unsafe fn ioctl(&self, request: c_ulong, arguments: *mut c_void) -> Result<(), c_int> {
         // SAFETY: the caller's promise. Each arm takes the arguments as its own request's type, or the start of it.
         unsafe {
             match request as u8 {
                 sys::GET_VERSION => *arguments.cast() = VERSION,
                 sys::GET_CLOCK_COUNTERS => {
-                    let now = Clock::host_time();
+                    let now = host_time();
                     *arguments.cast() =
                         sys::ClockCounters { gpu: now, cpu: now, system: now, system_frequency: 1_000_000_000 };
                 }
@@ -209,14 +212,14 @@ impl Driver {
 
     /// # Safety
     /// As for [`Self::ioctl`].
-    unsafe fn create_queue(&'static self, request: &mut sys::CreateQueue) -> Result<(), c_int> {
+    unsafe fn create_queue(&self, request: &mut sys::CreateQueue) -> Result<(), c_int> {
         // The runtime copies with kernels when it cannot have a DMA queue.
         if request.kind != sys::QUEUE_TYPE_AQL {
             return Err(libc::EINVAL);
         }
         // SAFETY: the runtime keeps a queue's memory until it has destroyed the queue.
         let queue = unsafe { Queue::new(request.ring, request.ring_bytes, request.read_index, request.write_index) };
-        request.queue_id = self.scheduler.add_queue(self, queue)?;
+        request.queue_id = self.scheduler.add_queue(queue).map_err(|_| libc::ENOMEM)?;
         // Nothing reads the doorbells, so the queues can share one.
         request.doorbell_offset = 0;
         Ok(())

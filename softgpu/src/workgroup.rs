@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use omniprobe_isa::{Interpreter, LANES, Lds, Pause, Wave};
 
-use super::dispatch::Dispatch;
-use super::fault;
-use super::observation::Recorder;
-use crate::driver::Driver;
-use crate::model::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+use crate::dispatch::Dispatch;
+use crate::error::Error;
+use crate::gpu::Gpu;
+use crate::observation::Recorder;
+use crate::size::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD, compute_unit};
 
 /// Instructions that a wave runs before the others of its workgroup get a turn.
 const WAVE_TURN: u64 = 4_000;
@@ -67,7 +67,8 @@ impl Workgroup {
         self.waves
     }
 
-    pub fn run(&mut self, driver: &Driver, interpreter: &mut Interpreter) -> Turn {
+    /// Takes one turn. It calls `interrupt` when a wave sends one.
+    pub fn run(&mut self, gpu: &Gpu, interpreter: &mut Interpreter, interrupt: &dyn Fn()) -> Result<Turn, Error> {
         let was_parked = !self.states.is_empty();
         let (mut instructions, mut earlier_instructions) = (0, 0);
         let turn = loop {
@@ -78,28 +79,34 @@ impl Workgroup {
                 break Turn::Slept { instructions };
             }
             if self.states.iter().all(|&state| state == State::Ended) {
-                self.account_for_end(driver);
+                self.account_for_end(gpu);
                 // Ending the turn here parks nothing for later workgroups to wait on, and lets the parked ones drain.
                 if was_parked || instructions >= WORKGROUP_TURN {
                     break Turn::Finished;
                 }
                 let Some(number) = self.dispatch.claim_workgroup() else { break Turn::Finished };
-                self.start(driver, number);
+                self.start(gpu, number);
                 earlier_instructions = instructions;
             }
             if instructions - earlier_instructions >= WORKGROUP_TURN {
                 break Turn::Preempted;
             }
-            if !self.run_each_wave(driver, interpreter, &mut instructions) {
+            if !self.run_each_wave(gpu, interpreter, interrupt, &mut instructions)? {
                 break Turn::Slept { instructions };
             }
         };
         self.dispatch.instructions.fetch_add(instructions, Relaxed);
-        turn
+        Ok(turn)
     }
 
     /// Says whether any wave did something other than sleep.
-    fn run_each_wave(&mut self, driver: &Driver, interpreter: &mut Interpreter, instructions: &mut u64) -> bool {
+    fn run_each_wave(
+        &mut self,
+        gpu: &Gpu,
+        interpreter: &mut Interpreter,
+        interrupt: &dyn Fn(),
+        instructions: &mut u64,
+    ) -> Result<bool, Error> {
         for state in &mut self.states {
             if matches!(*state, State::AtGridBarrier(full) if self.dispatch.arrivals.load(SeqCst) >= full) {
                 *state = State::Ready;
@@ -112,9 +119,11 @@ impl Workgroup {
             let observer = self.recorder.as_mut().and_then(|recorder| recorder.for_wave(index));
             let turn = if observer.is_some() { OBSERVED_WAVE_TURN } else { WAVE_TURN };
             let pause = interpreter.run(wave, &mut self.lds, turn, observer);
-            // Now, so that the access that faults is reported too.
+            // Publishing before a fault is passed on lets the access that faults be reported too.
             self.recorder.as_mut().map(Recorder::publish);
-            let pause = pause.unwrap_or_else(|cause| fault::in_kernel(driver, &self.dispatch, self.id, &cause));
+            let pause = pause.map_err(|fault| {
+                Error::in_kernel(&gpu.memory, self.dispatch.kernel_object, self.dispatch.code_start, self.id, fault)
+            })?;
             *instructions += wave.clock - before;
             awake |= pause != Pause::Sleep;
             match pause {
@@ -124,27 +133,27 @@ impl Workgroup {
                     *state = State::AtGridBarrier(arrivals.next_multiple_of(waves.into()));
                 }
                 Pause::End => *state = State::Ended,
-                Pause::Interrupt => driver.events.interrupt(),
+                Pause::Interrupt => interrupt(),
                 Pause::Preempted | Pause::Sleep => {}
             }
         }
         if self.states.iter().all(|state| matches!(state, State::AtBarrier | State::Ended)) {
             self.states.iter_mut().filter(|state| **state == State::AtBarrier).for_each(|state| *state = State::Ready);
         }
-        awake
+        Ok(awake)
     }
 
-    fn account_for_end(&self, driver: &Driver) {
+    fn account_for_end(&self, gpu: &Gpu) {
         if let Some(last_tick) = self.waves[..self.states.len()].iter().map(|wave| wave.clock).max() {
-            driver.clock.pass_workgroup(last_tick - self.start_tick);
+            gpu.clock.pass_workgroup(last_tick - self.start_tick);
             self.dispatch.last_tick.fetch_max(last_tick, Relaxed);
         }
     }
 
-    fn start(&mut self, driver: &Driver, number: u64) {
+    fn start(&mut self, gpu: &Gpu, number: u64) {
         let dispatch = &self.dispatch;
         self.id = dispatch.workgroup_id(number);
-        self.start_tick = driver.clock.ticks();
+        self.start_tick = gpu.clock.ticks();
         self.recorder.iter_mut().for_each(|recorder| recorder.start_workgroup(number, self.id));
         let size = dispatch.workgroup_size(self.id);
         if self.work_items.1 != size {
@@ -170,10 +179,6 @@ fn work_item_ids([width, height, depth]: [u32; 3], mask: u32) -> Vec<[u32; LANES
     let ids = rows.flat_map(|row| (0..width).map(move |x| (row | x) & mask));
     waves.as_flattened_mut().iter_mut().zip(ids).for_each(|(lane, id)| *lane = id);
     waves
-}
-
-pub fn compute_unit(workgroup: u64) -> u32 {
-    (workgroup % u64::from(COMPUTE_UNITS)) as u32
 }
 
 /// Deals each compute unit's waves round its SIMDs.

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, AtomicU64, Ordering::SeqCst};
 
-use super::dispatch::Dispatch;
-use super::fault;
+use super::host::Host;
 use super::signal::Signal;
-use crate::driver::Driver;
+use crate::dispatch::Dispatch;
+use crate::error::Error;
+use crate::gpu::Gpu;
+use crate::launch::Launch;
 
 const PACKET_BYTES: u64 = 64;
 const VENDOR: u8 = 0;
@@ -22,13 +24,14 @@ const READ_INDEX_OFFSET: u64 = 128;
 /// The last word of every kind of packet is its completion signal.
 type Packet = [u64; 8];
 
+/// A ring of packets with its two indices, all in memory that the caller owns.
 pub struct Queue {
     ring: u64,
     packets: u64,
     read_index: &'static AtomicU64,
     write_index: &'static AtomicU64,
     /// The dispatch of the packet at the read index, once it has begun.
-    pub running: Option<Arc<Dispatch>>,
+    pub(super) running: Option<Arc<Dispatch>>,
 }
 
 /// What [`Queue::advance`] did.
@@ -41,6 +44,8 @@ pub enum Step {
 }
 
 impl Queue {
+    /// The queue whose ring and indices lie at these addresses. The ring must be in the GPU's memory.
+    ///
     /// # Safety
     /// The addresses must be those of an `amd_queue_t` and its ring, and stay valid until the queue is dropped.
     pub unsafe fn new(ring: u64, ring_bytes: u32, read_index: u64, write_index: u64) -> Self {
@@ -67,44 +72,58 @@ impl Queue {
     }
 
     /// Begins the next packet if it can, and finishes it unless it is a dispatch.
-    pub fn advance(&mut self, driver: &Driver) -> Step {
-        let Some(packet) = self.running.is_none().then(|| self.packet()).flatten() else { return Step::Waiting };
-        let values =
-            || packet[1..6].iter().filter_map(|&handle| Signal::from_handle(driver, handle)).map(Signal::value);
+    pub(super) fn advance(&mut self, gpu: &Gpu, host: &dyn Host) -> Result<Step, Error> {
+        if self.running.is_some() {
+            return Ok(Step::Waiting);
+        }
+        let Some(packet) = self.packet() else { return Ok(Step::Waiting) };
         let when = |ready| if ready { Step::Advanced } else { Step::Waiting };
         let step = match (packet[0] as u8, (packet[0] >> 16) as u8) {
             (KERNEL_DISPATCH, _) => {
                 let queue = self.read_index.as_ptr() as u64 - READ_INDEX_OFFSET;
-                let id = self.read_index.load(SeqCst);
-                self.running = Some(Arc::new(Dispatch::new(driver, bytemuck::cast(packet), self.slot(), queue, id)));
-                return Step::Advanced;
+                let launch = Launch::new(self.slot()).in_queue(queue, self.read_index.load(SeqCst));
+                self.running = Some(Arc::new(Dispatch::new(gpu, &launch)?));
+                return Ok(Step::Advanced);
             }
-            (BARRIER_AND, _) => when(values().all(|value| value == 0)),
-            (BARRIER_OR, _) => when(values().min_by_key(|&value| value != 0).unwrap_or(0) == 0),
-            (VENDOR, VENDOR_BARRIER_VALUE) => when(value_barrier_is_open(driver, &packet)),
+            (kind @ (BARRIER_AND | BARRIER_OR), _) => {
+                let (mut complete, mut pending) = (0, 0);
+                for &handle in &packet[1..6] {
+                    match Signal::from_handle(gpu, handle)?.map(Signal::value) {
+                        Some(0) => complete += 1,
+                        Some(_) => pending += 1,
+                        None => {}
+                    }
+                }
+                when(pending == 0 || kind == BARRIER_OR && complete > 0)
+            }
+            (VENDOR, VENDOR_BARRIER_VALUE) => {
+                when(Signal::from_handle(gpu, packet[1])?.is_none_or(|signal| meets_condition(signal, &packet)))
+            }
             (VENDOR, VENDOR_COMMANDS) => Step::FlushedCaches,
-            (kind, format) => fault::bad_packet(format_args!("type {kind} with format {format} is not implemented")),
+            (kind, format) => {
+                return Err(Error::BadPacket(format!("type {kind} with format {format} is not implemented")));
+            }
         };
         if step != Step::Waiting {
-            let now = driver.clock.timestamp();
-            self.finish(driver, packet[7], now, now);
+            let now = gpu.clock.timestamp();
+            self.finish(host, Signal::from_handle(gpu, packet[7])?, now, now);
         }
-        step
+        Ok(step)
     }
 
     /// Hands the current packet's slot back, and completes its signal.
-    pub fn finish(&mut self, driver: &Driver, signal: u64, start: u64, end: u64) {
+    pub(super) fn finish(&mut self, host: &dyn Host, signal: Option<&Signal>, start: u64, end: u64) {
         self.running = None;
         self.header().store(INVALID.into(), SeqCst);
         self.read_index.fetch_add(1, SeqCst);
-        if let Some(signal) = Signal::from_handle(driver, signal) {
-            signal.complete(driver, start, end);
+        if let Some(signal) = signal {
+            signal.complete(host, start, end);
         }
     }
 }
 
-fn value_barrier_is_open(driver: &Driver, &[_, signal, expected, mask, condition, ..]: &Packet) -> bool {
-    let Some(signal) = Signal::from_handle(driver, signal) else { return true };
+/// Whether a barrier on a signal's value lets the queue go on.
+fn meets_condition(signal: &Signal, &[_, _, expected, mask, condition, ..]: &Packet) -> bool {
     let (value, expected) = (signal.value() & mask as i64, expected as i64);
     match condition as u32 {
         0 => value == expected,

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
-use omniprobe_isa::AddressSpace;
+use omniprobe_softgpu::AddressSpace;
 
 use super::quota::{Quota, Share};
 use super::sys::{self, AllocateMemory, Svm, SvmAttribute};
@@ -14,7 +14,7 @@ use super::virtual_memory::VirtualMemory;
 #[derive(Default)]
 pub struct Memory {
     /// One for all the GPUs, which can therefore reach each other's memory.
-    pub space: AddressSpace,
+    pub space: Arc<AddressSpace>,
     pub quota: Quota,
     pub virtual_memory: VirtualMemory,
     /// By address, which also serves as the handle.

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use crate::driver::Driver;
+use super::host::Host;
+use crate::error::Error;
+use crate::gpu::Gpu;
 
 #[repr(C)]
 pub struct Signal {
@@ -16,15 +18,15 @@ pub struct Signal {
 
 impl Signal {
     /// Nothing for the null handle.
-    pub fn from_handle(driver: &Driver, handle: u64) -> Option<&Self> {
+    pub fn from_handle(gpu: &Gpu, handle: u64) -> Result<Option<&Self>, Error> {
         if handle == 0 {
-            return None;
+            return Ok(None);
         }
-        if !handle.is_multiple_of(8) || !driver.memory.space.contains(handle, size_of::<Self>() as u64) {
-            super::fault::bad_packet(format_args!("{handle:#x} is not a signal"));
+        if !handle.is_multiple_of(8) || !gpu.memory.contains(handle, size_of::<Self>() as u64) {
+            return Err(Error::BadPacket(format!("{handle:#x} is not a signal")));
         }
         // SAFETY: the memory is mapped and aligned, and every field is atomic.
-        Some(unsafe { &*(handle as *const Self) })
+        Ok(Some(unsafe { &*(handle as *const Self) }))
     }
 
     pub fn value(&self) -> i64 {
@@ -32,14 +34,14 @@ impl Signal {
     }
 
     /// Marks the end of a packet, and wakes whoever waits for it.
-    pub fn complete(&self, driver: &Driver, start: u64, end: u64) {
+    pub fn complete(&self, host: &dyn Host, start: u64, end: u64) {
         self.start.store(start, SeqCst);
         self.end.store(end, SeqCst);
         // The signal may be destroyed as soon as its value changes.
         let event = (self.mailbox.load(SeqCst) != 0).then(|| self.event_id.load(SeqCst));
         self.value.fetch_sub(1, SeqCst);
         if let Some(id) = event {
-            driver.events.set(id);
+            host.set_event(id);
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The compute driver's topology, with every property that Linux lists. Node 0 is the CPU, and the GPUs follow.
 
 use omniprobe_arch::Cache;
+use omniprobe_softgpu::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
 use super::tree::Tree;
-use crate::model::{CLOCK_MHZ, COMPUTE_UNITS, Card, MEMORY_BYTES, Model, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+use crate::model::{Card, MEMORY_BYTES, Model};
 
 const DRIVER: &str = "devices/virtual/kfd/kfd";
 

@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
+use omniprobe_softgpu::{Error, Host};
 use rustc_hash::FxHashMap;
 
 use super::sys::{self, CreateEvent, EventData, SIGNAL_EVENT_LIMIT};
+use crate::exit;
 
 const EMPTY_MAILBOX: u64 = u64::MAX;
 
@@ -30,6 +32,21 @@ struct Event {
     /// One more than the times it has been set.
     age: u64,
     waiters: u32,
+}
+
+impl Host for Events {
+    fn set_event(&self, id: u32) {
+        self.set(id);
+    }
+
+    fn interrupt(&self) {
+        self.deliver_mail();
+    }
+
+    fn fail(&self, error: Error) {
+        let status = if matches!(error, Error::Bug) { exit::INTERNAL_ERROR } else { exit::FAULT };
+        exit::stop(status, format_args!("{error}"))
+    }
 }
 
 impl Events {
@@ -75,7 +92,7 @@ impl Events {
     }
 
     /// Sets the events whose mailboxes a kernel has written.
-    pub fn interrupt(&self) {
+    fn deliver_mail(&self) {
         let table = self.table.lock().unwrap();
         let has_mail = |id: &u32| {
             table

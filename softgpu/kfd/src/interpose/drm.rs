@@ -3,8 +3,9 @@
 use std::ffi::{c_char, c_int, c_ulong, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use omniprobe_softgpu::CLOCK_MHZ;
+
 use crate::driver::{self, Driver, VirtualMemory, sys};
-use crate::model::CLOCK_MHZ;
 
 const DRM_VERSION: (u32, u32) = (3, 57);
 

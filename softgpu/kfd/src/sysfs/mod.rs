@@ -6,14 +6,14 @@ mod cards;
 mod topology;
 mod tree;
 
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::exit::{self, INTERNAL_ERROR};
+use crate::loader::Library;
 use crate::model::Model;
-use crate::targets::library_around;
 use tree::Tree;
 
 /// The folders that are replaced.
@@ -63,8 +63,5 @@ fn store(model: Model) -> PathBuf {
 
 /// The folder of this library, which the launcher has put in Omniprobe's cache.
 fn own_folder() -> Option<PathBuf> {
-    let library = library_around(own_folder as *const _)?;
-    // SAFETY: the loader gives a C string.
-    let file = unsafe { CStr::from_ptr(library.dli_fname) };
-    Path::new(OsStr::from_bytes(file.to_bytes())).parent().map(Path::to_owned)
+    Library::around(own_folder as *const _)?.path().parent().map(Path::to_owned)
 }

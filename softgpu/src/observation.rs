@@ -1,26 +1,26 @@
-//! Direct observation: a kernel runs as it is, and its accesses and blocks are recorded as a clone's probes would.
+//! Observation: a kernel runs as it is, and its accesses and blocks are recorded as a clone's probes would.
 
 use std::ops::Range;
 use std::slice;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use omniprobe_isa::{Footprint, Instruction, Observer, Wave};
-use omniprobe_transport::observation::{Watch, WatchKind};
+use omniprobe_isa::{AddressSpace, Footprint, Instruction, Observer, Wave};
+use omniprobe_transport::observation::{Request, Watch, WatchKind};
 use omniprobe_transport::record::{self, RecordBuffer, Span};
 use omniprobe_transport::ring::{CURSOR_STRIDE, Tickets, try_publish};
 use omniprobe_transport::{Descriptor, Record, Space};
 use rustc_hash::FxHashMap;
 
-use super::dispatch::DispatchPacket;
-use super::fault;
-use crate::driver::Driver;
+use crate::error::Error;
+use crate::launch::Launch;
+use crate::size::compute_unit;
 
 const PACKET_BYTES: u64 = 64;
 const QUEUE_BYTES: u64 = 256;
 
-/// A kernel object that stands for a kernel and what to watch in it. Its address is its handle.
-pub struct StandIn {
+/// A kernel and what to watch in it. Its address is its handle.
+pub struct ObservedKernel {
     id: u64,
     pub kernel_object: u64,
     descriptor_offset: u64,
@@ -30,58 +30,73 @@ pub struct StandIn {
     linkage: Range<u64>,
 }
 
+/// The kernels that a GPU records as it runs them.
 #[derive(Default)]
-pub struct StandIns {
-    by_handle: Mutex<FxHashMap<u64, Arc<StandIn>>>,
+pub struct ObservedKernels {
+    by_handle: Mutex<FxHashMap<u64, Arc<ObservedKernel>>>,
     made: AtomicU64,
 }
 
-impl StandIns {
-    pub fn add(&self, kernel_object: u64, descriptor_offset: u64, mut watches: Vec<Watch>, linkage: Range<u64>) -> u64 {
+impl ObservedKernels {
+    /// Gives a handle that a packet can name in place of the request's kernel object.
+    ///
+    /// # Safety
+    /// The request must point at as many watches as it says. The arguments of each such packet must lead to a
+    /// `Descriptor` whose rings stay valid until the dispatch has ended.
+    pub unsafe fn add(&self, request: &Request) -> u64 {
+        let &Request { kernel_object, descriptor_offset, linkage: [start, end], .. } = request;
+        // SAFETY: the caller's promise.
+        let mut watches = unsafe { slice::from_raw_parts(request.watches, request.watch_count) }.to_vec();
         watches.sort_by_key(|watch| watch.address);
         let id = self.made.fetch_add(1, Ordering::Relaxed) + 1;
-        let stand_in = Arc::new(StandIn { id, kernel_object, descriptor_offset, watches, linkage });
-        let handle = Arc::as_ptr(&stand_in) as u64;
-        self.by_handle.lock().unwrap().insert(handle, stand_in);
+        let kernel = Arc::new(ObservedKernel { id, kernel_object, descriptor_offset, watches, linkage: start..end });
+        let handle = Arc::as_ptr(&kernel) as u64;
+        self.by_handle.lock().unwrap().insert(handle, kernel);
         handle
     }
 
+    /// Forgets a handle. Its dispatches that have begun go on.
     pub fn remove(&self, handle: u64) {
         self.by_handle.lock().unwrap().remove(&handle);
     }
 
-    pub fn find(&self, handle: u64) -> Option<Arc<StandIn>> {
+    pub(crate) fn find(&self, handle: u64) -> Option<Arc<ObservedKernel>> {
         self.by_handle.lock().unwrap().get(&handle).cloned()
     }
 }
 
 /// The observation of one dispatch.
 pub struct Observation {
-    stand_in: Arc<StandIn>,
+    kernel: Arc<ObservedKernel>,
     descriptor: Descriptor,
     /// What a kernel reads to learn about its launch.
     bookkeeping: [Range<u64>; 4],
 }
 
 impl Observation {
-    pub fn new(driver: &Driver, stand_in: Arc<StandIn>, packet: &DispatchPacket, address: u64, queue: u64) -> Self {
-        let space = &driver.memory.space;
-        let arguments = packet.arguments..packet.arguments + stand_in.descriptor_offset;
-        let bytes = space.read(arguments.end).and_then(|pointer| space.read(u64::from_le_bytes(pointer)));
+    pub fn new(
+        memory: &AddressSpace,
+        kernel: Arc<ObservedKernel>,
+        launch: &Launch,
+        arguments: u64,
+    ) -> Result<Self, Error> {
+        let arguments = arguments..arguments + kernel.descriptor_offset;
+        let bytes = memory.read(arguments.end).and_then(|pointer| memory.read(u64::from_le_bytes(pointer)));
         let Some(descriptor) = bytes.map(|bytes: [u8; size_of::<Descriptor>()]| bytemuck::pod_read_unaligned(&bytes))
         else {
-            fault::bad_packet(format_args!("an observed kernel has no descriptor among its arguments"));
+            return Err(Error::BadPacket("an observed kernel has no descriptor among its arguments".into()));
         };
+        let (packet, queue) = (launch.packet_address, launch.queue_address);
         let bookkeeping =
-            [arguments, address..address + PACKET_BYTES, queue..queue + QUEUE_BYTES, stand_in.linkage.clone()];
-        Self { stand_in, descriptor, bookkeeping }
+            [arguments, packet..packet + PACKET_BYTES, queue..queue + QUEUE_BYTES, kernel.linkage.clone()];
+        Ok(Self { kernel, descriptor, bookkeeping })
     }
 
     /// One ring's words, its cursor and its count of bytes handed out, and the abort word.
     fn ring(&self, workgroup: u64) -> (&[AtomicU64], &AtomicU64, &AtomicU64, &AtomicU32) {
         let Descriptor { rings, cursors, abort, tickets, ring_stride, ring_mask, .. } = self.descriptor;
         let ring = workgroup & u64::from(ring_mask);
-        // SAFETY: the preload wrote the descriptor, and keeps this memory until the dispatch has ended.
+        // SAFETY: whoever added the kernel promised that this memory lasts until the dispatch has ended.
         unsafe {
             (
                 slice::from_raw_parts((rings + ring * u64::from(ring_stride)) as _, ring_stride as usize / 8),
@@ -114,7 +129,7 @@ impl Recorder {
     pub fn start_workgroup(&mut self, number: u64, id: [u32; 3]) {
         let Descriptor { filter, grid, .. } = self.observation.descriptor;
         (self.workgroup, self.wave.workgroup, self.is_on) = (number, id, filter.keeps(id, grid));
-        self.wave.compute_unit = super::workgroup::compute_unit(number) as u16;
+        self.wave.compute_unit = compute_unit(number) as u16;
     }
 
     /// Nothing if the filter leaves the workgroup out.
@@ -167,16 +182,16 @@ impl Recorder {
 
 impl Observer for Recorder {
     fn id(&self) -> u64 {
-        self.observation.stand_in.id
+        self.observation.kernel.id
     }
 
     fn tags(&self, pc: u64) -> Range<u32> {
-        let before = |end: u64| self.observation.stand_in.watches.partition_point(|watch| watch.address < end) as u32;
+        let before = |end: u64| self.observation.kernel.watches.partition_point(|watch| watch.address < end) as u32;
         before(pc)..before(pc + 1)
     }
 
     fn observe(&mut self, tag: u32, instruction: &Instruction, wave: &Wave) {
-        let watch = self.observation.stand_in.watches[tag as usize];
+        let watch = self.observation.kernel.watches[tag as usize];
         match watch.kind {
             _ if wave.exec() == 0 => {}
             WatchKind::Block => {

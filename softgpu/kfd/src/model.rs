@@ -1,4 +1,4 @@
-//! The machine that is emulated: how many GPUs of which kind, and their size.
+//! The machine that is emulated: how many GPUs of which kind, and what the driver calls them.
 
 use std::env;
 use std::ffi::CStr;
@@ -8,12 +8,7 @@ use omniprobe_arch::{Architecture, Emulation};
 
 use crate::exit::{self, BAD_USAGE};
 
-pub const COMPUTE_UNITS: u32 = 8;
-pub const SIMDS_PER_UNIT: u32 = 4;
-pub const WAVES_PER_SIMD: u32 = 8;
 pub const MEMORY_BYTES: u64 = 16 << 30;
-/// The clocks count instructions, and one is taken to last a nanosecond.
-pub const CLOCK_MHZ: u32 = 1000;
 pub const MARKETING_NAME: &CStr = c"Omniprobe software GPU";
 const MOST_GPUS: u32 = 16;
 

@@ -3,7 +3,8 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
-use crate::targets::{self, FatBinary, library_around};
+use crate::loader::Library;
+use crate::targets::{self, FatBinary};
 
 const REGISTER: &CStr = c"__hipRegisterFatBinary";
 
@@ -16,8 +17,8 @@ fn hip_function(caller: *const c_void, name: &CStr) -> *mut c_void {
             return global;
         }
         // Python opens its modules privately. Two of them may bring different runtimes, so the answer is not kept.
-        let Some(library) = library_around(caller) else { return null_mut() };
-        let library = libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        let Some(library) = Library::around(caller) else { return null_mut() };
+        let library = libc::dlopen(library.name().as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
         if library.is_null() {
             return null_mut();
         }

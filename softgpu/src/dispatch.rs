@@ -1,52 +1,22 @@
-//! One launch of a kernel: its packet, its descriptor, and the workgroups that have yet to start.
+//! A launch that has begun: its packet, what its waves start with, and the workgroups that have yet to start.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use bytemuck::{Pod, Zeroable};
-use omniprobe_isa::{LANES, SCRATCH_DESCRIPTOR};
+use omniprobe_codeobj::KernelDescriptor;
+use omniprobe_isa::{AddressSpace, LANES, SCRATCH_DESCRIPTOR};
 
-use super::fault;
-use super::observation::Observation;
-use crate::driver::Driver;
-use crate::model::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+use crate::error::Error;
+use crate::gpu::Gpu;
+use crate::launch::{DispatchPacket, Launch};
+use crate::observation::Observation;
+use crate::size::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
 const LARGEST_WORKGROUP: u64 = 1024;
 
-/// `hsa_kernel_dispatch_packet_t`.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct DispatchPacket {
-    _header: [u16; 2],
-    workgroup: [u16; 3],
-    _reserved: u16,
-    grid: [u32; 3],
-    scratch_bytes: u32,
-    pub lds_bytes: u32,
-    kernel_object: u64,
-    pub arguments: u64,
-    _also_reserved: u64,
-    pub completion_signal: u64,
-}
-
-/// The kernel descriptor of a code object. The header of the runtime's built-in kernels agrees in these fields.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct KernelDescriptor {
-    _segment_sizes: [u32; 4],
-    entry_offset: i64,
-    _reserved: [u32; 6],
-    resources1: u32,
-    resources2: u32,
-    properties: u16,
-    /// The count and the offset of the arguments' dwords that start in registers.
-    preload: u16,
-    _also_reserved: u32,
-}
-
 pub struct Dispatch {
     pub packet: DispatchPacket,
-    /// The real one, if the packet names a stand-in.
+    /// The address of the descriptor, even if the packet names an observed kernel by its handle.
     pub kernel_object: u64,
     pub observation: Option<Arc<Observation>>,
     pub code_start: u64,
@@ -55,7 +25,10 @@ pub struct Dispatch {
     pub mode: u32,
     user_sgprs: Vec<u32>,
     resources2: u32,
+    /// The size of the grid, in workgroups.
     workgroups: [u64; 3],
+    workgroups_to_run: u64,
+    chosen_workgroups: Option<Vec<u64>>,
     next_workgroup: AtomicU64,
     /// Workgroups that have started and not ended. It changes only under the scheduler's lock.
     pub resident: AtomicU32,
@@ -69,53 +42,59 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    pub fn new(driver: &Driver, packet: DispatchPacket, packet_address: u64, queue: u64, id: u64) -> Self {
-        let stand_in = driver.stand_ins.find(packet.kernel_object);
-        let kernel_object = stand_in.as_ref().map_or(packet.kernel_object, |stand_in| stand_in.kernel_object);
-        let Some(descriptor) = driver.memory.space.read::<64>(kernel_object) else {
-            fault::bad_packet(format_args!("{kernel_object:#x} is not a kernel"));
+    pub fn new(gpu: &Gpu, launch: &Launch) -> Result<Self, Error> {
+        let &Launch { packet_address, queue_address, id, .. } = launch;
+        let outside = || Error::BadPacket(format!("{packet_address:#x} is outside the GPU's memory"));
+        let packet: DispatchPacket = bytemuck::cast(gpu.memory.read::<64>(packet_address).ok_or_else(outside)?);
+        let observed = gpu.observed_kernels().find(packet.kernel_object);
+        let kernel_object = observed.as_ref().map_or(packet.kernel_object, |observed| observed.kernel_object);
+        let Some(descriptor) = gpu.memory.read(kernel_object).map(KernelDescriptor::from_bytes) else {
+            return Err(Error::BadPacket(format!("{kernel_object:#x} is not a kernel")));
         };
-        let descriptor: KernelDescriptor = bytemuck::cast(descriptor);
-        let [x, y, z] = packet.workgroup.map(u64::from);
-        if !(1..=LARGEST_WORKGROUP).contains(&(x * y * z)) || packet.lds_bytes > driver.model.architecture.lds_bytes {
-            let lds = packet.lds_bytes;
-            fault::bad_packet(format_args!("a workgroup of {x} x {y} x {z} with {lds} bytes of LDS does not fit"));
+        let ([x, y, z], lds) = (packet.workgroup.map(u64::from), packet.lds_bytes);
+        if !(1..=LARGEST_WORKGROUP).contains(&(x * y * z)) || lds > gpu.architecture.lds_bytes {
+            let reason = format!("a workgroup of {x} x {y} x {z} with {lds} bytes of LDS does not fit");
+            return Err(Error::BadPacket(reason));
         }
-        let code_start = kernel_object.wrapping_add_signed(descriptor.entry_offset);
+        let workgroups = [0, 1, 2].map(|axis| u64::from(packet.grid[axis].div_ceil(packet.workgroup[axis].into())));
+        let in_grid = (workgroups[0] * workgroups[1]).saturating_mul(workgroups[2]);
+        if let Some(number) = launch.chosen_workgroups.iter().flatten().find(|&&number| number >= in_grid) {
+            return Err(Error::BadPacket(format!("a grid of {in_grid} has no workgroup {number}")));
+        }
+        let observation = observed.map(|kernel| Observation::new(&gpu.memory, kernel, launch, packet.arguments));
+        let pointers = [packet_address, queue_address, packet.arguments, id, 0];
+        let code_start = descriptor.code_start(kernel_object);
         // The code before this offset only loads the arguments that older firmware does not.
         let skipped = if descriptor.preload & 0x7f != 0 { 256 } else { 0 };
-        Self {
+        Ok(Self {
             packet,
             kernel_object,
-            observation: stand_in
-                .map(|stand_in| Arc::new(Observation::new(driver, stand_in, &packet, packet_address, queue))),
+            observation: observation.transpose()?.map(Arc::new),
             code_start,
             entry: code_start.wrapping_add(skipped),
             mode: descriptor.resources1 >> 12 & 0xff
                 | (descriptor.resources1 >> 21 & 1) << 8
                 | (descriptor.resources1 >> 23 & 1) << 9,
-            user_sgprs: user_sgprs(driver, &descriptor, &packet, [packet_address, queue, packet.arguments, id, 0]),
+            user_sgprs: user_sgprs(&gpu.memory, &descriptor, &packet, pointers),
             resources2: descriptor.resources2,
-            workgroups: [0, 1, 2].map(|axis| u64::from(packet.grid[axis].div_ceil(packet.workgroup[axis].into()))),
+            workgroups,
+            workgroups_to_run: launch.chosen_workgroups.as_ref().map_or(in_grid, |chosen| chosen.len() as u64),
+            chosen_workgroups: launch.chosen_workgroups.clone(),
             next_workgroup: AtomicU64::new(0),
             resident: AtomicU32::new(0),
             cancelled: AtomicBool::new(false),
-            start_timestamp: driver.clock.timestamp(),
+            start_timestamp: gpu.clock.timestamp(),
             instructions: AtomicU64::new(0),
             last_tick: AtomicU64::new(0),
             arrivals: AtomicU64::new(0),
-        }
-    }
-
-    fn total_workgroups(&self) -> u64 {
-        (self.workgroups[0] * self.workgroups[1]).saturating_mul(self.workgroups[2])
+        })
     }
 
     pub fn unstarted_workgroups(&self) -> u64 {
         if self.cancelled.load(Relaxed) {
             0
         } else {
-            self.total_workgroups().saturating_sub(self.next_workgroup.load(Relaxed))
+            self.workgroups_to_run.saturating_sub(self.next_workgroup.load(Relaxed))
         }
     }
 
@@ -123,15 +102,18 @@ impl Dispatch {
         self.packet.workgroup.iter().map(|&size| u32::from(size)).product::<u32>().div_ceil(LANES as u32)
     }
 
-    /// Whether the advertised GPU could hold one more workgroup, had it nothing else to do.
-    pub fn has_room(&self) -> bool {
-        self.resident.load(Relaxed) < COMPUTE_UNITS * (SIMDS_PER_UNIT * WAVES_PER_SIMD / self.waves_per_workgroup())
+    /// How many of its workgroups the GPU could hold at once, had it nothing else to do.
+    pub fn most_resident(&self) -> u32 {
+        COMPUTE_UNITS * (SIMDS_PER_UNIT * WAVES_PER_SIMD / self.waves_per_workgroup())
     }
 
-    /// The number of the next workgroup to start, in the order of x, then y, then z.
+    /// The number of the next workgroup to start. They are numbered along x first, then y, then z.
     pub fn claim_workgroup(&self) -> Option<u64> {
-        let number = self.next_workgroup.fetch_add(1, Relaxed);
-        (number < self.total_workgroups() && !self.cancelled.load(Relaxed)).then_some(number)
+        let turn = self.next_workgroup.fetch_add(1, Relaxed);
+        if turn >= self.workgroups_to_run || self.cancelled.load(Relaxed) {
+            return None;
+        }
+        Some(self.chosen_workgroups.as_ref().map_or(turn, |chosen| chosen[turn as usize]))
     }
 
     pub fn workgroup_id(&self, number: u64) -> [u32; 3] {
@@ -163,7 +145,12 @@ impl Dispatch {
 }
 
 /// `pairs` are the packet, the queue, the arguments, the dispatch's id and the base of flat scratch.
-fn user_sgprs(driver: &Driver, descriptor: &KernelDescriptor, packet: &DispatchPacket, pairs: [u64; 5]) -> Vec<u32> {
+fn user_sgprs(
+    memory: &AddressSpace,
+    descriptor: &KernelDescriptor,
+    packet: &DispatchPacket,
+    pairs: [u64; 5],
+) -> Vec<u32> {
     let wanted = |bit: usize| descriptor.properties >> bit & 1 != 0;
     let mut sgprs = if wanted(0) { SCRATCH_DESCRIPTOR.to_vec() } else { Vec::new() };
     for (_, pair) in pairs.into_iter().enumerate().filter(|(index, _)| wanted(index + 1)) {
@@ -171,7 +158,7 @@ fn user_sgprs(driver: &Driver, descriptor: &KernelDescriptor, packet: &DispatchP
     }
     sgprs.extend(wanted(6).then_some(packet.scratch_bytes));
     let (count, first) = (u64::from(descriptor.preload & 0x7f), u64::from(descriptor.preload >> 7));
-    let argument = |dword| driver.memory.space.read(packet.arguments + 4 * dword).map_or(0, u32::from_le_bytes);
+    let argument = |dword: u64| memory.read(packet.arguments.wrapping_add(4 * dword)).map_or(0, u32::from_le_bytes);
     sgprs.extend((first..first + count).map(argument));
     sgprs.resize((descriptor.resources2 >> 1 & 31) as usize, 0);
     sgprs

@@ -1,42 +1,19 @@
-//! Stops the run when the GPU cannot go on, and says where.
+//! Finds a kernel's name in memory, so that a fault can be placed with no help from the runtime.
 
-use omniprobe_isa::{AddressSpace, Fault};
-
-use super::dispatch::Dispatch;
-use crate::driver::Driver;
-use crate::exit::{self, FAULT};
+use omniprobe_isa::AddressSpace;
 
 const PAGE_BYTES: u64 = 4096;
 const LONGEST_NAME: usize = 1 << 16;
 
-pub fn bad_packet(reason: std::fmt::Arguments) -> ! {
-    exit::stop(FAULT, format_args!("the software GPU stopped at a bad packet: {reason}"))
-}
-
-pub fn in_kernel(driver: &Driver, dispatch: &Dispatch, [x, y, z]: [u32; 3], fault: &Fault) -> ! {
-    let image = Image::around(&driver.memory.space, dispatch.kernel_object);
-    let symbol = image.and_then(|image| image.symbol_at(dispatch.kernel_object));
-    let kernel = symbol.map_or("one of the runtime's built-in kernels".into(), |symbol| {
-        let name = omniprobe_codeobj::demangle(symbol.strip_suffix(".kd").unwrap_or(&symbol));
-        format!("kernel {}", name.replace(char::is_control, "?"))
-    });
-    // A called function may lie before the kernel.
-    let sign = if fault.pc < dispatch.code_start { "-" } else { "" };
-    let offset = fault.pc.abs_diff(dispatch.code_start);
-    let instruction = fault.mnemonic.map(|mnemonic| format!(" ({mnemonic})")).unwrap_or_default();
-    let place = format_args!("{kernel} at offset {sign}{offset:#x}{instruction}, in workgroup ({x}, {y}, {z})");
-    exit::stop(FAULT, format_args!("the software GPU stopped in {place}: {}", fault.cause))
-}
-
 /// A loaded code object. It keeps its ELF header and dynamic symbols, but not its sections.
 #[derive(Clone, Copy)]
-struct Image<'a> {
+pub struct Image<'a> {
     space: &'a AddressSpace,
     base: u64,
 }
 
 impl<'a> Image<'a> {
-    fn around(space: &'a AddressSpace, address: u64) -> Option<Self> {
+    pub fn around(space: &'a AddressSpace, address: u64) -> Option<Self> {
         let pages = (0..=address / PAGE_BYTES).rev().map(|page| page * PAGE_BYTES);
         let mut starts = pages.map_while(|base| Some((base, space.read(base)?)));
         starts.find(|(_, magic)| magic == b"\x7fELF").map(|(base, _)| Self { space, base })
@@ -56,7 +33,7 @@ impl<'a> Image<'a> {
         self.word(tags.find(|entry| entry.1 == tag)?.0 + 8)
     }
 
-    fn symbol_at(self, address: u64) -> Option<String> {
+    pub fn symbol_at(self, address: u64) -> Option<String> {
         const STRINGS: u64 = 5;
         const SYMBOLS: u64 = 6;
         const SYMBOL_BYTES: usize = 24;

@@ -6,13 +6,14 @@ mod bundle;
 mod crash;
 
 use std::collections::BTreeSet;
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::io::{self, Read};
 use std::sync::Mutex;
 
 use omniprobe_arch::Architecture;
 
 use crate::exit;
+use crate::loader::Library;
 use crate::model::Model;
 
 const FAT_BINARY_MAGIC: u32 = u32::from_be_bytes(*b"HIPF");
@@ -58,15 +59,6 @@ impl Read for MemoryReader {
     }
 }
 
-/// The executable or shared library that holds `address`.
-pub fn library_around(address: *const c_void) -> Option<libc::Dl_info> {
-    // SAFETY: the description is plain numbers, and the address is not followed.
-    unsafe {
-        let mut library = std::mem::zeroed();
-        (libc::dladdr(address, &mut library) != 0).then_some(library)
-    }
-}
-
 /// Takes note of code that is being handed to HIP.
 ///
 /// # Safety
@@ -81,9 +73,8 @@ pub unsafe fn register(code: *const FatBinary, hip_function: *mut c_void, takes_
     if targets.is_empty() || fits(false) && fits(true) {
         return;
     }
-    // SAFETY: the loader gives a C string.
-    let name = |library: libc::Dl_info| unsafe { CStr::from_ptr(library.dli_fname) }.to_string_lossy().into_owned();
-    let file = library_around(code.bundle.cast()).map_or("the program".into(), name);
+    let library = Library::around(code.bundle.cast());
+    let file = library.map_or("the program".into(), |library| library.path().display().to_string());
     let (takes_portable_code, hip_function) = (takes_portable_code(), hip_function as usize);
     let mut state = STATE.lock().unwrap();
     state.suspects.push(Suspect { file, targets, takes_portable_code, hip_function });

@@ -1,0 +1,38 @@
+//! What all of a GPU's dispatches share.
+
+use std::sync::Arc;
+
+use omniprobe_arch::Architecture;
+use omniprobe_isa::{AddressSpace, Interpreter};
+
+use crate::clock::Clock;
+use crate::error::Error;
+use crate::observation::ObservedKernels;
+
+/// One software GPU.
+pub struct Gpu {
+    pub(crate) architecture: &'static Architecture,
+    pub(crate) memory: Arc<AddressSpace>,
+    pub(crate) clock: Clock,
+    observed_kernels: ObservedKernels,
+}
+
+impl Gpu {
+    /// A GPU whose kernels can reach `memory` and nothing else. It fails if the architecture cannot be emulated.
+    pub fn new(architecture: &'static Architecture, memory: Arc<AddressSpace>) -> Result<Self, Error> {
+        if architecture.emulation.is_none() {
+            return Err(Error::NotEmulated(architecture.name));
+        }
+        Ok(Self { architecture, memory, clock: Clock::default(), observed_kernels: ObservedKernels::default() })
+    }
+
+    /// The kernels whose accesses and blocks are recorded.
+    pub fn observed_kernels(&self) -> &ObservedKernels {
+        &self.observed_kernels
+    }
+
+    /// Each thread that runs waves needs one of its own.
+    pub(crate) fn interpreter(&self) -> Interpreter<'_> {
+        Interpreter::for_architecture(self.architecture, &self.memory)
+    }
+}
