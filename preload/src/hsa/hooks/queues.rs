@@ -8,6 +8,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
 use crate::core::guard::{lock, shielded};
+use crate::core::process::file_at;
 use crate::hsa::launch;
 use crate::hsa::queue::{Queue, SharedQueue};
 use crate::hsa::runtime::{Runtime, runtime};
@@ -120,6 +121,12 @@ fn unseen<T>(runtime: &Runtime, why: &str) -> Option<T> {
     None
 }
 
+/// Whether the `hsa_queue_create` that we replaced is the runtime's own.
+fn is_first_tool(runtime: &Runtime) -> bool {
+    let api = &runtime.session.api;
+    file_at(api.core.hsa_queue_create as _) == file_at(api.extension.hsa_amd_queue_intercept_register as _)
+}
+
 pub unsafe extern "C" fn create(
     agent: Handle,
     size: u32,
@@ -133,6 +140,19 @@ pub unsafe extern "C" fn create(
     let (runtime, request) = (runtime(), Request { agent, size, kind, callback, data, private_size, group_size });
     // SAFETY: the arguments are the program's, and on success `result` holds a new queue.
     unsafe {
+        // ROCr keeps a pointer to every queue that was ever destroyed, and follows it when memory runs out. So no queue
+        // is made only to be replaced, unless another tool has to see the call.
+        if kind != sys::QUEUE_TYPE_COOPERATIVE && shielded(|| is_first_tool(runtime)) == Some(true) {
+            let Some(queue) = shielded(|| request.prepare(runtime)).flatten() else {
+                return request.make(runtime.session.api.core.hsa_queue_create, result);
+            };
+            if request.make(runtime.session.api.extension.hsa_amd_queue_intercept_create, result) == SUCCESS {
+                if shielded(|| register(runtime, *result, &queue)) == Some(false) {
+                    shielded(|| unseen::<()>(runtime, "the runtime takes no handler for it"));
+                }
+                return SUCCESS;
+            }
+        }
         let status = request.make(runtime.session.api.core.hsa_queue_create, result);
         if status == SUCCESS
             && let Some(ours) = shielded(|| request.intercept(runtime, *result)).flatten()
