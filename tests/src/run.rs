@@ -26,8 +26,15 @@ pub fn omniprobe_path() -> &'static Path {
     })
 }
 
-/// The `omniprobe` command, with a cache that is not the user's.
+/// The `omniprobe` command. Observation is off, since it would take over in silence from a clone that was refused.
 pub fn omniprobe() -> Command {
+    let mut command = observing();
+    command.env("OMNIPROBE_OBSERVE", "never");
+    command
+}
+
+/// The `omniprobe` command as users have it, which observes kernels that have no clone. Its cache is not the user's.
+pub fn observing() -> Command {
     let mut command = Command::new(omniprobe_path());
     command.env("XDG_CACHE_HOME", repository("target/test-cache"));
     command

@@ -9,7 +9,7 @@ mod topology;
 use std::path::Path;
 use std::process::Command;
 
-use omniprobe_tests::{HipBuild, omniprobe};
+use omniprobe_tests::{HipBuild, observing};
 
 const TARGETS: [&str; 2] = ["gfx90a", "gfx942"];
 
@@ -18,7 +18,7 @@ fn program(name: &str) -> HipBuild {
 }
 
 fn emulate(target: &str, flags: &[&str], program: &Path) -> Command {
-    let mut command = omniprobe();
+    let mut command = observing();
     command.args(["--emulate", target]).args(flags).arg("--").arg(program);
     command
 }

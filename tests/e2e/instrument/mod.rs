@@ -42,7 +42,7 @@ fn through_cc(clang: Clang, target: &str) -> Command {
 /// A run on the software GPU in which only clones are analysed: a kernel without one is not observed instead.
 fn probed(target: &str) -> Command {
     let mut command = omniprobe();
-    command.env("OMNIPROBE_OBSERVE", "never").args(["--emulate", target, "-i"]);
+    command.args(["--emulate", target, "-i"]);
     command
 }
 

@@ -38,7 +38,7 @@ fn intelliperfs_call_works_as_written() {
 #[test]
 fn a_kernel_with_no_clone_runs_and_is_named_once_with_the_cure() {
     let plain = HipBuild::new("tests/programs/launcher/faults.hip").build();
-    let run = emulated("-i -a MemoryAnalysis --").arg(plain).arg("plain").env("OMNIPROBE_OBSERVE", "never").succeed();
+    let run = emulated("-i -a MemoryAnalysis --").arg(plain).arg("plain").succeed();
     assert_contains(&run.stdout, "faults: ok");
     assert_contains(&run.stdout, "nothing was analysed");
     assert_eq!(run.stderr.matches("No instrumented alternative found for scale(int*) [clone .kd]").count(), 1);

@@ -41,7 +41,10 @@ fn check_terminal(text: &str) {
 fn hostile_names_stay_text() {
     let folder = Folder::new();
     let name = build(&folder);
-    let run = folder.emulate("-a MemoryAnalysis Heatmap --fail-on excess-lines --record run.trace -- ./hostile", 3);
+    let flags = "--emulate gfx942 -a MemoryAnalysis Heatmap --fail-on excess-lines --record run.trace";
+    // A clone could not be paired with a name that was patched in.
+    let run =
+        folder.command(flags).args(["--", "./hostile"]).env("OMNIPROBE_OBSERVE", "always").finish().exited_with(3);
     check_terminal(&run.stdout);
     check_terminal(&run.stderr);
     has(&run.stdout, "&lt; \\u{1b}[31m \\u{202e}");
