@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Measure whole runs on the software GPU: traces, and memory over many dispatches.
+"""Measure whole runs on the software GPU: traces, and time and memory over many dispatches.
 
-The exit status is 1 if a target is missed.
+With OMNIPROBE_TEST_ROCM=7 they run on ROCm 7. The exit status is 1 if a limit is exceeded.
 """
 
 import argparse
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from processes import FLAT_MB, usage
 REPOSITORY = Path(__file__).resolve().parent.parent
 AMD_MESSAGE_BYTES = 832
 SCREEN_LINES = 50
+REPEATS = 3
 
 
 def children(parent: int) -> list[int]:
@@ -87,6 +89,24 @@ class Runs:
             seconds[1] <= seconds[0],
         )
 
+    def queued_launches(self, flags: list[str]) -> None:
+        """Time unsynchronised launches at two sizes, which take turns."""
+        seconds: dict[int, list[float]] = {10_000: [], 100_000: []}
+        for launches in list(seconds) * REPEATS:
+            command = [self.binary, "--emulate", "gfx942", *flags, "-l", "/dev/null", "--"]
+            start = time.perf_counter()
+            subprocess.run(
+                [*command, self.program, "repeat", str(launches)], capture_output=True, check=True
+            )
+            seconds[launches].append(time.perf_counter() - start)
+        figures = [
+            f"{launches} launches in {statistics.median(times):.2f} s"
+            f" ({min(times):.2f} to {max(times):.2f})"
+            for launches, times in seconds.items()
+        ]
+        few, many = map(statistics.median, seconds.values())
+        self.judge(f"{' '.join(flags) or 'timed'}: {', '.join(figures)}", many <= 12 * few)
+
     def soak(self, arguments: list[str], dispatches: int) -> None:
         """Watch the daemon and the program through many dispatches."""
         start, samples = time.perf_counter(), []
@@ -133,6 +153,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         runs = Runs(binary, Path(folder))
         runs.traces()
+        runs.queued_launches([])
+        runs.queued_launches(["-i", "-a", "MemoryAnalysis"])
         runs.soak(["repeat", "100000"], 100_000)
         runs.soak(["graph", "200"], 200 * 256)
     sys.exit(runs.missed)
