@@ -12,7 +12,7 @@ permissions:
 jobs:
   memory:
     runs-on: ubuntu-24.04
-    container: rocm/dev-ubuntu-24.04:6.4
+    container: rocm/dev-ubuntu-24.04:7.2
     steps:
       - name: Install Git and a C++ compiler
         run: apt-get update && apt-get install --yes build-essential curl git rocm-llvm-dev
