@@ -21,8 +21,11 @@ pub struct Queue {
     pub session: &'static Session,
     pub device: Arc<Device>,
     pub cooperative: bool,
-    /// Set if we made the queue, and it is cooperative.
-    pub shared: OnceLock<SharedQueue>,
+    /// The address of the plain queue that this one replaced, if any. It lasts as long as this one, because ROCr keeps
+    /// a pointer to a queue that is destroyed, and follows it when memory runs out.
+    ///
+    /// The runtime has one cooperative queue for each GPU, so that one is listed as often as it was asked for.
+    pub plain: Mutex<Vec<usize>>,
     /// One is enough, since the queue is held after each clone until its results have been read.
     tally: Mutex<Option<Arc<Tally>>>,
     sub_buffers: OnceLock<Result<SubBufferChannel>>,
@@ -30,14 +33,6 @@ pub struct Queue {
     /// Null until the runtime has told us, and again once the queue is being destroyed.
     hardware: AtomicPtr<sys::Queue>,
     asked_for_hardware: OnceLock<()>,
-}
-
-/// The runtime has one cooperative queue for each GPU. It counts those who asked for it, and frees it after the last.
-pub struct SharedQueue {
-    /// The address of the runtime's queue, which ours wraps.
-    pub plain: usize,
-    /// How often the program has been given ours.
-    pub users: Mutex<u32>,
 }
 
 impl PartialEq for Queue {
@@ -52,7 +47,7 @@ impl Queue {
             session,
             device,
             cooperative,
-            shared: OnceLock::new(),
+            plain: Mutex::default(),
             tally: Mutex::default(),
             sub_buffers: OnceLock::new(),
             backlog: Backlog::default(),

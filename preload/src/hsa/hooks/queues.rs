@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use crate::core::guard::{lock, shielded};
 use crate::core::process::file_at;
 use crate::hsa::launch;
-use crate::hsa::queue::{Queue, SharedQueue};
+use crate::hsa::queue::Queue;
 use crate::hsa::runtime::{Runtime, runtime};
 use crate::hsa::sys::{self, Handle, Packet, PacketWriter, QueueDescription, SUCCESS, Status};
 
@@ -55,47 +55,54 @@ impl Request {
         Some(Queue::new(session, device, self.kind == sys::QUEUE_TYPE_COOPERATIVE))
     }
 
+    /// A new queue with our handler.
+    ///
+    /// # Safety
+    /// The request is the program's.
+    unsafe fn make_ours(self, runtime: &Runtime, queue: &Arc<Queue>) -> Option<*mut sys::Queue> {
+        let mut ours = std::ptr::null_mut();
+        // SAFETY: the caller vouches for the request, and the queue is new.
+        unsafe {
+            if self.make(runtime.session.api.extension.hsa_amd_queue_intercept_create, &mut ours) != SUCCESS {
+                return None;
+            }
+            if !register(runtime, ours, queue) {
+                unseen::<()>(runtime, "the runtime takes no handler for it");
+            }
+        }
+        Some(ours)
+    }
+
     /// The queue for the program to have in place of `made`, which was made as it asked. `None` if it keeps that one.
     ///
     /// # Safety
     /// The request is the program's, and the program has not seen `made` yet.
     unsafe fn intercept(self, runtime: &'static Runtime, made: *mut sys::Queue) -> Option<*mut sys::Queue> {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let api = &runtime.session.api;
         let queue = self.prepare(runtime).filter(|_| !lock(&runtime.queues).contains_key(&(made as usize)))?;
         let _alone = lock(&ONE_AT_A_TIME);
         if let Some(ours) = share_cooperative(runtime, made) {
             return Some(ours);
         }
-        let mut ours = std::ptr::null_mut();
-        // SAFETY: the caller vouches for the request and for `made`, and `ours` is new.
-        unsafe {
+        // SAFETY: the caller vouches for the request and for `made`.
+        let ours = unsafe {
             if register(runtime, made, &queue) {
                 return None;
             }
-            if self.make(api.extension.hsa_amd_queue_intercept_create, &mut ours) != SUCCESS {
-                return unseen(runtime, "the runtime has no interceptible queue to give");
-            }
-            if !register(runtime, ours, &queue) {
-                unseen::<()>(runtime, "the runtime takes no handler for it");
-            }
-            if queue.cooperative {
-                queue.shared.get_or_init(|| SharedQueue { plain: made as usize, users: Mutex::new(1) });
-            } else {
-                (api.core.hsa_queue_destroy)(made);
-            }
-        }
+            self.make_ours(runtime, &queue)
+                .or_else(|| unseen(runtime, "the runtime has no interceptible queue to give"))?
+        };
+        lock(&queue.plain).push(made as usize);
         Some(ours)
     }
 }
 
 /// Our queue over `plain`, if that is a cooperative queue which the program has already.
 fn share_cooperative(runtime: &Runtime, plain: *mut sys::Queue) -> Option<*mut sys::Queue> {
-    lock(&runtime.queues).iter().find_map(|(&ours, queue)| {
-        let shared = queue.shared.get().filter(|shared| shared.plain == plain as usize)?;
-        *lock(&shared.users) += 1;
-        Some(ours as *mut sys::Queue)
-    })
+    let queues = lock(&runtime.queues);
+    let (&ours, queue) = queues.iter().find(|(_, queue)| lock(&queue.plain).contains(&(plain as usize)))?;
+    lock(&queue.plain).push(plain as usize);
+    Some(ours as *mut sys::Queue)
 }
 
 /// Adds our handler to a queue. It fails unless the queue is interceptible.
@@ -140,18 +147,14 @@ pub unsafe extern "C" fn create(
     let (runtime, request) = (runtime(), Request { agent, size, kind, callback, data, private_size, group_size });
     // SAFETY: the arguments are the program's, and on success `result` holds a new queue.
     unsafe {
-        // ROCr keeps a pointer to every queue that was ever destroyed, and follows it when memory runs out. So no queue
-        // is made only to be replaced, unless another tool has to see the call.
-        if kind != sys::QUEUE_TYPE_COOPERATIVE && shielded(|| is_first_tool(runtime)) == Some(true) {
-            let Some(queue) = shielded(|| request.prepare(runtime)).flatten() else {
-                return request.make(runtime.session.api.core.hsa_queue_create, result);
-            };
-            if request.make(runtime.session.api.extension.hsa_amd_queue_intercept_create, result) == SUCCESS {
-                if shielded(|| register(runtime, *result, &queue)) == Some(false) {
-                    shielded(|| unseen::<()>(runtime, "the runtime takes no handler for it"));
-                }
-                return SUCCESS;
-            }
+        // Unless another tool has to see the call, or the queue is shared, there is no need for a plain queue.
+        let make_directly = || {
+            let is_possible = kind != sys::QUEUE_TYPE_COOPERATIVE && !result.is_null() && is_first_tool(runtime);
+            if is_possible { request.make_ours(runtime, &request.prepare(runtime)?) } else { None }
+        };
+        if let Some(ours) = shielded(make_directly).flatten() {
+            *result = ours;
+            return SUCCESS;
         }
         let status = request.make(runtime.session.api.core.hsa_queue_create, result);
         if status == SUCCESS
@@ -214,6 +217,11 @@ unsafe fn replace(runtime: &'static Runtime, agent: Handle, description: &mut Qu
     unsafe {
         let Some(ours) = request.intercept(runtime, description.queue) else { return };
         description.queue = ours;
+        // Every queue of such a runtime comes this way, and the GPU has few. So the plain one is not kept.
+        let queue = lock(&runtime.queues).get(&(ours as usize)).cloned().filter(|queue| !queue.cooperative);
+        if let Some(plain) = queue.and_then(|queue| lock(&queue.plain).pop()) {
+            (runtime.session.api.core.hsa_queue_destroy)(plain as *mut sys::Queue);
+        }
         if description.priority != sys::AMD_QUEUE_PRIORITY_NORMAL {
             (functions.hsa_amd_queue_set_priority)(ours, description.priority);
         }
@@ -233,21 +241,22 @@ pub unsafe extern "C" fn destroy(handle: *mut sys::Queue) -> Status {
         drop(queues);
         return give_back(handle);
     };
-    if let Some(shared) = queue.shared.get() {
-        let mut users = lock(&shared.users);
-        *users -= 1;
-        give_back(shared.plain);
-        if *users > 0 {
-            return SUCCESS;
-        }
+    let mut plain = lock(&queue.plain);
+    let replaced = plain.pop();
+    if let Some(shared) = replaced.filter(|_| !plain.is_empty()) {
+        return give_back(shared);
     }
+    drop(plain);
     queues.remove(&handle);
     drop(queues);
 
     shielded(|| runtime.completions.prepare_to_drop(&queue));
+    if let Some(replaced) = replaced {
+        give_back(replaced);
+    }
     // Destroying our cooperative queue would free the runtime's under its feet. So ours is left, unused, and only its
-    // hold on the runtime's is given back.
-    let status = give_back(queue.shared.get().map_or(handle, |shared| shared.plain));
+    // reference to the runtime's is given back.
+    let status = give_back(replaced.filter(|_| queue.cooperative).unwrap_or(handle));
     shielded(|| runtime.completions.drop_queue(&queue));
     status
 }
