@@ -7,7 +7,7 @@ mod sweep;
 
 use std::path::PathBuf;
 
-use omniprobe_tests::{HipBuild, Rocm, Run, omniprobe, scratch};
+use omniprobe_tests::{HipBuild, Rocm, Run, observing, scratch};
 
 #[derive(Clone, Copy, Debug)]
 enum Mode {
@@ -35,7 +35,7 @@ impl Checker {
     /// Fails the test if a case is wrong, and gives the number of cases.
     fn run(&self, target: &str, mode: Mode, arguments: &[&str]) -> u32 {
         let (folder, libraries) = (scratch(), self.rocm.path().join("lib"));
-        let mut command = omniprobe();
+        let mut command = observing();
         command.args(["--emulate", target, "-l"]).arg(folder.path().join("log.txt"));
         if let Mode::Analysed = mode {
             command.args(["-i", "-a", "MemoryAnalysis"]).env("OMNIPROBE_OBSERVE", "always");
