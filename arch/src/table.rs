@@ -174,7 +174,7 @@ const RDNA2: Architecture = Architecture {
 const RDNA3: Architecture = Architecture {
     name: "RDNA3",
     prefixes: &["gfx11"],
-    elf_machines: &[0x41, 0x43, 0x44, 0x46, 0x47, 0x4a, 0x55, 0x58],
+    elf_machines: &[0x41, 0x43, 0x44, 0x46, 0x47, 0x4a, 0x54, 0x55, 0x58],
     memory: Some(DEFAULT_MEMORY),
     encoding: Encoding::Gfx11,
     ..RDNA2

@@ -1,4 +1,4 @@
-//! Targets for what compilers write, and for the scopes that steer their rewriting.
+//! Targets for the code that compilers write, and for the scopes that choose which of it is probed.
 
 use std::hint::black_box;
 
@@ -7,10 +7,10 @@ use omniprobe_instrument::amd::{self, Clones, EVERY_CLONE};
 use omniprobe_instrument::ptx::{self, Program, Unit, abi};
 use omniprobe_instrument::scope::Scope;
 
-/// More would only repeat the work.
+/// Only this many kernels of an input are tried, because more would run the same code again.
 const KERNELS: usize = 4;
 
-/// What a bundle holds, once the runtime has unpacked it.
+/// An AMD code object. The runtime unpacks bundles, so the preload never parses one.
 pub fn code_object(bytes: &[u8]) {
     let Ok(object) = CodeObject::parse(bytes) else { return };
     black_box((object.metadata_note().and_then(|note| Metadata::parse(&note)).ok(), object.variables()));

@@ -1,4 +1,4 @@
-//! Targets for what kernels send and users store. Records go on through the analyzers, into a report.
+//! Targets for the records that kernels send, and for the files that users store. Records go on through the analyzers, into a report.
 
 use std::hint::black_box;
 use std::io::{Seek, Write};

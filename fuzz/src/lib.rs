@@ -1,6 +1,6 @@
-//! Fuzz targets. Each gives its bytes to a parser, and what that makes of them to the code that would use it.
+//! Fuzz targets. Each gives its bytes to a parser, and gives the parser's result to the code that normally uses it.
 //!
-//! A finding is a panic, an overflow, a hang or a flood of memory.
+//! A target fails if the code panics, overflows an integer, hangs or uses too much memory.
 
 mod code;
 mod data;

@@ -5,7 +5,7 @@ use omniprobe_transport::record::{Access, Lanes};
 use super::lanes::{active_addresses, is_one_run, strided_bounds};
 use super::repeats::repeats;
 
-/// Distinct lines of `1 << shift` bytes under the active lanes, of which there is at least one.
+/// The number of distinct lines of `1 << shift` bytes that the active lanes touch. At least one lane must be active.
 pub(super) fn used(access: &Access, bytes: u32, shift: u32) -> u64 {
     let last_line = |address: u64| address.saturating_add(u64::from(bytes) - 1) >> shift;
     let mask = access.wave.mask;
@@ -14,14 +14,14 @@ pub(super) fn used(access: &Access, bytes: u32, shift: u32) -> u64 {
         && stride.unsigned_abs() < (1 << shift) + u64::from(bytes)
         && let Some((low, high)) = strided_bounds(base, stride, mask)
     {
-        // No gap between lanes can hold a whole line.
+        // No gap between two lanes can hold a whole line, so every line from the lowest to the highest is used.
         return last_line(high) - (low >> shift) + 1;
     }
 
     let mut addresses = [0; 64];
     let addresses = active_addresses(access, &mut addresses);
     if !addresses.is_sorted() {
-        // Lines fit in 32 bits if they agree above them, and then SIMD can compare them.
+        // If the lines' numbers differ only in their low 32 bits, SIMD can compare those, which is faster than sorting.
         let (mut lines, mut straddles, mut differences) = ([0; 64], 0, 0);
         let first = addresses[0];
         for (line, &address) in lines.iter_mut().zip(addresses.iter()) {

@@ -57,6 +57,7 @@ impl WorkgroupFilter {
     pub const ALL: Self = Self { start: [0; 3], end: [u32::MAX; 3], sample_every: 1 };
 
     /// Whether `workgroup` is kept, in a grid of `grid` workgroups.
+    #[inline]
     pub fn keeps(&self, workgroup: [u32; 3], grid: [u32; 3]) -> bool {
         let flat = workgroup[2]
             .wrapping_mul(grid[1])

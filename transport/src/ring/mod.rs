@@ -1,4 +1,4 @@
-//! Rings: how records cross from a device to the daemon, with no atomic operation on the link.
+//! Rings: how records cross from a device to the daemon, with no atomic read-modify-write across PCIe.
 //!
 //! A process has one [`RingSet`] for each device, shared by all dispatches; the tag in a record's header says whose it
 //! is. Positions count bytes from the ring's creation and never wrap. To send `n` bytes, a wave
@@ -51,9 +51,9 @@ const CURSORS: usize = BUSY_TAGS + TAGS;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tickets {
-    /// Bytes handed out.
+    /// How many bytes have been handed out as tickets.
     pub head: u64,
-    /// For the probe's own use, such as a copy of the cursor that saves reading across the link.
+    /// For the probe's own use, such as a copy of the cursor that saves reading it across PCIe.
     pub spare: [u64; 15],
 }
 

@@ -29,7 +29,7 @@ pub enum Drained {
     Empty,
     /// The next record's tag is unknown. Its dispatch may yet be announced.
     UnknownTag,
-    /// What is at the cursor is no record.
+    /// The word at the cursor cannot start a record.
     Garbage,
 }
 

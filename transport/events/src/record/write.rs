@@ -19,16 +19,19 @@ impl RecordBuffer {
     }
 
     /// The records so far.
+    #[inline]
     pub fn words(&self) -> &[u64] {
         &self.words
     }
 
     /// The records so far, as a batch whose site ids index `sites`.
+    #[inline]
     pub fn batch<'a>(&'a self, sites: &'a SiteTable) -> Batch<'a> {
         Batch { words: &self.words, sites }
     }
 
     /// Removes all records, and keeps the memory.
+    #[inline]
     pub fn clear(&mut self) {
         self.words.clear();
     }

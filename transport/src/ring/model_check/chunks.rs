@@ -96,7 +96,7 @@ impl Device {
                 return false;
             }
             let Some(beyond) = needed.checked_sub(cursor + RING_BYTES) else { return true };
-            // Only the warp whose ticket opens the first waiting chunk reads across the link.
+            // Only the warp whose ticket opens the first waiting chunk reads the host's cursor.
             if last % CHUNK_BYTES < bytes && beyond < CHUNK_BYTES {
                 let is_aborted = self.shared.abort.load(Relaxed) != 0;
                 self.cursor_copy.fetch_max(self.shared.cursor.load(Acquire), Release);

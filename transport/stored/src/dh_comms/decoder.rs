@@ -21,7 +21,7 @@ type Dwords = [[u8; 4]];
 pub struct Decoder {
     sites: Arc<Sites>,
     ids: FxHashMap<Origin, u32>,
-    /// `None` while it may lack a site in `ids`.
+    /// A copy of the shared table. It is dropped when a site is added, and fetched again for the next batch.
     table: Option<Arc<SiteTable>>,
     filter: Option<(WorkgroupFilter, [u32; 3])>,
     records: RecordBuffer,
@@ -130,7 +130,8 @@ impl Decoder {
         Ok(id)
     }
 
-    /// The common case: lanes from 0 up, within one half of one 4 GiB window. Its loops become SIMD.
+    /// Has a fast path for the common case, in which the active lanes start at 0 and have no gaps, and their addresses
+    /// differ only in the low 31 bits. The compiler turns its loops into SIMD.
     #[inline(always)]
     fn push_access(&mut self, site: u32, space_code: u32, wave: Wave, lows: &Dwords, highs: &Dwords) {
         let differences = |dwords: &Dwords| dwords.iter().fold(0, |bits, &it| bits | (dword(it) ^ dword(dwords[0])));

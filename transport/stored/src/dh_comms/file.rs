@@ -1,7 +1,8 @@
-//! Reads a file of messages as one dispatch, on many threads and in flat memory.
+//! Reads a file of messages as one dispatch, on many threads. Its memory use does not grow with the file.
 //!
-//! Nothing marks where a message starts. So each thread reads a chunk at a fixed offset, learns from the previous
-//! chunk's thread where its first message is, steps over the headers to tell the next, and only then does the real work.
+//! Nothing marks where a message starts. Each thread reads a chunk at a fixed offset, and the thread of the previous
+//! chunk tells it where its first message is. It steps over the headers to find the first message of the next chunk,
+//! passes that on, and only then decodes its own messages.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -15,7 +16,7 @@ use omniprobe_events::{Coverage, Dispatch, Gpu, Kernel, Outcome, Sink, Sources};
 use super::message::{Damage, HEADER_BYTES, Header, MAX_MESSAGE_BYTES};
 use super::{Decoder, Sites};
 
-/// It fits in the second-level cache, and no message spans a whole one.
+/// A chunk fits in the second-level cache, and is long enough for a message to start in every chunk.
 const CHUNK_BYTES: usize = MAX_MESSAGE_BYTES;
 /// Read beyond a chunk, so that its last message seldom needs a read of its own.
 const OVERLAP_BYTES: usize = 1024;
@@ -140,8 +141,8 @@ impl Read for ReadAt<'_> {
 
 /// A chunk, and the longest message that can start in it.
 ///
-/// Aligned, because AMD's processors copy four times slower to an address just past the source's place in its page,
-/// which is where `malloc` puts large blocks.
+/// It is aligned to a page. `malloc` would put it a few bytes into one, and AMD's processors copy much more slowly when
+/// the destination's offset in its page is slightly larger than the source's.
 #[repr(C, align(4096))]
 struct Buffer([u8; CHUNK_BYTES + MAX_MESSAGE_BYTES + HEADER_BYTES + OVERLAP_BYTES]);
 
@@ -174,7 +175,7 @@ impl<S: Sink> Worker<'_, S> {
             let offset = relay.next_chunk.fetch_add(1, Relaxed) * CHUNK_BYTES as u64;
             let mut input = ReadAt(file, offset);
             self.filled = 0;
-            // An error here comes again in `frame`, where it is this chunk's turn to report it.
+            // `frame` meets the same error again, and reports it once the earlier chunks are known to be sound.
             let _ = self.fill(&mut input, CHUNK_BYTES);
             let Some(start) = relay.receive(offset).map(|start| (start - offset) as usize) else { return self };
             let (end, goes_on) = self.frame(&mut input, offset, start);

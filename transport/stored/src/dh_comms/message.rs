@@ -5,6 +5,8 @@ use omniprobe_events::record::Wave;
 pub(super) const HEADER_BYTES: usize = 64;
 /// The size of one of AMD's sub-buffers, which no message can exceed.
 pub const MAX_MESSAGE_BYTES: usize = 256 << 10;
+/// The most sites that one kernel's messages may name.
+pub const MAX_SITES: usize = 1 << 16;
 
 pub(super) const ADDRESS: u32 = 0;
 pub(super) const INTERVAL: u32 = 1;
@@ -19,8 +21,8 @@ pub enum Damage {
     /// A header contradicts itself.
     #[error("a message's size or lane count is impossible")]
     Malformed,
-    /// A kernel has more sites than [`MAX_SITES`](super::MAX_SITES).
-    #[error("the messages come from more than {} places", super::MAX_SITES)]
+    /// A kernel has more sites than [`MAX_SITES`].
+    #[error("the messages come from more than {MAX_SITES} places")]
     TooManySites,
 }
 

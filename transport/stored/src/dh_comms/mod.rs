@@ -10,8 +10,8 @@ mod sites;
 
 pub use decoder::Decoder;
 pub use file::{FileError, FileOptions, FileReport, read_file};
-pub use message::{Damage, MAX_MESSAGE_BYTES};
-pub use sites::{MAX_SITES, Sites, file_hash};
+pub use message::{Damage, MAX_MESSAGE_BYTES, MAX_SITES};
+pub use sites::{Sites, file_hash};
 
 #[cfg(test)]
 mod tests;

@@ -5,11 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use omniprobe_events::{AccessKind, AccessSite, BlockSite, Location, Site, SiteKind, SiteTable, text};
 use rustc_hash::FxHashMap;
 
-use super::message::{ADDRESS, Damage};
+use super::message::{ADDRESS, Damage, MAX_SITES};
 
-/// The most sites that one kernel's messages may name.
-pub const MAX_SITES: usize = 1 << 16;
-/// Lines and columns from here on stand for none.
+/// A line or column this large means that there is none.
 const NO_LINE: u32 = 0xff_ffff;
 
 /// A file's hash; the line and the column; the message's type and data.

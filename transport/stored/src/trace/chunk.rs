@@ -18,7 +18,7 @@ const RECORDS: u8 = 2;
 pub type Damage = String;
 
 pub enum Entry<'a> {
-    /// With an upper bound on its maps and arrays.
+    /// An event, and an upper bound on the number of maps and arrays in it.
     Event(Box<Event>, usize),
     Records {
         dispatch: u64,
@@ -71,7 +71,7 @@ fn containers(body: &[u8]) -> usize {
     body.iter().filter(|byte| matches!(byte, 0x80..=0x9f | 0xdc..=0xdf)).count()
 }
 
-/// The packed size, the size, the checksum, and the packed bytes.
+/// Compresses entries into a chunk: the packed size, the unpacked size, the checksum, and the packed bytes.
 pub fn pack(entries: &[u8]) -> io::Result<Vec<u8>> {
     let packed = zstd::bulk::compress(entries, ZSTD_LEVEL)?;
     if entries.len().max(packed.len()) > MAX_BYTES {

@@ -40,8 +40,9 @@ pub enum Error {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Event {
-    /// Holds for the dispatches that follow, as does `Allocations`.
+    /// The process of the dispatches that follow.
     Process(Arc<Process>),
+    /// The allocations of the dispatches that follow.
     Allocations(Arc<Vec<Allocation>>),
     Kernel {
         number: u64,
@@ -52,7 +53,7 @@ enum Event {
         kernel: u64,
         dispatch: Dispatch,
     },
-    /// The dispatch has learnt more sites.
+    /// More of the dispatch's sites have become known.
     Sites {
         number: u64,
         sites: SiteTable,

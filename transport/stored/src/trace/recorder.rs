@@ -73,7 +73,7 @@ impl<W: Write + Send> Recorder<W> {
 impl<W: Write + Send> Sink for Recorder<W> {
     type Reader = Gathered;
 
-    /// Any analyzer may be run on the trace.
+    /// It needs everything, because any analyzer may be run on the trace later.
     fn needs(&self) -> Needs {
         Needs { probes: Probes::ACCESSES | Probes::BLOCKS | Probes::INTERVALS, every_access: true, file_order: true }
     }

@@ -10,12 +10,12 @@ use omniprobe_events::{Allocation, Coverage, Dispatch, Kernel, Outcome, Process,
 use super::chunk::{self, Damage, Entry, MAX_CONTAINERS};
 use super::{Error, Event, MAGIC, VERSION, columns};
 
-/// Packed records that are gathered before threads are started on them.
+/// This many bytes of packed records are gathered before threads are started to decode them.
 const ROUND_BYTES: usize = 8 << 20;
 /// Less than this is not worth a thread.
 const THREAD_BYTES: usize = 64 << 10;
 const MAX_RUNNING: usize = 1 << 17;
-/// For all kernels and running dispatches together.
+/// These two limit the [`Weight`] of all kernels and running dispatches together.
 const MAX_KEPT_CONTAINERS: usize = 4 * MAX_CONTAINERS;
 const MAX_KEPT_BYTES: usize = 1 << 30;
 
@@ -56,7 +56,7 @@ struct Running<R> {
     weight: Weight,
 }
 
-/// What something that is kept in memory took in the file: maps and arrays, and bytes.
+/// The number of maps and arrays, and the number of bytes, that an event had in the file. They bound its size in memory.
 type Weight = [usize; 2];
 
 struct Replay<'a, S: Sink> {
