@@ -1,6 +1,6 @@
 //! The trait that every analyzer implements, and the tables that it returns.
 
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs};
 
 /// Turns the records of a dispatch into a table.
 ///

@@ -1,6 +1,6 @@
 //! Names the program's allocations after the kernel arguments that point into them.
 
-use omniprobe_transport::{Allocation, Dispatch};
+use omniprobe_events::{Allocation, Dispatch};
 
 /// The index of the allocation that holds `address`. `allocations` is sorted by address.
 #[inline]

@@ -1,7 +1,7 @@
 //! The loggers, which hand over a row for each record and keep nothing.
 
-use omniprobe_transport::record::Wave;
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes, Record, Site};
+use omniprobe_events::record::Wave;
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Probes, Record, Site};
 
 use crate::ColumnKind::{self, List, Text, Unsigned};
 use crate::model::active_addresses;

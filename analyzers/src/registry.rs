@@ -1,6 +1,6 @@
 //! The built-in analyzers. The command's help, its `-a` flag and every output format learn of them here.
 
-use omniprobe_transport::Needs;
+use omniprobe_events::Needs;
 
 use crate::blocks::{BasicBlockAnalysis, BlockSummary};
 use crate::heatmap::{HeatSummary, Heatmap};

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use omniprobe_transport::{AccessKind, Site, SiteTable, Space};
+use omniprobe_events::{AccessKind, Site, SiteTable, Space};
 
 /// One site of a shared table.
 #[derive(Clone, Debug)]

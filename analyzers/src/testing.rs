@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use omniprobe_transport::record::{RecordBuffer, Wave};
-use omniprobe_transport::{AccessKind, AccessSite, Dispatch, Gpu, Kernel, Location, Site, SiteKind, SiteTable};
+use omniprobe_events::record::{RecordBuffer, Wave};
+use omniprobe_events::{AccessKind, AccessSite, Dispatch, Gpu, Kernel, Location, Site, SiteKind, SiteTable};
 
 use crate::Analyzer;
 

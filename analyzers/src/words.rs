@@ -2,8 +2,8 @@
 
 use std::hash::BuildHasher;
 
-use omniprobe_transport::text::printable;
-use omniprobe_transport::{AccessKind, Clock, Location, Process, Space};
+use omniprobe_events::text::printable;
+use omniprobe_events::{AccessKind, Clock, Location, Process, Space};
 
 use crate::sites::kind_name;
 

@@ -9,7 +9,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Probes};
 use rustc_hash::FxHashMap;
 
 pub use self::sketch::Sketch;

@@ -1,7 +1,7 @@
 //! BasicBlockAnalysis's hot path: one thread's counts for one dispatch.
 
-use omniprobe_transport::record::Wave;
-use omniprobe_transport::{Batch, Record};
+use omniprobe_events::record::Wave;
+use omniprobe_events::{Batch, Record};
 use rustc_hash::FxHashMap;
 
 use super::{Executions, UnitId};

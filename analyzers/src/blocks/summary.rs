@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use omniprobe_transport::Dispatch;
+use omniprobe_events::Dispatch;
 
 use super::table::{BlockRow, BlockTable, UnitId};
 use crate::section::{

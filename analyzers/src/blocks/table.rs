@@ -3,8 +3,8 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 
-use omniprobe_transport::BlockSite;
-use omniprobe_transport::text::printable;
+use omniprobe_events::BlockSite;
+use omniprobe_events::text::printable;
 
 use super::sketch::Sketch;
 use crate::words::base_name;

@@ -1,5 +1,5 @@
-use omniprobe_transport::record::{RecordBuffer, Span, Wave};
-use omniprobe_transport::{BlockSite, Record, SiteKind};
+use omniprobe_events::record::{RecordBuffer, Span, Wave};
+use omniprobe_events::{BlockSite, Record, SiteKind};
 
 use super::state::REMEMBERED_WAVES;
 use super::*;

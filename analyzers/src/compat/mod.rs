@@ -7,7 +7,7 @@ mod tests;
 pub mod findings {
     use std::cmp::Reverse;
 
-    use omniprobe_transport::Space;
+    use omniprobe_events::Space;
 
     use crate::memory::{Example, MemoryRow, WastefulRow};
     pub use crate::memory::{LanePattern, Layout, Proposal, Remedy};

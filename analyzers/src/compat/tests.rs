@@ -1,13 +1,13 @@
-use omniprobe_transport::AccessKind::{self, Read, ReadWrite, Write};
-use omniprobe_transport::record::RecordBuffer;
-use omniprobe_transport::{AccessSite, SharedArray, SiteKind, Space};
+use omniprobe_events::AccessKind::{self, Read, ReadWrite, Write};
+use omniprobe_events::record::RecordBuffer;
+use omniprobe_events::{AccessSite, SharedArray, SiteKind, Space};
 
 use super::findings::*;
 use crate::MemoryAnalysis;
 use crate::summary::Summary;
 use crate::testing::{access_site, analyse, dispatch, site, wave};
 
-fn summarize(dispatch: &omniprobe_transport::Dispatch, records: RecordBuffer) -> Summary {
+fn summarize(dispatch: &omniprobe_events::Dispatch, records: RecordBuffer) -> Summary {
     let mut summary = Summary::default();
     let index = summary.count(dispatch, &dispatch.kernel, &[]);
     summary.kernels[index].memory = Some(analyse(&MemoryAnalysis { examples: true }, dispatch, &[records]));

@@ -2,8 +2,8 @@
 //!
 //! A site's *habit* is that shape. An access that has it is counted in one step, without a look at each lane.
 
-use omniprobe_transport::record::{Access, Lanes};
-use omniprobe_transport::{AccessKind, Allocation};
+use omniprobe_events::record::{Access, Lanes};
+use omniprobe_events::{AccessKind, Allocation};
 
 use super::spread::{Spread, directions};
 use super::table::{Accesses, BufferHeat};

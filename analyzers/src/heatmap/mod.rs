@@ -14,7 +14,7 @@ mod touched;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Probes};
 
 pub use self::state::HeatState;
 pub use self::summary::HeatSummary;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use omniprobe_transport::Clock;
+use omniprobe_events::Clock;
 
 use super::table::HeatTable;
 use super::timeline::Timeline;

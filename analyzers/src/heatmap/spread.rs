@@ -1,6 +1,6 @@
 //! One access as the heatmap sees it, and what it adds to a buffer.
 
-use omniprobe_transport::{AccessKind, Allocation};
+use omniprobe_events::{AccessKind, Allocation};
 
 use super::table::BufferHeat;
 use crate::raster::{Directions, Raster};

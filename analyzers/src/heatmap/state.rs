@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use omniprobe_transport::record::{Access, Lanes, Records};
-use omniprobe_transport::{AccessKind, Allocation, Batch, Clock, Dispatch, Record, Space};
+use omniprobe_events::record::{Access, Lanes, Records};
+use omniprobe_events::{AccessKind, Allocation, Batch, Clock, Dispatch, Record, Space};
 use rustc_hash::FxHashMap;
 
 use super::Heatmap;

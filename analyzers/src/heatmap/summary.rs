@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omniprobe_transport::Dispatch;
+use omniprobe_events::Dispatch;
 
 use super::pictures;
 use super::table::{BufferHeat, HeatTable, Stray};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
-use omniprobe_transport::{AccessKind, Allocation};
+use omniprobe_events::{AccessKind, Allocation};
 
 use super::touched::Touched;
 use crate::raster::Raster;

@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use omniprobe_transport::AccessKind::{Read, Write};
-use omniprobe_transport::record::{Access, Lanes, RecordBuffer, Span, Wave};
-use omniprobe_transport::{Allocation, Argument, Record, Space};
+use omniprobe_events::AccessKind::{Read, Write};
+use omniprobe_events::record::{Access, Lanes, RecordBuffer, Span, Wave};
+use omniprobe_events::{Allocation, Argument, Record, Space};
 
 use super::*;
 use crate::model::reference;
@@ -156,7 +156,7 @@ fn intervals_stay_in_cycles_when_times_are_nanoseconds() {
     let mut records = RecordBuffer::default();
     records.push(&Record::Interval(Span { site: 0, wave: Wave { time: 100, ..wave(1) }, ticks: 30 }));
     let mut dispatch = dispatch("gfx942", vec![access_site(1, Read, 4)]);
-    let clock = omniprobe_transport::Clock::Nanoseconds { cycles_per_nanosecond: 2.5 };
+    let clock = omniprobe_events::Clock::Nanoseconds { cycles_per_nanosecond: 2.5 };
     std::sync::Arc::make_mut(&mut dispatch.kernel).gpu.clock = clock;
     let table = analyse(&Heatmap { page_bytes: 4096, pictures: false }, &dispatch, &[records]);
     assert_eq!(table.intervals, Some(Intervals { count: 1, total: 30, first_start: 250, last_stop: 280 }));

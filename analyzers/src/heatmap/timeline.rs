@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omniprobe_transport::{Dispatch, Kernel, Process};
+use omniprobe_events::{Dispatch, Kernel, Process};
 
 use super::table::HeatTable;
 

@@ -6,7 +6,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs};
 
 use crate::model::Figures;
 use crate::section::{Sections, Subject, Summarize};

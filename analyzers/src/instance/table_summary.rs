@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs};
 
 use crate::section::{self, Cell, Heading, Part, Section, Sections, Subject, Summarize};
 use crate::{Analyzer, Column, ColumnKind, Rows, Table, Value};

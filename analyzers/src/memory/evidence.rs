@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use omniprobe_transport::Space;
-use omniprobe_transport::record::Access;
+use omniprobe_events::Space;
+use omniprobe_events::record::Access;
 
 use super::lane_pattern::LanePattern;
 use super::remedy::{self, Layout, Proposal, Remedy};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use omniprobe_transport::Space;
+use omniprobe_events::Space;
 
 use super::table::{Example, MemoryRow};
 use crate::model::{Model, is_one_run};

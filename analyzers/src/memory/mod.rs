@@ -9,7 +9,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes, Record, SiteTable, Space};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Probes, Record, SiteTable, Space};
 
 pub(crate) use self::evidence::WastefulRow;
 pub use self::lane_pattern::LanePattern;

@@ -1,7 +1,7 @@
 //! The lane patterns that one site has shown. A pattern that comes again costs a look-up, not a count.
 
-use omniprobe_transport::Space;
-use omniprobe_transport::record::{Access, Lanes};
+use omniprobe_events::Space;
+use omniprobe_events::record::{Access, Lanes};
 use rustc_hash::FxHashMap;
 
 use crate::model::{Figures, Model, Operation};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use omniprobe_transport::record::{Access, Lanes};
-use omniprobe_transport::{SharedArray, Space};
+use omniprobe_events::record::{Access, Lanes};
+use omniprobe_events::{SharedArray, Space};
 
 use super::lane_pattern::LanePattern;
 use super::table::{Example, MemoryRow, MemoryTable};

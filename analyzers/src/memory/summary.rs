@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use omniprobe_transport::{Dispatch, Space};
+use omniprobe_events::{Dispatch, Space};
 
 use super::evidence::WastefulRow;
 use super::table::{MemoryRow, MemoryTable};

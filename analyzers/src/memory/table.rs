@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use omniprobe_transport::record::{Access, Wave};
-use omniprobe_transport::{AccessSite, Space};
+use omniprobe_events::record::{Access, Wave};
+use omniprobe_events::{AccessSite, Space};
 
 use super::patterns::Pattern;
 use crate::model::Figures;

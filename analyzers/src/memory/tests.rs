@@ -1,5 +1,5 @@
-use omniprobe_transport::AccessKind::{Read, Write};
-use omniprobe_transport::record::{Access, Lanes, RecordBuffer, Totals};
+use omniprobe_events::AccessKind::{Read, Write};
+use omniprobe_events::record::{Access, Lanes, RecordBuffer, Totals};
 
 use super::*;
 use crate::model::{Figures, reference};

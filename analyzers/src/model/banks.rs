@@ -1,8 +1,8 @@
 //! Counts the LDS bank conflicts of one access.
 
 use omniprobe_arch::{BANK_BYTES, ConflictRule, LaneGroups};
-use omniprobe_transport::AccessKind;
-use omniprobe_transport::record::Access;
+use omniprobe_events::AccessKind;
+use omniprobe_events::record::Access;
 
 use super::lanes::lanes_of;
 use super::operation::Operation;

@@ -1,6 +1,6 @@
 //! Goes through the active lanes of an access.
 
-use omniprobe_transport::record::{Access, Lanes};
+use omniprobe_events::record::{Access, Lanes};
 
 /// The numbers of the set bits, from the lowest.
 #[inline(always)]

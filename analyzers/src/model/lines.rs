@@ -1,6 +1,6 @@
 //! Counts the cache lines that one access touches.
 
-use omniprobe_transport::record::{Access, Lanes};
+use omniprobe_events::record::{Access, Lanes};
 
 use super::lanes::{active_addresses, is_one_run, strided_bounds};
 use super::repeats::repeats;

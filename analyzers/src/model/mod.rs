@@ -17,8 +17,8 @@ mod tests;
 
 use std::ops::AddAssign;
 
-use omniprobe_transport::Space;
-use omniprobe_transport::record::{Access, Totals};
+use omniprobe_events::Space;
+use omniprobe_events::record::{Access, Totals};
 
 pub(crate) use lanes::{active_addresses, is_one_run, strided_bounds};
 pub use operation::Operation;

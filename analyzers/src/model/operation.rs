@@ -1,6 +1,6 @@
 //! Turns an access site into what the models need.
 
-use omniprobe_transport::{AccessKind, AccessSite, IsaAccess};
+use omniprobe_events::{AccessKind, AccessSite, IsaAccess};
 
 /// What the models need to know about an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use omniprobe_arch::BANK_BYTES;
-use omniprobe_transport::AccessKind;
-use omniprobe_transport::record::Access;
+use omniprobe_events::AccessKind;
+use omniprobe_events::record::Access;
 
 use super::banks::{Piece, lds_addresses, piece_widths};
 use super::lanes::lanes_of;

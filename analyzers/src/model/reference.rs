@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use omniprobe_arch::ConflictRule;
-use omniprobe_transport::record::Access;
-use omniprobe_transport::{AccessKind, Space};
+use omniprobe_events::record::Access;
+use omniprobe_events::{AccessKind, Space};
 
 use super::{Figures, Model, Operation};
 

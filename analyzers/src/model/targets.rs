@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use omniprobe_arch::{ARCHITECTURES, Architecture, DEFAULT_MEMORY, GFX90A, Memory};
-use omniprobe_transport::AccessKind;
+use omniprobe_events::AccessKind;
 
 /// The memory model of one family of GPUs.
 #[derive(Clone, Copy, Debug)]

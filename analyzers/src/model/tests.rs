@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use omniprobe_transport::AccessKind::{self, Read, ReadWrite, Write};
-use omniprobe_transport::record::{Access, Lanes, RecordBuffer, Wave};
-use omniprobe_transport::{AccessSite, IsaAccess, Record, Site, SiteTable, Space};
+use omniprobe_events::AccessKind::{self, Read, ReadWrite, Write};
+use omniprobe_events::record::{Access, Lanes, RecordBuffer, Wave};
+use omniprobe_events::{AccessSite, IsaAccess, Record, Site, SiteTable, Space};
 
 use super::lanes::lanes_of;
 use super::targets::MODELS;

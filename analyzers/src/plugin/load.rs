@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use omniprobe_transport::Probes;
+use omniprobe_events::Probes;
 
 use super::{Plugin, sys};
 use crate::{Column, ColumnKind};

@@ -5,8 +5,8 @@ mod sys;
 
 use std::ffi::{CString, c_void};
 
-use omniprobe_transport::record::Wave;
-use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes, Record};
+use omniprobe_events::record::Wave;
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Probes, Record};
 
 pub use self::load::LoadError;
 use crate::model::active_addresses;

@@ -87,5 +87,5 @@ pub struct Analyzer {
 pub unsafe fn text(pointer: *const c_char) -> Option<String> {
     // SAFETY: the caller promises it.
     let bytes = (!pointer.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(pointer) }.to_bytes());
-    bytes.map(omniprobe_transport::text::from_bytes)
+    bytes.map(omniprobe_events::text::from_bytes)
 }

@@ -1,6 +1,6 @@
 //! A site that breaks a rule: what that costs, why it happens, and what would mend it.
 
-use omniprobe_transport::Site;
+use omniprobe_events::Site;
 
 use super::{Hint, Tone};
 use crate::words::spelled_apart;

@@ -10,7 +10,7 @@ mod table;
 
 use std::any::Any;
 
-use omniprobe_transport::{Dispatch, Kernel, Process, Site};
+use omniprobe_events::{Dispatch, Kernel, Process, Site};
 
 pub use self::finding::{Advice, Evidence, Explanation, Finding, LaneDiagram, LaneTarget, Rule};
 pub use self::picture::{Bar, Chart, Drawing, HeatPanel, Picture, TimeAxis};

@@ -1,6 +1,6 @@
 //! What a dispatch's figures lack, and how the `coverage` column of a table stores that.
 
-use omniprobe_transport::{Dispatch, Outcome, WorkgroupFilter};
+use omniprobe_events::{Dispatch, Outcome, WorkgroupFilter};
 
 // Stored tables hold these words, so they must never change.
 const COMPLETE: &str = "complete";

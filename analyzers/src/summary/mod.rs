@@ -6,8 +6,8 @@ mod variants;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use omniprobe_transport::text::printable;
-use omniprobe_transport::{Dispatch, Kernel, Process};
+use omniprobe_events::text::printable;
+use omniprobe_events::{Dispatch, Kernel, Process};
 use rustc_hash::FxHashMap;
 
 pub use self::gap::Gap;

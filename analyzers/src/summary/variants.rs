@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use omniprobe_transport::{Argument, Dispatch, Kernel, Process, Timing};
+use omniprobe_events::{Argument, Dispatch, Kernel, Process, Timing};
 
 use crate::model::Figures;
 
