@@ -30,7 +30,9 @@ def counting_arrays() -> tuple[Callable[[int], Any], Callable[[Any], list[int]]]
     import numpy
     import plain_hip
 
-    return (lambda size: plain_hip.Array(numpy.arange(size, dtype=numpy.int32))), lambda array: list(array.numpy())
+    return (
+        lambda size: plain_hip.Array(numpy.arange(size, dtype=numpy.int32))
+    ), lambda array: list(array.numpy())
 
 
 def main() -> None:
