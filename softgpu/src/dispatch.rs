@@ -74,7 +74,8 @@ impl Dispatch {
             entry: code_start.wrapping_add(skipped),
             mode: descriptor.resources1 >> 12 & 0xff
                 | (descriptor.resources1 >> 21 & 1) << 8
-                | (descriptor.resources1 >> 23 & 1) << 9,
+                | (descriptor.resources1 >> 23 & 1) << 9
+                | (descriptor.resources1 >> 26 & 1) << 23,
             user_sgprs: user_sgprs(&gpu.memory, &descriptor, &packet, pointers),
             resources2: descriptor.resources2,
             workgroups,

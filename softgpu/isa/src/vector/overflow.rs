@@ -20,6 +20,9 @@ pub(super) fn clamp(opcode: &Opcode, sources: &Sources, results: &mut Results) {
         Type::F16Pair => 2,
         _ => 0,
     };
+    if float8_results == 0 && half_results == 0 {
+        return;
+    }
     for (lane, result) in (0..LANES).zip(results.value[0].iter_mut()) {
         for (byte, &source) in sources[..float8_results].iter().enumerate() {
             let (value, shift) = (f32::get(source, lane), 8 * byte);
