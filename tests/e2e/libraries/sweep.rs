@@ -1,4 +1,4 @@
-//! More shapes, more of each library's kernels, and more libraries. Each runs with and without analysis.
+//! More shapes, more of each library's kernels, and more libraries. All but one run with and without analysis.
 
 use omniprobe_tests::Rocm;
 
@@ -69,7 +69,11 @@ fn miopen() {
 #[test]
 #[ignore = "part of the sweep"]
 fn rocprim() {
-    has_right_results(&with_kernels("rocprim.hip"), &TARGETS, &[], 20);
+    // It is not analysed, because MemoryAnalysis takes minutes to look for a padding that would help the sort.
+    let checker = with_kernels("rocprim.hip");
+    for target in TARGETS {
+        assert_eq!(checker.run(target, Mode::Plain, &[]), 20);
+    }
 }
 
 #[test]

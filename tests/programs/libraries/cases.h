@@ -45,6 +45,12 @@ inline int argument(int count, char **arguments, int index, int otherwise) {
   return index < count ? std::atoi(arguments[index]) : otherwise;
 }
 
+// Libraries have one function for floats and another for doubles. This gives the one for T.
+template <typename T, typename Single, typename Double> auto choose(Single single, Double wide) {
+  if constexpr (sizeof(T) == 4) return single;
+  else return wide;
+}
+
 inline std::mt19937 random_bits(1);
 
 inline int random_between(int lowest, int highest) { return lowest + int(random_bits() % (highest - lowest + 1)); }

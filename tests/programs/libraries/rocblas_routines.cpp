@@ -10,11 +10,6 @@ rocblas_handle handle;
 // The routine NAME for floats or for doubles, as T is.
 #define CALL(name, ...) MUST(choose<T>(rocblas_s##name, rocblas_d##name)(handle, __VA_ARGS__))
 
-template <typename T, typename Single, typename Double> auto choose(Single single, Double wide) {
-  if constexpr (sizeof(T) == 4) return single;
-  else return wide;
-}
-
 template <typename T> void vectors(int n, int step) {
   auto count = [&](const char *routine, const std::string &difference) { count_case(difference, routine, sizeof(T), "bytes, n", n, "step", step); };
   std::vector<T> x = random_integers<T>(n * step, 9), y = random_integers<T>(n * step, 9), summed = y;

@@ -9,11 +9,6 @@ rocsparse_handle handle;
 // The routine NAME for floats or for doubles, as T is.
 #define CALL(name, ...) MUST(choose<T>(rocsparse_s##name, rocsparse_d##name)(handle, __VA_ARGS__))
 
-template <typename T, typename Single, typename Double> auto choose(Single single, Double wide) {
-  if constexpr (sizeof(T) == 4) return single;
-  else return wide;
-}
-
 // One element in `rarity` of the n x n matrix is set. Its heavy diagonal keeps the triangular system well conditioned.
 template <typename T> void check(int n, int rarity) {
   auto count = [&](const char *routine, const std::string &difference) { count_case(difference, routine, sizeof(T), "bytes, n", n, "rarity", rarity); };
