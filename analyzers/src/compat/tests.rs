@@ -80,6 +80,23 @@ fn a_padding_that_moves_the_conflict_to_the_write_is_passed_over() {
     assert_eq!((padding.layout, padding.after), (Layout::Padded { row: 128, padding: 8 }, 0));
 }
 
+/// A long unrolled loop reads columns of a tile of 32 x 32 floats, each time with other lanes idle.
+#[test]
+fn a_padding_found_on_a_sample_of_the_examples_is_checked_on_all() {
+    let (mut random, mut records) = (fastrand::Rng::with_seed(7), RecordBuffer::default());
+    for site in (0..100).flat_map(|site| [site; 40]) {
+        let addresses: Vec<_> = (0..64).map(|lane| lane % 32 * 128 + u64::from(site) % 32 * 4).collect();
+        records.push_lanes(site, Space::Lds, wave(random.u64(..) | 1), &addresses);
+    }
+    let sites = (1..=100).map(|line| access_site(line, Read, 4)).collect();
+    let summary = summarize(&dispatch("gfx942", sites), records);
+    let remedy = ranked(&summary, Space::Lds)[0].remedy().unwrap();
+    let padding = remedy.padding.unwrap();
+    assert_eq!((padding.layout, padding.after), (Layout::Padded { row: 128, padding: 4 }, 0));
+    assert_eq!(remedy.before, summary.kernels[0].memory.as_ref().unwrap().total().bank_conflicts);
+    assert_eq!(remedy.checked, 4000);
+}
+
 #[test]
 fn nothing_is_proposed_for_scattered_lanes() {
     let (mut random, mut records) = (fastrand::Rng::with_seed(7), RecordBuffer::default());

@@ -13,6 +13,9 @@ use crate::section::Subject;
 
 /// The banks repeat after this many bytes at most, so no larger padding does anything new.
 const BANK_CYCLE: u64 = 256;
+/// Hundreds of layouts are tried. With more examples than this, they are tried on a sample, and only the best few on all.
+const MOST_EXAMPLES: usize = 1024;
+const FINALISTS: usize = 4;
 
 /// Another place for each byte of an array. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,22 +105,14 @@ pub(super) fn search(model: &Model, kernel: &Subject, table: &MemoryTable, culpr
     let executions = rows.iter().filter(involved).map(|row| row.figures.executions).fold(0, u64::saturating_add);
     let array = Array::new(model, examples, declared, kernel.lds_bytes.into())?;
 
-    let before = array.examples.iter().map(|example| example.cost().bank_conflicts * example.executions()).sum();
-    let best = |layouts: Vec<Layout>| {
-        let proposals = layouts.into_iter().filter_map(|layout| array.try_layout(layout, before / 2));
-        proposals.min_by_key(|it| {
-            let (Layout::Padded { row, .. } | Layout::Swizzled { row, .. }) = it.layout;
-            (it.after, Some(row) != array.own_row, it.extra_bytes)
-        })
-    };
-    let (padding, swizzle) = (best(array.paddings()), best(array.swizzles()));
+    let (padding, swizzle) = (array.best(array.paddings()), array.best(array.swizzles()));
     padding.or(swizzle).map(|_| Remedy {
         array: declared.map(|array| source_name(&array.name)),
         element_bytes: array.element,
         row_bytes: array.own_row,
         padding,
         swizzle,
-        before,
+        before: array.conflicts(),
         checked: array.examples.iter().map(|example| example.executions()).sum(),
         executions,
     })
@@ -229,6 +224,32 @@ impl<'a> Array<'a> {
             }
         }
         layouts
+    }
+
+    fn conflicts(&self) -> u64 {
+        self.examples.iter().map(|example| example.cost().bank_conflicts * example.executions()).sum()
+    }
+
+    /// The best of `layouts`, if any halves the conflicts. Its figures are those of all the examples.
+    fn best(&self, mut layouts: Vec<Layout>) -> Option<Proposal> {
+        if self.examples.len() > MOST_EXAMPLES {
+            // An odd step does not fall in with the examples' own periods, which tend to be powers of two.
+            let step = self.examples.len().div_ceil(MOST_EXAMPLES) | 1;
+            let sample = Self { examples: self.examples.iter().copied().step_by(step).collect(), ..*self };
+            layouts = sample.ranked(layouts).iter().take(FINALISTS).map(|proposal| proposal.layout).collect();
+        }
+        self.ranked(layouts).first().copied()
+    }
+
+    /// The layouts that halve the conflicts, best first.
+    fn ranked(&self, layouts: Vec<Layout>) -> Vec<Proposal> {
+        let most = self.conflicts() / 2;
+        let mut proposals: Vec<_> = layouts.into_iter().filter_map(|layout| self.try_layout(layout, most)).collect();
+        proposals.sort_by_key(|it| {
+            let (Layout::Padded { row, .. } | Layout::Swizzled { row, .. }) = it.layout;
+            (it.after, Some(row) != self.own_row, it.extra_bytes)
+        });
+        proposals
     }
 
     /// `None` if the layout would leave more than `most` conflicts, or cannot be used.
