@@ -21,15 +21,8 @@ LAYERS = {
     "omniprobe/src": ["command_line", "commands", "launcher", "daemon", "config", "cli"],
     "preload/src": ["hsa", "cuda", "core"],
     "report/src": ["compat", "session", "compare", "format", "destination"],
+    "softgpu/isa/src": ["interpreter", "decode", "instruction", "memory", "vector", "wave"],
     "transport/src": ["control", "sub_buffers", "ring", "shared_memory"],
-}
-# Circles that have not been taken apart yet. They may shrink, but not grow.
-KNOWN_CIRCLES = {
-    "omniprobe/src/daemon": "drain rings sub_buffers",
-    "report/src/compare/sums": "csv input json parquet row trace",
-    "softgpu/isa/src": "cross_lane instruction interpreter matrix memory mode observer operand "
-    "scalar vector wave",
-    "tests/src": "hip rocm",
 }
 
 # Inside a macro, a module can import its own item, which would be followed for ever.
@@ -130,7 +123,7 @@ def faults(folder: str, graph: dict[str, set[str]]) -> Iterator[str]:
         for module in graph
     }
     for circle in circles:
-        if not circle <= set(KNOWN_CIRCLES.get(folder, "").split()):
+        if circle:
             edges = [f"{it} -> {', '.join(sorted(graph[it] & circle))}" for it in sorted(circle)]
             yield f"{folder}: these modules import each other: {'; '.join(edges)}"
 

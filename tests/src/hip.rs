@@ -1,48 +1,11 @@
 //! Compiles HIP programs for tests, each once: builds are kept under `target/` by their inputs.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Rocm, Run, omniprobe, omniprobe_path, repository, tool};
-
-/// One of the compilers that `scripts/setup` installs.
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
-pub enum Clang {
-    V19,
-    V22,
-    /// The newest that Debian served when the toolchain was installed.
-    Newest,
-}
-
-impl Clang {
-    /// A program from this compiler's `bin` folder, such as `clang++` or `llvm-mc`.
-    pub fn program(self, name: &str) -> PathBuf {
-        let part = match self {
-            Self::V19 => "llvm19",
-            Self::V22 => "llvm22",
-            Self::Newest => "llvm_newest",
-        };
-        tool(part).join("bin").join(name)
-    }
-
-    /// The release to use with this compiler, in place of `wanted`. The newest cannot compile the headers of HIP 6.
-    fn rocm(self, wanted: Rocm) -> Rocm {
-        if self == Self::Newest { Rocm::V7 } else { wanted }
-    }
-
-    /// The flags that find the headers and device libraries of [`Rocm::chosen`].
-    pub fn hip_flags(self) -> Vec<OsString> {
-        self.rocm(Rocm::chosen()).compile_flags(self)
-    }
-
-    /// The flags that link the HIP runtime of [`Rocm::chosen`].
-    pub fn link_flags(self) -> Vec<OsString> {
-        self.rocm(Rocm::chosen()).link_flags()
-    }
-}
+use crate::{Clang, Rocm, Run, omniprobe, omniprobe_path, repository};
 
 /// A HIP program of one source file. The defaults are [`Rocm::chosen`] and its compiler, `-O2`, gfx942 and no clones.
 #[derive(Clone, Hash)]

@@ -6,8 +6,8 @@ mod run;
 mod table;
 mod toolchain;
 
-pub use hip::{Clang, HipBuild};
-pub use rocm::Rocm;
+pub use hip::HipBuild;
+pub use rocm::{Clang, Rocm};
 pub use run::{Finished, Run, observing, omniprobe, omniprobe_path};
 pub use table::{Row, read_csv, sum};
 pub use toolchain::{python, repository, scratch, tool};

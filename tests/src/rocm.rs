@@ -1,9 +1,45 @@
-//! The releases of ROCm that tests run on.
+//! The releases of ROCm that tests run on, and the compilers that go with them.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::{Clang, tool};
+use crate::tool;
+
+/// One of the compilers that `scripts/setup` installs.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Clang {
+    V19,
+    V22,
+    /// The newest that Debian served when the toolchain was installed.
+    Newest,
+}
+
+impl Clang {
+    /// A program from this compiler's `bin` folder, such as `clang++` or `llvm-mc`.
+    pub fn program(self, name: &str) -> PathBuf {
+        let part = match self {
+            Self::V19 => "llvm19",
+            Self::V22 => "llvm22",
+            Self::Newest => "llvm_newest",
+        };
+        tool(part).join("bin").join(name)
+    }
+
+    /// The release to use with this compiler, in place of `wanted`. The newest cannot compile the headers of HIP 6.
+    pub(crate) fn rocm(self, wanted: Rocm) -> Rocm {
+        if self == Self::Newest { Rocm::V7 } else { wanted }
+    }
+
+    /// The flags that find the headers and device libraries of [`Rocm::chosen`].
+    pub fn hip_flags(self) -> Vec<OsString> {
+        self.rocm(Rocm::chosen()).compile_flags(self)
+    }
+
+    /// The flags that link the HIP runtime of [`Rocm::chosen`].
+    pub fn link_flags(self) -> Vec<OsString> {
+        self.rocm(Rocm::chosen()).link_flags()
+    }
+}
 
 /// A release of ROCm: its HIP, ROCr, headers and device libraries.
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::flight::Flight;
 use super::rings::RingShare;
+use super::share::Share;
 use super::sub_buffers::SubBufferShare;
 
 const SHORTEST_NAP: Duration = Duration::from_micros(20);
@@ -61,17 +62,6 @@ pub enum Job<R> {
         channel: ChannelId,
     },
     Timed(Box<Dispatch>, Timing),
-}
-
-/// One thread's part of one channel.
-pub trait Share<S: Sink> {
-    fn begin(&mut self, tag: u16, flight: Arc<Flight<S::Reader>>);
-    fn end(&mut self, tag: u16);
-    /// Reads for a short while and reports the dispatches that are over. Gives the bytes read.
-    fn work(&mut self, sink: &S) -> u64;
-    /// Called now and then, with the time since the last call, to notice a channel that is stuck.
-    fn check(&mut self, _elapsed: Duration) {}
-    fn is_idle(&self) -> bool;
 }
 
 /// Sends jobs to the drain threads. They end once this is dropped and their work is done.

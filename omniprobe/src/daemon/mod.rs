@@ -9,6 +9,7 @@ mod flight;
 mod lifeline;
 mod rings;
 mod server;
+mod share;
 mod socket;
 mod sub_buffers;
 mod tally;

@@ -8,8 +8,8 @@ use omniprobe_transport::ring::{Drained, RingReader, RingSet, Verdict};
 use omniprobe_transport::{Batch, Sink};
 use rustc_hash::FxHashMap;
 
-use super::drain::Share;
 use super::flight::Flight;
+use super::share::Share;
 
 /// Batches taken from one ring before the next gets its turn.
 const BATCHES_PER_TURN: usize = 8;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use omniprobe_transport::dh_comms::{Decoder, Sites};
 use omniprobe_transport::{Kernel, Sink, Sources, SubBuffers};
 
-use super::drain::Share;
 use super::flight::Flight;
+use super::share::Share;
 use crate::message::say;
 
 pub struct SubBufferShare<R> {

@@ -1,7 +1,8 @@
 //! Instructions that move values between lanes, or between a lane and a scalar register.
 
+use crate::lanes::{LANES, Row, lanes_of};
 use crate::operand::{Operand, Scalar};
-use crate::wave::{LANES, Row, Wave, lanes_of};
+use crate::wave::Wave;
 
 #[derive(Clone, Copy)]
 pub(crate) enum CrossLane {

@@ -1,7 +1,14 @@
 //! The memories that are not in the address space: a workgroup's LDS and a wave's scratch.
 
 use crate::Cause;
-use crate::wave::{LANES, Row, lanes_of};
+use crate::lanes::{LANES, Row, lanes_of};
+
+/// The flat address of the workgroup's LDS.
+pub const LDS_APERTURE: u64 = 1 << 48;
+/// The flat address of a lane's private memory.
+pub const SCRATCH_APERTURE: u64 = 2 << 48;
+/// The buffer descriptor of private memory: swizzled, with the lane's number as the index.
+pub const SCRATCH_DESCRIPTOR: [u32; 4] = [0, 1 << 31, u32::MAX, 7 << 21];
 
 const LDS_GRANULE: usize = 512;
 /// What the hardware can address for one lane.

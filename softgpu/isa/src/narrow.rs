@@ -1,6 +1,6 @@
 //! Floating-point formats narrower than 32 bits. The conversions of halves have no branches, so that they vectorise.
 
-use super::math::{power_of_two, split};
+use crate::math::{power_of_two, split};
 
 /// A half, widened. It is rounded when it is written.
 #[derive(Clone, Copy)]

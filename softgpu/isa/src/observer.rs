@@ -1,14 +1,7 @@
 //! Watching a wave as it runs.
 
 use crate::instruction::Operation;
-use crate::{Instruction, LANES, Wave};
-
-/// The lanes of one access that go to global memory or to LDS.
-pub struct Footprint<'a> {
-    pub is_lds: bool,
-    pub lanes: u64,
-    pub addresses: &'a [u64; LANES],
-}
+use crate::{Footprint, Instruction, Wave};
 
 /// Is shown the instructions that it asks for, just before a wave runs them.
 pub trait Observer {

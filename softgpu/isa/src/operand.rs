@@ -6,7 +6,7 @@ use half::f16;
 use omniprobe_arch::Architecture;
 use omniprobe_decoder::{Fields, Instruction};
 
-use crate::memory::{LDS_APERTURE, SCRATCH_APERTURE};
+use crate::local::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::wave::{VCC, Wave};
 
 pub(crate) const LITERAL: u32 = 255;

@@ -6,8 +6,8 @@ use std::io::Read;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use encoding_rs::WINDOWS_1252;
 
-use super::input::Problem;
 use super::number::Marks;
+use super::problem::Problem;
 use super::row::{Cell, Header, Row, Rows};
 use crate::format::table::values::FORMULA_STARTS;
 

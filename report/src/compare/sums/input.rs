@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use omniprobe_transport::trace::is_trace;
 
+use super::problem::Problem;
 use super::row::Rows;
 use super::{Sums, csv, json, parquet, trace};
-use crate::flags::WRITE_BASELINE;
 use crate::format::OutputFormat;
 
 /// A table's header must lie within this many bytes of its start.
@@ -23,23 +23,6 @@ const HEAD_BYTES: u64 = 64 << 10;
 pub struct ReadError {
     path: PathBuf,
     problem: Problem,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Problem {
-    #[error("{0}; give a trace, or a table from {WRITE_BASELINE} (or .json, .parquet)")]
-    Foreign(String),
-    #[error("{0}")]
-    Broken(String),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
-
-impl Problem {
-    /// Says where in the file a cell is wrong.
-    pub fn at(self, place: impl std::fmt::Display) -> Self {
-        if let Self::Broken(what) = self { Self::Broken(format!("{place}: {what}")) } else { self }
-    }
 }
 
 impl Sums {

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use serde::de::{Deserializer as _, Error, SeqAccess, Visitor};
 use serde_json::{Deserializer, Value};
 
-use super::input::Problem;
+use super::problem::Problem;
 use super::row::{COLUMNS, Cell, Header, Row, Rows};
 
 pub(super) fn read(source: impl Read, is_array: bool, rows: &mut Rows) -> Result<(), Problem> {

@@ -8,6 +8,7 @@ mod input;
 mod json;
 mod number;
 mod parquet;
+mod problem;
 mod row;
 #[cfg(test)]
 pub(crate) mod tests;

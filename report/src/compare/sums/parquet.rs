@@ -13,7 +13,7 @@ use arrow_schema::DataType;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::KeyValue;
 
-use super::input::Problem;
+use super::problem::Problem;
 use super::row::{Cell, Header, Row, Rows};
 use crate::format::coverage::{Kind, Remark};
 use crate::format::table::{COVERAGE_KEY, REMARKS_KEY};

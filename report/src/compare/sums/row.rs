@@ -9,8 +9,8 @@ use omniprobe_analyzers::{kind_name, space_name};
 use omniprobe_transport::{AccessKind, Location, Process, Space};
 use rustc_hash::FxHashSet;
 
-use super::input::Problem;
 use super::number::{self, Marks};
+use super::problem::Problem;
 use super::{KernelKey, SiteKey, Sums};
 
 /// The columns that are read. The first [`REQUIRED`] must be there.

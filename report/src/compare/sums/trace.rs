@@ -9,7 +9,7 @@ use omniprobe_analyzers::{Analyzer, MemoryAnalysis};
 use omniprobe_transport::trace::Trace;
 use omniprobe_transport::{Batch, Dispatch, Location, Needs, Outcome, Probes, Sink, Timing};
 
-use super::input::Problem;
+use super::problem::Problem;
 use super::{KernelKey, SiteKey, Sums};
 use crate::format::coverage::{Kind, Remark};
 use crate::lock::lock;

@@ -2,17 +2,17 @@
 
 use omniprobe_decoder::{Access, AccessKind};
 
-use super::VectorMemory;
-use super::address::Addressing;
-use super::atomic::Atomic;
-use super::decode::{data_register, load, store};
-use super::transfer::Transfer;
+use super::memory::{data_register, load, store};
 use crate::cross_lane::CrossLane;
 use crate::instruction::Operation;
+use crate::memory::VectorMemory;
+use crate::memory::address::Addressing;
+use crate::memory::atomic::Atomic;
+use crate::memory::transfer::Transfer;
 use crate::operand::Encoding;
 use crate::scalar::Control;
 
-pub(crate) fn decode_ds(access: Option<Access>, encoding: &Encoding) -> Option<Operation> {
+pub(super) fn decode_ds(access: Option<Access>, encoding: &Encoding) -> Option<Operation> {
     let (name, offset, address) = (encoding.name, encoding.field(0, 16), encoding.field(32, 8) as u16);
     let [first, second, destination] = [40, 48, 56].map(|bit| data_register(encoding, bit, 25));
     let Some(access) = access else {

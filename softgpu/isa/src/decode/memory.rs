@@ -3,11 +3,11 @@
 use omniprobe_arch::Feature;
 use omniprobe_decoder::{Access, AccessKind, Space};
 
-use super::VectorMemory;
-use super::address::{Addressing, BufferAddressing};
-use super::atomic::{Atomic, Function};
-use super::transfer::Transfer;
 use crate::instruction::Operation;
+use crate::memory::VectorMemory;
+use crate::memory::address::{Addressing, BufferAddressing};
+use crate::memory::atomic::{Atomic, Function};
+use crate::memory::transfer::Transfer;
 use crate::operand::{Encoding, LITERAL, Scalar, Type};
 use crate::wave::FIRST_AGPR;
 
@@ -58,7 +58,7 @@ fn decode_access(name: &str, access: Access, addressing: Addressing, data: Data)
     Some(Operation::VectorMemory(VectorMemory { addressing, transfer, second: None }))
 }
 
-pub(crate) fn decode_flat(access: Access, encoding: &Encoding) -> Option<Operation> {
+pub(super) fn decode_flat(access: Access, encoding: &Encoding) -> Option<Operation> {
     let (register, offset) = (encoding.field(32, 8) as u16, encoding.signed_field(0, 13));
     let base = Some(encoding.field(48, 7)).filter(|&base| base != NO_SCALAR_BASE).map(|base| base as u8);
     let addressing = match access.space {
@@ -75,7 +75,7 @@ pub(crate) fn decode_flat(access: Access, encoding: &Encoding) -> Option<Operati
     decode_access(encoding.name, access, addressing, data)
 }
 
-pub(crate) fn decode_mubuf(access: Option<Access>, encoding: &Encoding) -> Option<Operation> {
+pub(super) fn decode_mubuf(access: Option<Access>, encoding: &Encoding) -> Option<Operation> {
     // Those that have no access look after caches.
     let Some(access) = access else { return Some(Operation::Fence) };
     if encoding.name.contains("_format_") || encoding.name == "buffer_store_lds_dword" {

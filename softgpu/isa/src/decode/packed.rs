@@ -1,10 +1,10 @@
 //! The VOP3P encoding. A packed instruction is an ordinary opcode run once for each half.
 
-use super::decode::{Field, MOV, moved};
-use super::opcode::Opcode;
-use super::{Modifier, Part, Placement, VectorAlu};
+use super::vector::{Field, MOV, moved};
 use crate::instruction::Operation;
 use crate::operand::{Encoding, FIRST_VGPR, Type};
+use crate::vector::opcode::Opcode;
+use crate::vector::{Modifier, Part, Placement, VectorAlu};
 use crate::wave::FIRST_AGPR;
 
 const FIRST_CONSTANT: u32 = 128;
@@ -17,7 +17,7 @@ struct PackedField {
     negate: [bool; 2],
 }
 
-pub(crate) fn decode_vop3p(encoding: &Encoding) -> Option<Operation> {
+pub(super) fn decode_vop3p(encoding: &Encoding) -> Option<Operation> {
     let destination = encoding.field(0, 8);
     let fields = [0, 1, 2].map(|index| PackedField {
         code: encoding.field(32 + 9 * index, 9),
@@ -35,7 +35,7 @@ pub(crate) fn decode_vop3p(encoding: &Encoding) -> Option<Operation> {
             let half = |high| decode_half(opcode, high, fields, destination, encoding);
             Some(Operation::Packed(Box::new([half(false)?, half(true)?])))
         }
-        _ => crate::matrix::decode(encoding),
+        _ => super::matrix::decode(encoding),
     }
 }
 

@@ -1,12 +1,12 @@
 //! The VOP1, VOP2, VOPC and VOP3 encodings, with their SDWA and DPP extensions.
 
-use super::compare::Comparison;
-use super::dpp::Dpp;
-use super::opcode::{Opcode, SOURCES};
-use super::{Modifier, Part, Placement, Source, VectorAlu};
 use crate::cross_lane::CrossLane;
 use crate::instruction::Operation;
 use crate::operand::{Encoding, FIRST_VGPR, LITERAL, Operand, Scalar, Type};
+use crate::vector::compare::Comparison;
+use crate::vector::dpp::Dpp;
+use crate::vector::opcode::{Opcode, SOURCES};
+use crate::vector::{Modifier, Part, Placement, Source, VectorAlu};
 use crate::wave::{FIRST_AGPR, VCC};
 
 const SDWA: u32 = 249;
@@ -101,7 +101,7 @@ pub(super) fn moved(source: u32, destination: u32, encoding: &Encoding) -> Optio
 }
 
 /// VOP1, VOP2 and VOPC have the fields that they share in the same places.
-pub(crate) fn decode_short(encoding: &Encoding) -> Option<Operation> {
+pub(super) fn decode_short(encoding: &Encoding) -> Option<Operation> {
     let (first, second, destination) = (encoding.field(0, 9), encoding.field(9, 8), encoding.field(17, 8));
     let (vector_source, agprs) = (first.checked_sub(FIRST_VGPR), u32::from(FIRST_AGPR));
     Some(match (encoding.name, first) {
@@ -161,7 +161,7 @@ fn decode_sdwa(second: u32, destination: u32, encoding: &Encoding) -> Option<Vec
     Some(alu)
 }
 
-pub(crate) fn decode_vop3(encoding: &Encoding) -> Option<Operation> {
+pub(super) fn decode_vop3(encoding: &Encoding) -> Option<Operation> {
     let destination = encoding.field(0, 8);
     let source = |index: u32| encoding.field(32 + 9 * index, 9);
     if (0..3).any(|index| source(index) == LITERAL) {

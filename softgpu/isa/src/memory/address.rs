@@ -1,12 +1,13 @@
 //! How each kind of memory instruction finds its lanes' addresses.
 
-use super::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::Cause;
+use crate::lanes::{LANES, Row};
+use crate::local::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::operand::Scalar;
-use crate::wave::{LANES, M0, Row, Wave};
+use crate::wave::{M0, Wave};
 
 #[derive(Clone, Copy)]
-pub(super) enum Addressing {
+pub(crate) enum Addressing {
     /// With no register, lanes take consecutive dwords from `M0`.
     Lds {
         register: Option<u16>,
@@ -31,7 +32,7 @@ pub(super) enum Addressing {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct BufferAddressing {
+pub(crate) struct BufferAddressing {
     pub descriptor: u8,
     pub index: Option<u16>,
     pub register: Option<u16>,
@@ -40,7 +41,7 @@ pub(super) struct BufferAddressing {
 }
 
 /// An address for each lane, and which lanes go to which space. An active lane in none is out of a buffer's range.
-pub(super) struct Addresses {
+pub(crate) struct Addresses {
     /// For LDS and scratch, only the low 32 bits count.
     pub lanes: [u64; LANES],
     pub global: u64,
@@ -76,7 +77,7 @@ fn lanes_where(test: impl Fn(usize) -> bool) -> u64 {
 }
 
 /// Consecutive dwords from `M0`.
-pub(super) fn lds_by_lane(wave: &Wave, offset: u32) -> Row {
+pub(crate) fn lds_by_lane(wave: &Wave, offset: u32) -> Row {
     Row(std::array::from_fn(|lane| (wave.sgpr(M0) & 0xffff).wrapping_add(offset).wrapping_add(4 * lane as u32)))
 }
 
@@ -129,7 +130,7 @@ impl Addressing {
 }
 
 /// The four scalar registers that describe a buffer.
-pub(super) struct Descriptor {
+pub(crate) struct Descriptor {
     pub base: u64,
     pub stride: u32,
     /// In bytes for a raw buffer, and in strides for a structured one.

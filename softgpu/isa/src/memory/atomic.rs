@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use half::bf16;
 
 use crate::Cause;
-use crate::vector::math::Float;
-use crate::vector::narrow::{floats_to_halves, halves_to_floats};
+use crate::math::Float;
+use crate::narrow::{floats_to_halves, halves_to_floats};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Function {
+pub(crate) enum Function {
     Swap,
     /// Writes the first operand if the old value is the second.
     CompareSwap,
@@ -36,7 +36,7 @@ pub(super) enum Function {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Atomic {
+pub(crate) struct Atomic {
     pub function: Function,
     pub wide: bool,
 }

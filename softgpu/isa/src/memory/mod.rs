@@ -1,39 +1,34 @@
 //! Memory instructions. Whatever the encoding, `address` finds each lane's address and space, this module checks them
 //! and turns them into host pointers, and `transfer` moves the data.
 
-mod address;
-mod atomic;
-mod decode;
-mod decode_lds;
-mod local;
-mod scalar;
-mod transfer;
+pub(crate) mod address;
+pub(crate) mod atomic;
+pub(crate) mod scalar;
+pub(crate) mod transfer;
 
-pub(crate) use decode::{decode_flat, decode_mubuf};
-pub(crate) use decode_lds::decode_ds;
-pub use local::Lds;
-pub(crate) use local::Scratch;
-pub(crate) use scalar::{ScalarMemory, decode_smem};
+pub(crate) use scalar::ScalarMemory;
 
 use crate::address_space::PAGE_BITS;
-use crate::wave::{LANES, Row, Wave, lanes_of};
-use crate::{AddressSpace, Cause, Footprint};
+use crate::lanes::{LANES, Row, lanes_of};
+use crate::local::Lds;
+use crate::wave::Wave;
+use crate::{AddressSpace, Cause};
 use address::{Addresses, Addressing, lds_by_lane};
 use transfer::Transfer;
 
-/// The flat address of the workgroup's LDS.
-pub const LDS_APERTURE: u64 = 1 << 48;
-/// The flat address of a lane's private memory.
-pub const SCRATCH_APERTURE: u64 = 2 << 48;
-/// The buffer descriptor of private memory: swizzled, with the lane's number as the index.
-pub const SCRATCH_DESCRIPTOR: [u32; 4] = [0, 1 << 31, u32::MAX, 7 << 21];
+/// The lanes of one access that go to global memory or to LDS.
+pub struct Footprint<'a> {
+    pub is_lds: bool,
+    pub lanes: u64,
+    pub addresses: &'a [u64; LANES],
+}
 
 /// A load, store or atomic with an address for each lane.
 pub(crate) struct VectorMemory {
-    addressing: Addressing,
-    transfer: Transfer,
+    pub addressing: Addressing,
+    pub transfer: Transfer,
     /// The other access of `ds_read2` and its like, and its distance from the first.
-    second: Option<(u32, Transfer)>,
+    pub second: Option<(u32, Transfer)>,
 }
 
 impl VectorMemory {

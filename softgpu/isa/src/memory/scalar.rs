@@ -1,29 +1,24 @@
-//! The SMEM encoding: one access for the whole wave.
-
-use omniprobe_decoder::{Access, AccessKind, Space};
+//! Scalar loads, stores and atomics: one access for the whole wave.
 
 use super::address::Descriptor;
 use super::atomic::Atomic;
 use super::transfer::{read, write};
-use crate::instruction::Operation;
-use crate::operand::Encoding;
-use crate::scalar::Control;
 use crate::wave::Wave;
 use crate::{AddressSpace, Cause, Footprint, LANES};
 
 pub(crate) struct ScalarMemory {
     /// A pair that holds an address, or four registers that describe a buffer.
-    base: u8,
-    is_buffer: bool,
-    offset: i32,
-    offset_register: Option<u8>,
-    data: u8,
-    dwords: u8,
-    action: Action,
+    pub base: u8,
+    pub is_buffer: bool,
+    pub offset: i32,
+    pub offset_register: Option<u8>,
+    pub data: u8,
+    pub dwords: u8,
+    pub action: Action,
 }
 
 #[derive(Clone, Copy)]
-enum Action {
+pub(crate) enum Action {
     Load,
     Store,
     Atomic { atomic: Atomic, returns: bool },
@@ -79,30 +74,4 @@ impl ScalarMemory {
         }
         Ok(())
     }
-}
-
-pub(crate) fn decode_smem(access: Option<Access>, encoding: &Encoding) -> Option<Operation> {
-    let data = encoding.field(6, 7) as u8;
-    let Some(access) = access else {
-        return Some(match encoding.name {
-            "s_memtime" | "s_memrealtime" => Operation::Control(Control::ReadClock(data)),
-            // The others look after caches.
-            _ => Operation::Fence,
-        });
-    };
-    let action = match access.kind {
-        _ if access.space == Space::Scratch => return None,
-        AccessKind::Read => Action::Load,
-        AccessKind::Write => Action::Store,
-        AccessKind::Atomic => {
-            Action::Atomic { atomic: Atomic::named(encoding.name, access.bytes)?, returns: encoding.flag(16) }
-        }
-    };
-    let (is_buffer, dwords) = (encoding.name.starts_with("s_buffer_"), (access.bytes / 4) as u8);
-    let (immediate, separate_register) = (encoding.flag(17), encoding.flag(14));
-    let offset_register =
-        (separate_register || !immediate).then(|| encoding.field(if separate_register { 57 } else { 32 }, 7) as u8);
-    let offset = if immediate { encoding.signed_field(32, 21) } else { 0 };
-    let base = encoding.field(0, 6) as u8 * 2;
-    Some(Operation::ScalarMemory(ScalarMemory { base, is_buffer, offset, offset_register, data, dwords, action }))
 }

@@ -3,14 +3,15 @@
 //! Other threads and processes watch this memory. Every access is volatile and as wide as the lane's (up to 8 bytes),
 //! so on x86 it is done once, whole, and seen in program order.
 
-use super::Lds;
 use super::address::lds_by_lane;
 use super::atomic::Atomic;
 use crate::Cause;
-use crate::wave::{LANES, Row, Wave, lanes_of};
+use crate::lanes::{LANES, Row, lanes_of};
+use crate::local::Lds;
+use crate::wave::Wave;
 
 #[derive(Clone, Copy)]
-pub(super) enum Transfer {
+pub(crate) enum Transfer {
     /// With `half`, the value goes to the low or the high half of the register. The other half is cleared, because
     /// these GPUs keep an error-correcting code for each dword of a register and so write it whole.
     Load {
@@ -43,7 +44,7 @@ struct Unaligned<T>(T);
 /// # Safety
 /// `pointer` must be readable for a `T`.
 #[inline(always)]
-pub(super) unsafe fn read<T: Copy>(pointer: *mut u8) -> T {
+pub(crate) unsafe fn read<T: Copy>(pointer: *mut u8) -> T {
     // SAFETY: the caller's promise; the wrapper has no alignment.
     unsafe { pointer.cast::<Unaligned<T>>().read_volatile().0 }
 }
@@ -51,7 +52,7 @@ pub(super) unsafe fn read<T: Copy>(pointer: *mut u8) -> T {
 /// # Safety
 /// `pointer` must be writable for a `T`.
 #[inline(always)]
-pub(super) unsafe fn write<T: Copy>(pointer: *mut u8, value: T) {
+pub(crate) unsafe fn write<T: Copy>(pointer: *mut u8, value: T) {
     // SAFETY: the caller's promise; the wrapper has no alignment.
     unsafe { pointer.cast::<Unaligned<T>>().write_volatile(Unaligned(value)) }
 }

@@ -1,17 +1,14 @@
 //! Scalar instructions that steer a wave or reach its special registers.
 
-use super::destination;
-use crate::instruction::Operation;
-use crate::memory::{LDS_APERTURE, SCRATCH_APERTURE};
-use crate::operand::{Encoding, Scalar, Type};
-use crate::wave::{LANES, M0, Wave};
+use crate::lanes::LANES;
+use crate::local::{LDS_APERTURE, SCRATCH_APERTURE};
+use crate::operand::{Encoding, Scalar};
+use crate::wave::{M0, Wave};
 use crate::{Cause, Pause, mode};
 
 const MODE: u32 = 1;
 const HW_ID: u32 = 4;
 const SH_MEM_BASES: u32 = 15;
-const DEBUG_TRAP: u32 = 3;
-const MESSAGE_INTERRUPT: u32 = 1;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Control {
@@ -72,7 +69,7 @@ pub(crate) struct RegisterField {
 }
 
 impl RegisterField {
-    fn decode(encoding: &Encoding) -> Self {
+    pub fn decode(encoding: &Encoding) -> Self {
         Self {
             register: encoding.field(0, 6),
             offset: encoding.field(6, 5),
@@ -168,52 +165,4 @@ impl Control {
 
 fn switch_mode(wave: &mut Wave, bit: u32, on: bool) {
     wave.mode = if on { wave.mode | bit } else { wave.mode & !bit };
-}
-
-pub(super) fn decode(encoding: &Encoding) -> Option<Operation> {
-    let (immediate, destination) = (encoding.field(0, 16), destination(encoding));
-    let offset = 4 * encoding.signed_field(0, 16);
-    let branch = |condition, expected| Control::Branch { condition, expected, offset };
-    let source = |index: u32| Scalar::decode(encoding.field(8 * index, 8), Type::I32, encoding);
-    let field = RegisterField::decode(encoding);
-    Some(Operation::Control(match encoding.name {
-        "s_nop" | "s_waitcnt" | "s_wakeup" | "s_setprio" | "s_icache_inv" | "s_incperflevel" | "s_decperflevel"
-        | "s_ttracedata" => return Some(Operation::Nothing),
-        // No debugger is attached, so a breakpoint does nothing and a branch for a debugger is not taken.
-        "s_trap" if immediate == DEBUG_TRAP => return Some(Operation::Nothing),
-        name if name.starts_with("s_cbranch_cdbg") => return Some(Operation::Nothing),
-        "s_trap" => Control::Trap,
-        "s_endpgm" => Control::Pause(Pause::End),
-        "s_barrier" => Control::Pause(Pause::Barrier),
-        "s_sleep" => Control::Pause(Pause::Sleep),
-        "s_sendmsg" if immediate & 15 == MESSAGE_INTERRUPT => Control::Pause(Pause::Interrupt),
-        "s_branch" => branch(Scalar::Constant(1), true),
-        "s_cbranch_scc0" => branch(Scalar::Scc, false),
-        "s_cbranch_scc1" => branch(Scalar::Scc, true),
-        "s_cbranch_vccz" => branch(Scalar::VccIsZero, true),
-        "s_cbranch_vccnz" => branch(Scalar::VccIsZero, false),
-        "s_cbranch_execz" => branch(Scalar::ExecIsZero, true),
-        "s_cbranch_execnz" => branch(Scalar::ExecIsZero, false),
-        "s_call_b64" => Control::Call { offset, link: destination },
-        "s_getpc_b64" => Control::GetPc(destination),
-        "s_setpc_b64" => Control::Jump { target: source(0)?, link: None },
-        "s_swappc_b64" => Control::Jump { target: source(0)?, link: Some(destination) },
-        name @ ("s_movrels_b32" | "s_movrels_b64" | "s_movreld_b32" | "s_movreld_b64") => Control::MoveRelative {
-            source: source(0)?,
-            destination,
-            relative_source: name.starts_with("s_movrels"),
-            wide: name.ends_with("64"),
-        },
-        "s_set_gpr_idx_on" => {
-            Control::SetIndexing { index: Some(source(0)?), operands: Some(encoding.field(8, 4)), enable: Some(true) }
-        }
-        "s_set_gpr_idx_off" => Control::SetIndexing { index: None, operands: None, enable: Some(false) },
-        "s_set_gpr_idx_idx" => Control::SetIndexing { index: Some(source(0)?), operands: None, enable: None },
-        "s_set_gpr_idx_mode" => Control::SetIndexing { index: None, operands: Some(immediate), enable: None },
-        "s_setvskip" => Control::SkipVector { bits: source(0)?, bit: source(1)? },
-        "s_getreg_b32" => Control::GetRegister { field, destination },
-        "s_setreg_b32" => Control::SetRegister { field, value: Scalar::Register(destination) },
-        "s_setreg_imm32_b32" => Control::SetRegister { field, value: Scalar::Constant(encoding.field(32, 32).into()) },
-        _ => return None,
-    }))
 }

@@ -1,11 +1,11 @@
 //! The opcode tables of the scalar ALU.
 
+use crate::math::{leading_sign_bits, leading_zeros, trailing_zeros};
 use crate::operand::Type;
-use crate::vector::math::{leading_sign_bits, leading_zeros, trailing_zeros};
 
-pub(super) type Function = fn(u64, u64, &mut bool) -> u64;
+pub(crate) type Function = fn(u64, u64, &mut bool) -> u64;
 
-pub(super) struct Opcode {
+pub(crate) struct Opcode {
     pub name: &'static str,
     pub sources: [Type; 2],
     pub result: Type,
@@ -92,7 +92,7 @@ fn replicate(bits: u64, times: u32) -> u64 {
     (0..64).map(|bit| (bits >> (bit / times) & 1) << bit).sum()
 }
 
-pub(super) static SOP2: &[Opcode] = table! { scc;
+pub(crate) static SOP2: &[Opcode] = table! { scc;
     "s_add_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.overflowing_add(b)) }
     "s_sub_u32" (a: u32, b: u32) -> u32 { flagged(scc, a.overflowing_sub(b)) }
     "s_add_i32" (a: i32, b: i32) -> i32 { flagged(scc, a.overflowing_add(b)) }
@@ -147,7 +147,7 @@ pub(super) static SOP2: &[Opcode] = table! { scc;
 };
 
 /// The second source is implied: `EXEC` for the instructions that write it, and otherwise the destination.
-pub(super) static SOP1: &[Opcode] = table! { scc;
+pub(crate) static SOP1: &[Opcode] = table! { scc;
     "s_mov_b32" (a: u32, _: ()) -> u32 { a }
     "s_mov_b64" (a: u64, _: ()) -> u64 { a }
     "s_cmov_b32" (a: u32, old: u32) -> u32 { if *scc { a } else { old } }
@@ -194,7 +194,7 @@ pub(super) static SOP1: &[Opcode] = table! { scc;
     "s_bitreplicate_b64_b32" (a: u32, _: ()) -> u64 { replicate(a.into(), 2) }
 };
 
-pub(super) static SOPC: &[Opcode] = table! { scc;
+pub(crate) static SOPC: &[Opcode] = table! { scc;
     "s_cmp_eq_i32" (a: i32, b: i32) -> () { *scc = a == b }
     "s_cmp_lg_i32" (a: i32, b: i32) -> () { *scc = a != b }
     "s_cmp_gt_i32" (a: i32, b: i32) -> () { *scc = a > b }
@@ -215,7 +215,7 @@ pub(super) static SOPC: &[Opcode] = table! { scc;
     "s_cmp_lg_u64" (a: u64, b: u64) -> () { *scc = a != b }
 };
 
-pub(super) static SOPK: &[Opcode] = table! { scc;
+pub(crate) static SOPK: &[Opcode] = table! { scc;
     "s_movk_i32" (_: (), k: i32) -> i32 { k }
     "s_cmovk_i32" (old: i32, k: i32) -> i32 { if *scc { k } else { old } }
     "s_addk_i32" (old: i32, k: i32) -> i32 { flagged(scc, old.overflowing_add(k)) }

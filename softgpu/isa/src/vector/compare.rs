@@ -1,8 +1,8 @@
 //! Comparisons. One row serves each type, and is told which relations count as true.
 
-use super::math::Float;
-use super::narrow::Half;
 use super::opcode::{Opcode, table};
+use crate::math::Float;
+use crate::narrow::Half;
 
 /// The bits of a predicate's index say whether it holds for less, equal, greater and unordered.
 const FLOAT_PREDICATES: [&str; 16] =
@@ -33,7 +33,7 @@ fn holds<T: PartialOrd>(a: T, b: T, relations: u32) -> Verdict {
     ((), if ordered == 0 { 8 } else { ordered } & relations != 0)
 }
 
-pub(super) struct Comparison {
+pub(crate) struct Comparison {
     pub opcode: &'static Opcode,
     /// The third source.
     pub relations: u32,

@@ -1,10 +1,11 @@
 //! Data-parallel primitives: the first source comes from another lane.
 
+use crate::lanes::{LANES, Row};
 use crate::operand::Encoding;
-use crate::wave::{LANES, Row, Wave};
+use crate::wave::Wave;
 
 #[derive(Clone)]
-pub(super) struct Dpp {
+pub(crate) struct Dpp {
     /// The lane that each lane reads.
     from: [Option<u8>; LANES],
     /// The lanes that the row and bank masks leave.

@@ -1,8 +1,8 @@
 //! The vector opcodes that work on floating-point numbers.
 
-use super::math::{self, Float, cube_face, legacy_product, normalized, sine_of_turns};
-use super::narrow::{BF8, FP8, Half, float_to_half_toward_zero, fused_half, round_to_half};
 use super::opcode::{Opcode, table};
+use crate::math::{self, Float, cube_face, legacy_product, normalized, sine_of_turns};
+use crate::narrow::{BF8, FP8, Half, float_to_half_toward_zero, fused_half, round_to_half};
 
 #[inline(always)]
 fn unfused_half(a: Half, b: Half, c: Half) -> Half {
@@ -32,7 +32,7 @@ fn insert_byte(value: f32, index: u32, dword: u32) -> u32 {
 /// The largest half below one.
 const ALMOST_ONE_HALF: f32 = 1.0 - 1.0 / 2048.0;
 
-pub(super) static OPCODES: &[Opcode] = table! {
+pub(crate) static OPCODES: &[Opcode] = table! {
     "v_cndmask_b32" (a: f32, b: f32, c: bool) -> f32 { if c { b } else { a } }
     "v_add_f32" (a: f32, b: f32) -> f32 { a + b }
     "v_sub_f32" (a: f32, b: f32) -> f32 { a - b }

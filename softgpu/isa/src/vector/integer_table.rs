@@ -1,7 +1,7 @@
 //! The vector opcodes that work on integers and bits.
 
-use super::math::{leading_sign_bits, leading_zeros, trailing_zeros};
 use super::opcode::{Opcode, table};
+use crate::math::{leading_sign_bits, leading_zeros, trailing_zeros};
 
 #[inline(always)]
 fn i24(value: i32) -> i64 {
@@ -118,7 +118,7 @@ fn lanes_below(lane: u32, first: u32) -> u32 {
     1u32.unbounded_shl(lane.saturating_sub(first)).wrapping_sub(1)
 }
 
-pub(super) static OPCODES: &[Opcode] = table! {
+pub(crate) static OPCODES: &[Opcode] = table! {
     "v_mul_i32_i24" (a: i32, b: i32) -> i32 { (i24(a) * i24(b)) as i32 }
     "v_mul_hi_i32_i24" (a: i32, b: i32) -> i32 { ((i24(a) * i24(b)) >> 32) as i32 }
     "v_mul_u32_u24" (a: u32, b: u32) -> u32 { (u24(a) * u24(b)) as u32 }
@@ -237,7 +237,7 @@ pub(super) static OPCODES: &[Opcode] = table! {
 };
 
 /// What the clamp bit makes of the opcodes above.
-pub(super) static SATURATING: &[Opcode] = table! {
+pub(crate) static SATURATING: &[Opcode] = table! {
     "v_mul_i32_i24" (a: i32, b: i32) -> i32 { saturate_i32(i24(a) * i24(b)) }
     "v_mul_u32_u24" (a: u32, b: u32) -> u32 { saturate_u32((u24(a) * u24(b)) as i64) }
     "v_add_co_u32" (a: u32, b: u32) -> (u32, bool) { (a.saturating_add(b), add(a, b, false).1) }

@@ -1,63 +1,57 @@
 //! The vector ALU. Every opcode is a pure function of one lane, and this module does all that surrounds it: fetching
 //! and modifying sources, output modifiers, and writing the active lanes.
 
-mod compare;
-mod decode;
-mod dpp;
+pub(crate) mod compare;
+pub(crate) mod dpp;
 mod float_table;
 mod integer_table;
-pub(crate) mod math;
-pub(crate) mod narrow;
-mod opcode;
+pub(crate) mod opcode;
 mod overflow;
-mod packed;
 
-pub(crate) use decode::{decode_short, decode_vop3};
-pub(crate) use packed::decode_vop3p;
-
+use crate::lanes::{LANES, Row};
 use crate::mode;
+use crate::narrow::Half;
 use crate::operand::{Operand, Scalar, Type};
-use crate::wave::{EXEC, LANES, M0, Row, Wave};
+use crate::wave::{EXEC, M0, Wave};
 use dpp::Dpp;
-use narrow::Half;
 use opcode::{Lane, Opcode, Results, SOURCES};
 
 /// One vector instruction, or one half of a packed one.
 #[derive(Clone)]
 pub(crate) struct VectorAlu {
-    opcode: &'static Opcode,
-    sources: [Source; SOURCES],
-    destination: u16,
-    placement: Placement,
+    pub opcode: &'static Opcode,
+    pub sources: [Source; SOURCES],
+    pub destination: u16,
+    pub placement: Placement,
     /// The scalar pair that takes a comparison or a carry.
-    mask_destination: u8,
-    writes_exec: bool,
+    pub mask_destination: u8,
+    pub writes_exec: bool,
     /// What a floating-point result is multiplied by, and whether it is then clamped to [0, 1].
-    output: Option<(f32, bool)>,
-    dpp: Option<Box<Dpp>>,
+    pub output: Option<(f32, bool)>,
+    pub dpp: Option<Box<Dpp>>,
 }
 
 #[derive(Clone, Copy)]
-struct Source {
-    operand: Operand,
-    modifier: Option<Modifier>,
+pub(crate) struct Source {
+    pub operand: Operand,
+    pub modifier: Option<Modifier>,
 }
 
 impl Source {
-    const UNUSED: Self = Self { operand: Operand::Scalar(Scalar::Constant(0)), modifier: None };
+    pub const UNUSED: Self = Self { operand: Operand::Scalar(Scalar::Constant(0)), modifier: None };
 }
 
 /// Some bits of a dword.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Part {
-    shift: u8,
-    bits: u8,
+pub(crate) struct Part {
+    pub shift: u8,
+    pub bits: u8,
 }
 
 impl Part {
-    const WHOLE: Self = Self { shift: 0, bits: 32 };
+    pub const WHOLE: Self = Self { shift: 0, bits: 32 };
 
-    fn half(high: bool) -> Self {
+    pub fn half(high: bool) -> Self {
         Self { shift: 16 * u8::from(high), bits: 16 }
     }
 
@@ -70,18 +64,19 @@ impl Part {
 
 /// What is done to a source, in this order. For 64 bits it applies to the high dword.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Modifier {
+pub(crate) struct Modifier {
     /// For a dot product of halves, whether its low and its high half are each taken from the high half.
-    halves: Option<[bool; 2]>,
-    part: Part,
-    signed: bool,
-    clear: u32,
-    flip: u32,
-    half_to_float: bool,
+    pub halves: Option<[bool; 2]>,
+    pub part: Part,
+    pub signed: bool,
+    pub clear: u32,
+    pub flip: u32,
+    pub half_to_float: bool,
 }
 
 impl Modifier {
-    const NONE: Self = Self { halves: None, part: Part::WHOLE, signed: false, clear: 0, flip: 0, half_to_float: false };
+    pub const NONE: Self =
+        Self { halves: None, part: Part::WHOLE, signed: false, clear: 0, flip: 0, half_to_float: false };
 
     #[inline(always)]
     fn apply(self, row: &mut Row) {
@@ -92,14 +87,14 @@ impl Modifier {
             *dword = self.part.extract(*dword, self.signed) & !self.clear ^ self.flip;
         }
         if self.half_to_float {
-            row.iter_mut().for_each(|dword| *dword = narrow::half_to_float(*dword).to_bits());
+            row.iter_mut().for_each(|dword| *dword = crate::narrow::half_to_float(*dword).to_bits());
         }
     }
 }
 
 /// Where a result goes in its register, and what becomes of the other bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Placement {
+pub(crate) enum Placement {
     Whole,
     Padded { part: Part, signed: bool },
     Merged(Part),

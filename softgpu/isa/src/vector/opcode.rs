@@ -1,18 +1,18 @@
 //! A row of the vector opcode tables, and the macro that turns a function of one lane into SIMD code.
 
-use super::narrow::{self, Half};
 use super::{float_table, integer_table};
+use crate::lanes::Row;
+use crate::narrow::{self, Half};
 use crate::operand::Type;
-use crate::wave::Row;
 
 /// The most sources that an opcode has.
-pub(super) const SOURCES: usize = 4;
+pub(crate) const SOURCES: usize = 4;
 
 /// The low and the high dwords of each source.
-pub(super) type Sources<'a> = [[&'a Row; 2]; SOURCES];
+pub(crate) type Sources<'a> = [[&'a Row; 2]; SOURCES];
 
 #[derive(Clone, Copy)]
-pub(super) struct Results {
+pub(crate) struct Results {
     pub value: [Row; 2],
     pub mask: Row,
 }
@@ -21,7 +21,7 @@ impl Results {
     pub const ZERO: Self = Self { value: [Row::ZERO; 2], mask: Row::ZERO };
 }
 
-pub(super) struct Opcode {
+pub(crate) struct Opcode {
     pub name: &'static str,
     pub sources: &'static [Type],
     pub result: Type,
@@ -43,7 +43,7 @@ impl Opcode {
 }
 
 /// A type that one lane reads or writes.
-pub(super) trait Lane {
+pub(crate) trait Lane {
     const TYPE: Type;
     const GIVES_MASK: bool = false;
     fn get(rows: [&Row; 2], lane: usize) -> Self;
@@ -154,4 +154,4 @@ macro_rules! table {
         }),*]
     };
 }
-pub(super) use table;
+pub(crate) use table;

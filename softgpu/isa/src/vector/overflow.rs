@@ -1,15 +1,15 @@
 //! The mode in which a narrow float that overflows becomes the largest finite one. A true infinity is left alone.
 
-use super::narrow::{Half, NAN8, halves_to_floats};
 use super::opcode::{Lane, Opcode, Results, Sources};
+use crate::lanes::LANES;
+use crate::narrow::{Half, NAN8, halves_to_floats};
 use crate::operand::Type;
-use crate::wave::LANES;
 
 const HALF_INFINITY: u32 = 0x7c00;
 const LARGEST_FLOAT8: u32 = 0x7f;
 
 /// Mends the `results` that `opcode` has just given for `sources`.
-pub(super) fn clamp(opcode: &Opcode, sources: &Sources, results: &mut Results) {
+pub(crate) fn clamp(opcode: &Opcode, sources: &Sources, results: &mut Results) {
     let float8_results = match opcode.name {
         "v_cvt_pk_fp8_f32" | "v_cvt_pk_bf8_f32" => 2,
         "v_cvt_sr_fp8_f32" | "v_cvt_sr_bf8_f32" => 1,

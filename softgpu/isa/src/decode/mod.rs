@@ -1,0 +1,59 @@
+//! Finds what a named instruction does and reads its operands, which makes it ready to run.
+
+mod lds;
+mod matrix;
+mod memory;
+mod packed;
+mod scalar;
+mod vector;
+
+use omniprobe_arch::{Architecture, Feature};
+use omniprobe_decoder::{self as decoder, Format};
+
+use crate::instruction::Instruction;
+use crate::operand::Encoding;
+
+impl Instruction {
+    /// The instruction at the start of `code`, or `None` if that is cut short, invalid or not implemented.
+    pub fn decode(architecture: &Architecture, code: &[u8]) -> Option<Self> {
+        let decoded = decoder::decode(architecture, code)?;
+        let encoding = &Encoding::new(architecture, &decoded);
+        let operation = match decoded.format() {
+            // Only the FNUZ formats of 8-bit floats are implemented.
+            _ if architecture.has(Feature::OcpFp8) && ["fp8", "bf8"].iter().any(|it| encoding.name.contains(it)) => {
+                None
+            }
+            format @ (Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp) => {
+                scalar::decode(format, encoding)
+            }
+            Format::Vop1 | Format::Vop2 | Format::Vopc => vector::decode_short(encoding),
+            Format::Vop3 => vector::decode_vop3(encoding),
+            Format::Vop3p => packed::decode_vop3p(encoding),
+            Format::Smem => scalar::decode_smem(decoded.access(), encoding),
+            Format::Ds => lds::decode_ds(decoded.access(), encoding),
+            Format::Flat | Format::Scratch | Format::Global => memory::decode_flat(decoded.access()?, encoding),
+            Format::Mubuf => memory::decode_mubuf(decoded.access(), encoding),
+            _ => None,
+        }?;
+        Some(Self { operation, decoded, bytes: decoded.bytes() as u8 })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arbitrary_bytes_never_panic_and_no_instruction_is_longer_than_its_bytes() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut decoded = 0;
+        for _ in 0..200_000 {
+            let code = &(random.u64(..) & (random.u64(..) | 0xffff_0000)).to_le_bytes()[..random.usize(3..=8)];
+            for instruction in Architecture::emulated().filter_map(|row| Instruction::decode(row, code)) {
+                assert!(instruction.bytes() <= code.len() as u64);
+                decoded += 1;
+            }
+        }
+        assert!(decoded > 100_000, "{decoded}");
+    }
+}
