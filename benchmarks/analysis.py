@@ -2,7 +2,7 @@
 """Time the analyzers on streams of AMD's messages, against plain reads and writes.
 
 Every figure is the best of several runs, with the input in the page cache.
-The exit status is 1 if a target is missed.
+The exit status is 1 if a limit is exceeded.
 """
 
 import argparse
@@ -31,7 +31,7 @@ class Cost(NamedTuple):
 
 
 class Benchmark:
-    """Runs things, and prints each figure beside its target."""
+    """Runs things, and prints each figure beside its limit."""
 
     def __init__(self, binary: Path, folder: Path, repeats: int, clock: str) -> None:
         self.binary, self.folder, self.repeats, self.clock = binary, folder, repeats, clock

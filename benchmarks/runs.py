@@ -27,7 +27,7 @@ def children(parent: int) -> list[int]:
 
 
 class Runs:
-    """Runs the launches program, and prints each figure beside its target."""
+    """Runs the launches program, and prints each figure beside its limit."""
 
     def __init__(self, binary: Path, folder: Path) -> None:
         self.binary, self.folder, self.missed = str(binary), folder, False

@@ -149,8 +149,11 @@ mod tests {
         assert_eq!(left, [[false; 10].as_slice(), &[true; 54]].concat());
         assert!(backlog.drain(&gpu));
 
-        gpu.pace.set(1);
+        gpu.taken.set(10);
         assert!(backlog.drain(&gpu));
+        assert_eq!(gpu.packets.borrow().len(), 42);
+
+        gpu.pace.set(1);
         assert!(!submit(&backlog, &gpu, 192..200));
         assert_eq!(*gpu.packets.borrow(), Vec::from_iter(0..200));
     }
