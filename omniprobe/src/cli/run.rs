@@ -47,6 +47,10 @@ pub struct RunArgs {
     #[command(flatten)]
     pub selection: SelectionArgs,
 
+    /// Only time the NVIDIA kernels that have no PTX, so that another profiler can run in the same process
+    #[arg(long, help_heading = "Tuning")]
+    pub no_patching: bool,
+
     /// Drain threads [default: one for each core; one fewer from four cores on]
     #[arg(long, value_name = "N", help_heading = "Tuning")]
     pub threads: Option<NonZero<u8>>,

@@ -58,7 +58,7 @@ impl Args {
             signals::restore_default(libc::SIGINT);
             invite(&config, &listener.address)?;
         }
-        let threads = config.threads;
+        let (threads, settings) = (config.threads, (settings, config.choices()));
         let coverage = match &recording {
             Some(recording) => daemon::serve(listener, lifeline, settings, threads, &Tee(&session, recording.sink()))?,
             None => daemon::serve(listener, lifeline, settings, threads, &session)?,

@@ -9,7 +9,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use omniprobe_transport::Probes;
-use omniprobe_transport::control::Settings;
+use omniprobe_transport::control::{Choices, Settings};
 
 pub use self::output::{AnalyzerChoice, OutputConfig};
 use crate::cli::variables::Variables;
@@ -29,6 +29,7 @@ pub struct RunConfig {
     /// The flags again, as variables for the program.
     pub variables: Variables,
     selection: SelectionArgs,
+    patching: bool,
 }
 
 impl RunConfig {
@@ -45,6 +46,7 @@ impl RunConfig {
             output: OutputConfig::new(args.output, instruments)?,
             variables,
             selection: args.selection,
+            patching: !args.no_patching,
         })
     }
 
@@ -61,6 +63,13 @@ impl RunConfig {
     /// What the preload is told, without what the analyzers need. This reads the files that the flags name.
     pub fn settings(&self) -> anyhow::Result<Settings> {
         Ok(Settings { verbose: self.verbose, ..self.selection.settings(self.instruments)? })
+    }
+
+    /// The rest of what the preload is told.
+    pub fn choices(&self) -> Choices {
+        let mut choices = Choices::default();
+        choices.patching = self.instruments && self.patching;
+        choices
     }
 }
 

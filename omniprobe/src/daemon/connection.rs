@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use omniprobe_transport::control::{self, Decoder, Message, PROTOCOL, Route, Settings, Unchanged};
+use omniprobe_transport::control::{self, Choices, Decoder, Frame, Message, PROTOCOL, Route, Settings, Unchanged};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Allocation, Dispatch, Kernel, Process, Sources, SubBuffers};
+use omniprobe_transport::{Allocation, Dispatch, Kernel, Process, Provenance, Sources, SubBuffers};
 use rustc_hash::FxHashMap;
 use tokio::io::Interest;
 use tokio::sync::watch;
@@ -24,13 +24,15 @@ const HEARTBEAT: Duration = Duration::from_millis(50);
 /// What all connections share.
 pub struct Shared<R> {
     pub settings: Rc<Settings>,
+    pub choices: Rc<Choices>,
     pub drains: Arc<Drains<R>>,
     pub tally: Rc<RefCell<Tally>>,
 }
 
 impl<R> Clone for Shared<R> {
     fn clone(&self) -> Self {
-        Self { settings: self.settings.clone(), drains: self.drains.clone(), tally: self.tally.clone() }
+        let Self { settings, choices, drains, tally } = self;
+        Self { settings: settings.clone(), choices: choices.clone(), drains: drains.clone(), tally: tally.clone() }
     }
 }
 
@@ -45,6 +47,8 @@ struct Connection<R: Send> {
     process: Option<Arc<Process>>,
     kernels: FxHashMap<u64, Arc<Kernel>>,
     allocations: Arc<Vec<Allocation>>,
+    /// By dispatch id, until the dispatch's own message comes.
+    provenances: FxHashMap<u64, Box<Provenance>>,
     channels: FxHashMap<u32, Channel>,
     flights: FxHashMap<Route, Arc<Flight<R>>>,
     /// Why the dispatches that are still running when the connection ends are incomplete.
@@ -57,6 +61,7 @@ pub async fn serve<R: Send>(stream: UnixStream, shared: Shared<R>, mut cut_off: 
         process: None,
         kernels: FxHashMap::default(),
         allocations: Arc::default(),
+        provenances: FxHashMap::default(),
         channels: FxHashMap::default(),
         flights: FxHashMap::default(),
         parting: "the program ended, or gave up on the daemon, before the kernel did",
@@ -88,14 +93,23 @@ impl<R: Send> Connection<R> {
                         Err(error) if error.kind() != ErrorKind::ConnectionReset => return Err(error.into()),
                         _ => return self.part(),
                     }
-                    while let Some(message) = decoder.message().context("it sent a message that makes no sense")? {
-                        self.take(message, &mut decoder, &stream).await?;
+                    while let Some(frame) = self.next_frame(&mut decoder).context("it sent a message that makes no sense")? {
+                        match frame {
+                            Frame::Message(message) => self.take(message, &mut decoder, &stream).await?,
+                            Frame::Provenance { dispatch, provenance } => drop(self.provenances.insert(dispatch, provenance)),
+                            _ => bail!("it sent a message that this daemon does not know"),
+                        }
                     }
                     // A busy process must not keep the others, or the heartbeats, waiting.
                     tokio::task::yield_now().await;
                 }
             }
         }
+    }
+
+    /// The greeting is a bare message, so that a preload of any version can be told that it is the wrong one.
+    fn next_frame(&self, decoder: &mut Decoder) -> io::Result<Option<Frame>> {
+        if self.process.is_some() { decoder.message() } else { Ok(decoder.message()?.map(Frame::Message)) }
     }
 
     /// A process that gives up on the daemon cannot say so over the socket, so it sets a flag in its rings.
@@ -115,7 +129,7 @@ impl<R: Send> Connection<R> {
             Message::Hello { protocol, process } => {
                 self.process = Some(Arc::new(process));
                 ensure!(protocol == PROTOCOL, "its preload is from another version of omniprobe; use the daemon's own");
-                reply(stream, &self.shared.settings).await?;
+                reply(stream, &self.shared.settings, &self.shared.choices).await?;
             }
             Message::Rings { id, geometry } => {
                 let rings = RingSet::open(decoder.descriptor().context("its rings came without memory")?, geometry)?;
@@ -148,8 +162,9 @@ impl<R: Send> Connection<R> {
                 // The duration log has every dispatch, as AMD's does.
                 let timing = timing.filter(|_| why != Unchanged::Runtime || !self.shared.settings.instrument);
                 self.shared.tally.borrow_mut().original(&dispatch, why);
+                let provenance = self.provenances.remove(&dispatch.id);
                 if let Some(timing) = timing {
-                    self.shared.drains.send_timing(dispatch, timing);
+                    self.shared.drains.send_timing(dispatch, provenance, timing);
                 }
             }
             Message::Notice(line) => self.shared.tally.borrow_mut().say_once(line),
@@ -177,7 +192,8 @@ impl<R: Send> Connection<R> {
         let channel = self.channels.get(&route.channel).context("it used a channel that it had not opened")?;
         ensure!(!self.flights.contains_key(&route), "it gave two dispatches one tag");
         self.shared.tally.borrow_mut().begin(&dispatch);
-        let flight = Arc::new(Flight::new(dispatch, channel.threads));
+        let provenance = self.provenances.remove(&dispatch.id);
+        let flight = Arc::new(Flight::new(dispatch, provenance, channel.threads));
         self.shared.drains.send(channel.threads, || Job::Begin {
             channel: channel.id,
             tag: route.tag,
@@ -211,9 +227,9 @@ impl<R: Send> Drop for Connection<R> {
     }
 }
 
-async fn reply(stream: &tokio::net::UnixStream, settings: &Settings) -> io::Result<()> {
+async fn reply(stream: &tokio::net::UnixStream, settings: &Settings, choices: &Choices) -> io::Result<()> {
     let mut frame = Vec::new();
-    control::encode(&mut frame, settings)?;
+    control::encode(&mut frame, &(settings, choices))?;
     let mut rest = &frame[..];
     while !rest.is_empty() {
         stream.writable().await?;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Dispatch, Liveness, Sink, SubBuffers, Timing};
+use omniprobe_transport::{Dispatch, Liveness, Provenance, Sink, SubBuffers, Timing};
 use rustc_hash::FxHashMap;
 
 use super::flight::Flight;
@@ -61,7 +61,7 @@ pub enum Job<R> {
     Close {
         channel: ChannelId,
     },
-    Timed(Box<Dispatch>, Timing),
+    Timed(Box<Dispatch>, Option<Box<Provenance>>, Timing),
 }
 
 /// Sends jobs to the drain threads. They end once this is dropped and their work is done.
@@ -115,8 +115,8 @@ impl<R: Send> Drains<R> {
     }
 
     /// One thread takes all timings, which keeps them in order.
-    pub fn send_timing(&self, dispatch: Dispatch, timing: Timing) {
-        let _ = self.senders[0].send(Job::Timed(Box::new(dispatch), timing));
+    pub fn send_timing(&self, dispatch: Dispatch, provenance: Option<Box<Provenance>>, timing: Timing) {
+        let _ = self.senders[0].send(Job::Timed(Box::new(dispatch), provenance, timing));
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -189,7 +189,12 @@ where
                 }
             }
             Job::Close { channel } => self.closed.push(channel),
-            Job::Timed(dispatch, timing) => self.sink.timed(&dispatch, timing),
+            Job::Timed(dispatch, provenance, timing) => {
+                if let Some(provenance) = provenance {
+                    self.sink.launched(&dispatch, &provenance);
+                }
+                self.sink.timed(&dispatch, timing);
+            }
         }
     }
 }

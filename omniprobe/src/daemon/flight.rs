@@ -1,8 +1,8 @@
 //! A *flight* is an instrumented dispatch between its `Begin` and its report. Its *landing* is what its `End` said.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
 
-use omniprobe_transport::{Batch, Dispatch, Kernel, Outcome, Sink};
+use omniprobe_transport::{Batch, Dispatch, Kernel, Outcome, Provenance, Sink};
 
 /// How the dispatch ended, as far as the program's side knows.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Landing {
 pub struct Flight<R> {
     pub dispatch: Arc<Dispatch>,
     pub landing: OnceLock<Landing>,
+    provenance: Option<Box<Provenance>>,
+    introduced: Once,
     gathered: Mutex<Gathered<R>>,
 }
 
@@ -28,9 +30,22 @@ struct Gathered<R> {
 }
 
 impl<R> Flight<R> {
-    pub fn new(dispatch: Dispatch, threads: usize) -> Self {
+    pub fn new(dispatch: Dispatch, provenance: Option<Box<Provenance>>, threads: usize) -> Self {
         let gathered = Mutex::new(Gathered { threads_left: threads, readers: Vec::new(), gap: None });
-        Self { dispatch: Arc::new(dispatch), landing: OnceLock::new(), gathered }
+        Self { dispatch: Arc::new(dispatch), landing: OnceLock::new(), provenance, introduced: Once::new(), gathered }
+    }
+
+    /// One thread's state in the sink.
+    pub fn reader(&self, sink: &impl Sink<Reader = R>) -> R {
+        self.introduce(sink);
+        sink.reader(&self.dispatch)
+    }
+
+    /// Not done before there is something to report, since the sink never hears of a launch that is cancelled.
+    fn introduce(&self, sink: &impl Sink) {
+        if let Some(provenance) = &self.provenance {
+            self.introduced.call_once(|| sink.launched(&self.dispatch, provenance));
+        }
     }
 
     /// Takes what one thread has read, what it found missing, and the kernel as it now knows it.
@@ -53,6 +68,7 @@ impl<R> Flight<R> {
         if landing.cancelled {
             return true;
         }
+        self.introduce(sink);
         let mut readers = std::mem::take(&mut gathered.readers);
         if !landing.records.is_empty() {
             let mut reader = readers.pop().unwrap_or_else(|| sink.reader(&self.dispatch));

@@ -22,7 +22,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use omniprobe_transport::control::Settings;
+use omniprobe_transport::control::{Choices, Settings};
 use omniprobe_transport::{Coverage, Sink};
 
 use self::tally::Tally;
@@ -31,7 +31,7 @@ use self::tally::Tally;
 pub fn serve<S: Sink>(
     listener: Listener,
     lifeline: Option<Lifeline>,
-    settings: Settings,
+    (settings, choices): (Settings, Choices),
     threads: usize,
     sink: &S,
 ) -> anyhow::Result<Coverage>
@@ -43,7 +43,8 @@ where
     let patience = Duration::from_millis(settings.patience_ms);
     std::thread::scope(|scope| {
         let drains = Arc::new(drain::Drains::start(scope, threads, patience, sink)?);
-        let shared = connection::Shared { settings: Rc::new(settings), drains, tally: tally.clone() };
+        let shared =
+            connection::Shared { settings: Rc::new(settings), choices: Rc::new(choices), drains, tally: tally.clone() };
         // The drain threads end when the tasks, which hold their senders, are gone.
         tokio::task::LocalSet::new().block_on(&runtime, server::run(listener, lifeline, shared))
     })?;

@@ -67,7 +67,7 @@ impl<R> RingShare<R> {
         let open = self.open.get_mut(&run.tag);
         reader.consume(run, |words| {
             if let Some(Open { flight, reader }) = open {
-                let reader = reader.get_or_insert_with(|| sink.reader(&flight.dispatch));
+                let reader = reader.get_or_insert_with(|| flight.reader(sink));
                 sink.read(reader, Batch { words, sites: &flight.dispatch.kernel.sites });
             }
         });

@@ -72,7 +72,7 @@ impl<S: Sink> Share<S> for SubBufferShare<S::Reader> {
                 bytes += messages.len() as u64;
                 let Reading { decoder, reader, gap, .. } = &mut reading;
                 let decoded = decoder
-                    .decode(messages, |batch| sink.read(reader.get_or_insert_with(|| sink.reader(dispatch)), batch));
+                    .decode(messages, |batch| sink.read(reader.get_or_insert_with(|| flight.reader(sink)), batch));
                 *gap = gap.take().or(decoded.err().map(|damage| format!("a sub-buffer was damaged: {damage}")));
             });
         }

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::Duration;
 
-use omniprobe_transport::Liveness;
-use omniprobe_transport::control::{self, Address, Decoder, Message, PROTOCOL, Settings};
+use omniprobe_transport::control::{self, Address, Choices, Decoder, Frame, Message, PROTOCOL, Settings};
 use omniprobe_transport::ring::{Geometry, RingSet};
+use omniprobe_transport::{Liveness, Provenance};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::channel::Channel;
@@ -53,6 +53,7 @@ pub struct Client {
     connected: AtomicBool,
     inherited: AtomicBool,
     settings: Settings,
+    choices: Choices,
     selection: Selection,
     waits: Mutex<Vec<Weak<dyn Waits>>>,
     watching: Once,
@@ -75,17 +76,17 @@ impl Client {
         let (mut frames, mut decoder) = (Vec::new(), Decoder::default());
         control::encode(&mut frames, &Message::Hello { protocol: PROTOCOL, process: process::describe() })?;
         control::send(&socket, &frames, None)?;
-        let settings: Settings = loop {
+        let (settings, choices) = loop {
             match decoder.message()? {
-                Some(settings) => break settings,
+                Some(reply) => break reply,
                 None if decoder.fill(&socket)? => {}
                 None => return Err(io::Error::other("it hung up")),
             }
         };
-        Self::new(socket, settings)
+        Self::new(socket, settings, choices)
     }
 
-    pub fn new(socket: UnixStream, settings: Settings) -> io::Result<Self> {
+    pub fn new(socket: UnixStream, settings: Settings, choices: Choices) -> io::Result<Self> {
         socket.set_write_timeout(Some(Duration::from_millis(settings.patience_ms.max(1))))?;
         Ok(Self {
             socket_inode: rustix::fs::fstat(&socket)?.st_ino,
@@ -95,6 +96,7 @@ impl Client {
             connected: AtomicBool::new(true),
             selection: Selection::new(&settings, process::now()).map_err(io::Error::other)?,
             settings,
+            choices,
             waits: Mutex::default(),
             watching: Once::new(),
             last_channel: AtomicU32::new(0),
@@ -106,6 +108,10 @@ impl Client {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub fn choices(&self) -> &Choices {
+        &self.choices
     }
 
     pub fn selection(&self) -> &Selection {
@@ -140,6 +146,22 @@ impl Client {
 
     /// Sends many messages in one write, and perhaps a descriptor that belongs to the first.
     pub fn send_with(&self, messages: &[Message], fd: Option<BorrowedFd>) -> bool {
+        self.send_frames(messages.iter().map(Frame::Message), fd)
+    }
+
+    /// Call this before the dispatch's `Begin` or `Original` is sent.
+    pub fn send_provenance(&self, dispatch: u64, provenance: &Provenance) {
+        if let Some(frame) = provenance_frame(dispatch, provenance) {
+            self.send_frames([frame], None);
+        }
+    }
+
+    /// Sends a dispatch's provenance and its `Begin` in one write.
+    pub fn send_begin(&self, dispatch: u64, provenance: &Provenance, begin: &Message) -> bool {
+        self.send_frames(provenance_frame(dispatch, provenance).into_iter().chain([Frame::Message(begin)]), None)
+    }
+
+    fn send_frames<'a>(&self, all: impl IntoIterator<Item = Frame<&'a Message>>, fd: Option<BorrowedFd>) -> bool {
         if !self.is_connected() {
             return false;
         }
@@ -147,9 +169,9 @@ impl Client {
         frames.clear();
         if !self.owns_socket() {
             self.disconnect("the program closed the connection to the daemon");
-        } else if let Err(error) = messages
-            .iter()
-            .try_for_each(|message| control::encode(&mut frames, message))
+        } else if let Err(error) = all
+            .into_iter()
+            .try_for_each(|frame| control::encode(&mut frames, &frame))
             .and_then(|()| control::send(&self.socket, &frames, fd))
         {
             let stalled = error.kind() == io::ErrorKind::WouldBlock;
@@ -264,4 +286,10 @@ impl Client {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
+}
+
+/// `None` if there is nothing to say.
+fn provenance_frame<'a>(dispatch: u64, provenance: &Provenance) -> Option<Frame<&'a Message>> {
+    (*provenance != Provenance::default())
+        .then(|| Frame::Provenance { dispatch, provenance: Box::new(provenance.clone()) })
 }

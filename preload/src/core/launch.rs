@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use omniprobe_transport::control::{Message, Route, Unchanged};
-use omniprobe_transport::{Argument, Dispatch, Probes, Timing};
+use omniprobe_transport::{Argument, Dispatch, Probes, Probing, Provenance, Timing};
 
 use super::client::Client;
 use super::kernel::KnownKernel;
@@ -28,6 +28,8 @@ pub struct Shape {
 pub struct Launch {
     kernel: Arc<KnownKernel>,
     dispatch: Dispatch,
+    /// The daemon gets this with the launch. Its `probing` is taken to be a clone unless it says otherwise.
+    pub provenance: Provenance,
 }
 
 impl Launch {
@@ -46,7 +48,7 @@ impl Launch {
         }
         let id = kernel.client.next_dispatch_id();
         let dispatch = Dispatch { id, grid, workgroup_size, lds_bytes, arguments: fields, ..Dispatch::default() };
-        Self { kernel: kernel.clone(), dispatch }
+        Self { kernel: kernel.clone(), dispatch, provenance: Provenance::default() }
     }
 
     /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
@@ -61,15 +63,21 @@ impl Launch {
         let client = self.kernel.client;
         self.kernel.announce();
         let dispatch = Dispatch { probes, counted, filter: client.settings().filter, ..self.dispatch.clone() };
-        if !client.send(&Message::Begin { route, kernel: self.kernel.id, dispatch }) {
+        let mut provenance = self.provenance.clone();
+        if provenance.probing == Probing::Unknown {
+            provenance.probing = Probing::Clone;
+        }
+        if !client.send_begin(dispatch.id, &provenance, &Message::Begin { route, kernel: self.kernel.id, dispatch }) {
             return Err("the daemon has gone".into());
         }
         Ok(InFlight { kernel: self.kernel.clone(), route, ended: false })
     }
 
     /// The original runs, for this reason.
-    pub fn unchanged(self, why: Unchanged) -> Original {
+    pub fn unchanged(mut self, why: Unchanged) -> Original {
+        self.provenance.probing = Probing::Unknown;
         self.kernel.announce();
+        self.kernel.client.send_provenance(self.dispatch.id, &self.provenance);
         Original { launch: self, why }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::os::unix::net::UnixStream;
 
-use omniprobe_transport::control::{Decoder, Message, Settings};
+use omniprobe_transport::control::{Choices, Decoder, Frame, Message, Settings};
 
 use super::client::Client;
 
@@ -13,16 +13,26 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn new(settings: Settings) -> Self {
+        Self::with_choices(settings, Choices::default())
+    }
+
+    pub fn with_choices(settings: Settings, choices: Choices) -> Self {
         let (socket, theirs) = UnixStream::pair().unwrap();
         socket.set_nonblocking(true).unwrap();
-        Self { client: Box::leak(Box::new(Client::new(theirs, settings).unwrap())), socket }
+        Self { client: Box::leak(Box::new(Client::new(theirs, settings, choices).unwrap())), socket }
     }
 
     /// What has arrived since the last call.
-    pub fn messages(&mut self) -> Vec<Message> {
+    pub fn frames(&mut self) -> Vec<Frame> {
         let mut decoder = Decoder::default();
         while decoder.fill(&self.socket).unwrap_or(false) {}
         std::iter::from_fn(|| decoder.message().unwrap()).collect()
+    }
+
+    /// The messages among [`Self::frames`].
+    pub fn messages(&mut self) -> Vec<Message> {
+        let message = |frame| if let Frame::Message(message) = frame { Some(message) } else { None };
+        self.frames().into_iter().filter_map(message).collect()
     }
 
     /// The names of [`Self::messages`].

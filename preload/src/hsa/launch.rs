@@ -41,9 +41,12 @@ pub fn rewrite(kernels: &Kernels, completions: &Completions, queue: &Arc<Queue>,
     let argument_bytes = paired.metadata.argument_bytes as usize;
     let values = memory::read_arguments(&session.api, &queue.device.traits, packet.kernarg_address, argument_bytes);
     let arguments = arguments::explicit(&paired.metadata, values.as_deref().unwrap_or_default());
-    let launch = Launch::new(&paired.known, packet.shape(), arguments);
+    let mut launch = Launch::new(&paired.known, packet.shape(), arguments);
 
     let rewriter = Rewriter { completions, queue, packet, paired };
+    if let Ok(Probing { method: Method::Observed { .. }, .. }) = paired.probing {
+        launch.provenance.probing = omniprobe_transport::Probing::Interpreter;
+    }
     let swapped = launch.try_clone(|| rewriter.swap(&launch, &kernel, &values?));
     swapped.unwrap_or_else(|why| rewriter.time(launch, why, launched))
 }

@@ -10,6 +10,7 @@
 
 mod coverage;
 mod dispatch;
+mod provenance;
 pub mod record;
 mod selection;
 mod sink;
@@ -19,6 +20,7 @@ pub mod text;
 
 pub use coverage::{Coverage, Skipped};
 pub use dispatch::{Allocation, Argument, Clock, Dispatch, Gpu, Kernel, Outcome, Process, Timing};
+pub use provenance::{Probing, Provenance, Tuning};
 pub use record::{Batch, Record, Space};
 pub use selection::{Probes, WorkgroupFilter};
 pub use sink::{Needs, Sink, Tee};

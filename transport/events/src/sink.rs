@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Dispatch, Outcome, Probes, Timing};
+use crate::{Batch, Dispatch, Outcome, Probes, Provenance, Timing};
 
 /// What a consumer wants from a source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub trait Sink: Sync {
     /// What the source must deliver.
     fn needs(&self) -> Needs;
 
+    /// Called for a dispatch whose provenance is known, before any other call for it.
+    fn launched(&self, _dispatch: &Dispatch, _provenance: &Provenance) {}
+
     /// Called by each thread that meets records of `dispatch`.
     fn reader(&self, dispatch: &Arc<Dispatch>) -> Self::Reader;
 
@@ -60,6 +63,11 @@ impl<A: Sink, B: Sink> Sink for Tee<'_, A, B> {
 
     fn needs(&self) -> Needs {
         self.0.needs().with(self.1.needs())
+    }
+
+    fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
+        self.0.launched(dispatch, provenance);
+        self.1.launched(dispatch, provenance);
     }
 
     fn reader(&self, dispatch: &Arc<Dispatch>) -> Self::Reader {

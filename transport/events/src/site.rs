@@ -14,8 +14,30 @@ pub struct SiteTable {
     /// The sites, in the order of their ids.
     pub sites: Vec<Site>,
     /// The operations that touch memory and are not probed, such as `wgmma.mma_async`, and how often each occurs in the
-    /// code.
+    /// code. What a scope left out is one more entry.
     pub uncovered: BTreeMap<String, u32>,
+}
+
+/// Begins the key of a scope's entry in [`SiteTable::uncovered`]. Clones and traces hold it, so it must never change.
+const OUT_OF_SCOPE: &str = "code outside the scope ";
+
+impl SiteTable {
+    /// Notes that this many accesses and blocks have no probes because `scope` does not name their lines.
+    pub fn leave_out_of_scope(&mut self, scope: &str, sites: u32) {
+        if sites > 0 {
+            *self.uncovered.entry(format!("{OUT_OF_SCOPE}{scope}")).or_default() += sites;
+        }
+    }
+
+    /// Each scope that left something out, and how many accesses and blocks that was.
+    pub fn out_of_scope(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.uncovered.iter().filter_map(|(key, &sites)| Some((key.strip_prefix(OUT_OF_SCOPE)?, sites)))
+    }
+
+    /// The operations that no probe can see, and how often each occurs in the code.
+    pub fn unprobed(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.uncovered.iter().filter(|(key, _)| !key.starts_with(OUT_OF_SCOPE)).map(|(key, &times)| (&**key, times))
+    }
 }
 
 /// One probed memory access or basic block.

@@ -1,14 +1,17 @@
 //! What the preload and the daemon say to each other over a Unix socket.
 //!
-//! The preload sends [`Message::Hello`] and gets [`Settings`] back. From then on only the preload speaks.
+//! The preload sends [`Message::Hello`] and gets [`Settings`] and [`Choices`] back. From then on only the preload
+//! speaks, in [`Frame`]s.
 
+mod choices;
 mod socket;
 mod version;
 
+pub use choices::Choices;
 pub use socket::{Address, Decoder, encode, same_user, send};
 pub use version::PROTOCOL;
 
-use omniprobe_events::{Allocation, Dispatch, Kernel, Needs, Process, Timing, WorkgroupFilter};
+use omniprobe_events::{Allocation, Dispatch, Kernel, Needs, Process, Provenance, Timing, WorkgroupFilter};
 use serde::{Deserialize, Serialize};
 
 use crate::ring::Geometry;
@@ -81,6 +84,21 @@ pub struct Route {
     pub channel: u32,
     /// The tag in the headers of the dispatch's records.
     pub tag: u16,
+}
+
+/// What the preload sends after its greeting: a [`Message`], or one of the things that those have no room for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Frame<M = Message> {
+    /// A message, or a reference to one.
+    Message(M),
+    /// Comes before the `Begin` or `Original` of a dispatch.
+    Provenance {
+        /// The dispatch's id.
+        dispatch: u64,
+        /// Who launched it, and how it is probed.
+        provenance: Box<Provenance>,
+    },
 }
 
 /// What the preload tells the daemon.

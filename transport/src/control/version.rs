@@ -5,14 +5,16 @@
 /// It changes whenever they do, and nobody has to remember to raise it.
 pub const PROTOCOL: u32 = hash(&DEFINITIONS);
 
-pub(super) const DEFINITIONS: [&str; 12] = [
+pub(super) const DEFINITIONS: [&str; 14] = [
     include_str!("mod.rs"),
+    include_str!("choices.rs"),
     include_str!("socket.rs"),
     include_str!("../liveness.rs"),
     include_str!("../ring/mod.rs"),
     include_str!("../sub_buffers.rs"),
     include_str!("../../events/src/coverage.rs"),
     include_str!("../../events/src/dispatch.rs"),
+    include_str!("../../events/src/provenance.rs"),
     include_str!("../../events/src/record/mod.rs"),
     include_str!("../../events/src/selection.rs"),
     include_str!("../../events/src/sink.rs"),

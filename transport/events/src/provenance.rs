@@ -1,0 +1,70 @@
+//! Who launched a dispatch, and how it was probed. Traces store these types by field name.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Location, Sources};
+
+/// What is known about a launch besides its [`Dispatch`](crate::Dispatch).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Provenance {
+    /// How its records were made.
+    pub probing: Probing,
+    /// The innermost line of the user's own host code that led to the launch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Location>,
+    /// For a kernel of a backward pass: the line of the forward operation that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forward: Option<Location>,
+    /// The NVTX or ROCTX ranges around the launch, from the outside in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ranges: Vec<String>,
+    /// The framework's operator, such as `aten::addmm`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<String>,
+    /// The framework's module, such as `lm_head`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    /// Its part in an autotuner's search.
+    pub tuning: Tuning,
+    /// The text of `caller` and `forward`. The daemon fills this in.
+    #[serde(skip_serializing_if = "has_no_text")]
+    pub sources: Sources,
+}
+
+fn has_no_text(sources: &Sources) -> bool {
+    sources.0.is_empty()
+}
+
+/// How a dispatch's records were made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Probing {
+    /// A clone with probes ran in the kernel's place.
+    Clone,
+    /// The kernel's machine code was patched through NVIDIA's Sanitizer API.
+    Patch,
+    /// The software GPU's interpreter observed the kernel.
+    Interpreter,
+    /// The source does not say, or the dispatch was only timed.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+/// A launch's part in an autotuner's search.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Tuning {
+    /// The autotuner launched it only to time it.
+    Trial,
+    /// It is the configuration that the autotuner chose.
+    Winner,
+    /// No autotuner is known to be involved.
+    #[default]
+    #[serde(other)]
+    None,
+}

@@ -1,0 +1,18 @@
+//! What the daemon wants of a program, beyond its [`Settings`](super::Settings), which cannot grow.
+
+use serde::{Deserialize, Serialize};
+
+/// Which launches are probed, and by what means.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Choices {
+    /// Only the first dispatch of each kernel and shape.
+    pub once: bool,
+    /// Only launches inside an NVTX or ROCTX range that has one of these names. Empty means anywhere.
+    pub ranges: Vec<String>,
+    /// Only launches between the program's calls that start and stop a profiler.
+    pub from_profiler_start: bool,
+    /// Whether NVIDIA kernels that get no clone may be patched.
+    pub patching: bool,
+}
