@@ -29,7 +29,8 @@ fn a_hundred_thousand_unsynchronised_launches_are_right() {
 /// They fit HIP's queue of 16,384 packets, and would not with ours added.
 #[test]
 fn launches_pile_up_behind_a_kernel_that_waits_for_the_host() {
-    assert_all_are_seen("behind-the-host 12000", "step", 12_001, &[]);
+    // With its usual room for arguments, HIP itself would wait for the first kernel.
+    assert_all_are_seen("behind-the-host 12000", "step", 12_001, &[("HSA_KERNARG_POOL_SIZE", "16777216")]);
 }
 
 #[test]

@@ -33,6 +33,8 @@ fn every_way_of_probing_passes_on_the_software_gpu() {
     let has_triton = Rocm::chosen() == Rocm::V6;
     if has_triton {
         command.env("PATH", format!("{}:{}", tool("triton").join("bin").display(), std::env::var("PATH").unwrap()));
+        // Triton would load the system's C++ library, which may be older than this ROCm needs.
+        command.env("LD_LIBRARY_PATH", Rocm::V6.path().join("lib"));
     }
     let report = command.succeed().stdout;
     assert_contains(&report, "Software GPU gfx90a:sramecc+:xnack-");
