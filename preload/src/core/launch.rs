@@ -25,6 +25,7 @@ pub struct Shape {
 }
 
 /// A launch that the program has asked for, and that has not been submitted yet.
+#[derive(Clone)]
 pub struct Launch {
     kernel: Arc<KnownKernel>,
     dispatch: Dispatch,
