@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
-use crate::cli::{RunArgs, variables};
+use crate::cli::{self, RunArgs, variables};
 use crate::commands::Command;
 use crate::config::RunConfig;
 use crate::launcher;
@@ -67,9 +67,10 @@ pub fn run() -> anyhow::Result<ExitCode> {
         parse(&words)
     })?;
     let mut variables = Vec::new();
-    if let Some((flags, position)) = run_flags(&matches) {
+    let filters = matches.subcommand_matches("analyze").map(|flags| (cli::filter_flags(), (flags, 2)));
+    if let Some((known, (flags, position))) = filters.or_else(|| Some((Cli::command(), run_flags(&matches)?))) {
         // Before the user's own flags, which therefore win.
-        for (name, flag) in variables::read(&Cli::command(), flags) {
+        for (name, flag) in variables::read(&known, flags) {
             words.insert(position, flag);
             matches = parse(&words).with_context(|| format!("the variable {name} is wrong"))?;
         }

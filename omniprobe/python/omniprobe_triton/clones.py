@@ -30,6 +30,9 @@ def may_be_wanted(name: str) -> bool:
     """Saves compiling what `-k` leaves out, if its pattern means the same to Python."""
     if "(?" in KERNELS or not re.fullmatch(r"([\w|^$.*+?()]|\\[.dw])+", KERNELS, re.ASCII):
         return True
+    # Python's search has no bound, so it gets only patterns that leave it few choices.
+    if re.search(r"\)[*+?]", KERNELS) or sum(map(KERNELS.count, "*+?(")) > 2:
+        return True
     try:
         return any(re.search(KERNELS, spelling) for spelling in (name, f"{name}.kd"))
     except re.error:

@@ -8,6 +8,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
+use omniprobe_selection::Pattern;
 use serde::Deserialize;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -33,9 +34,12 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<String>> {
     ensure!(bytes.len() as u64 <= MAX_BYTES, "the library filter {name} is over 16 MiB; check the path");
     let text = omniprobe_transport::text::from_file(&bytes)
         .with_context(|| format!("the library filter {name} is not a text file; save it as UTF-8"))?;
-    parse(&text).map_err(|error| {
+    let patterns = parse(&text).map_err(|error| {
         anyhow!(r#"the library filter {name} is wrong: {error}; it should look like {{"exclude": ["/opt/rocm/**"]}}"#)
-    })
+    })?;
+    let is_sound = patterns.iter().all(|pattern| Pattern::new(pattern).is_ok());
+    ensure!(is_sound, "the library filter {name} has a path that is too long to be searched for; shorten it with **");
+    Ok(patterns)
 }
 
 fn parse(text: &str) -> serde_json::Result<Vec<String>> {
@@ -62,7 +66,7 @@ mod tests {
     use super::*;
 
     fn excludes(glob: &str, path: &str) -> bool {
-        regress::Regex::new(&pattern(glob)).unwrap().find(path).is_some()
+        Pattern::new(&pattern(glob)).unwrap().is_in(path).unwrap()
     }
 
     #[test]
@@ -73,6 +77,12 @@ mod tests {
         assert!(!excludes("/opt/*", "/opt/rocm/lib"));
         assert!(!excludes("libm.so", "/lib/libm.so"));
         assert!(!excludes("/lib/libm.so", "/lib/libmXso"));
+    }
+
+    #[test]
+    fn many_stars_are_decided_on_long_paths() {
+        let (glob, path) = ("**a*".repeat(40) + ".so", "/aaaa".repeat(800));
+        assert!(!excludes(&glob, &path) && excludes(&glob, &format!("{path}.so")));
     }
 
     #[test]

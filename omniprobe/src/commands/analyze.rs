@@ -1,7 +1,7 @@
 //! `omniprobe analyze`: runs analyzers on a file instead of a program.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,10 +11,13 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use omniprobe_analyzers::model::Model;
-use omniprobe_transport::dh_comms::{self, FileOptions};
+use omniprobe_instrument::scope::Scope;
+use omniprobe_selection::stored::{Census, Filtered, Filters};
+use omniprobe_transport::dh_comms::{self, FileOptions, FileReport};
 use omniprobe_transport::trace::Trace;
-use omniprobe_transport::{Coverage, text};
+use omniprobe_transport::{Coverage, Sink, text};
 
+use crate::cli::FilterArgs;
 use crate::cli::output::OutputArgs;
 use crate::config::{OutputConfig, cores};
 use crate::progress::Progress;
@@ -24,6 +27,7 @@ use crate::{message, status};
 const EXAMPLES: &str = "Examples:
   omniprobe analyze run.trace -a MemoryAnalysis
   omniprobe analyze run.trace -a Heatmap -l heat.png
+  omniprobe analyze run.trace -a MemoryAnalysis -k gemm -d once
   omniprobe analyze --from dh-comms messages.bin -a AddressLogger -l addresses.parquet";
 
 #[derive(clap::Args)]
@@ -55,6 +59,9 @@ pub struct Args {
 
     #[command(flatten)]
     output: OutputArgs,
+
+    #[command(flatten, next_help_heading = "What to analyse")]
+    filters: FilterArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -82,6 +89,12 @@ impl Args {
         if let Some(name) = self.arch.as_ref().filter(|name| Model::find(name).is_none()) {
             bail!("there is no memory model for {name}; name a GPU such as gfx90a, gfx942 or gfx950");
         }
+        let settings = self.filters.settings()?;
+        let scope = Scope::parse(settings.scope.as_deref().unwrap_or_default())?;
+        let filters = Filters::new(&settings, &self.filters.choices(), scope)?;
+        if self.durations && !filters.keep_everything() {
+            message::say("filters choose what is analysed; the duration log has every timed dispatch, as in a run");
+        }
         let cannot_read = || format!("cannot read {}", path.display());
         let file = File::open(&path).with_context(cannot_read)?;
         let is_input =
@@ -92,14 +105,54 @@ impl Args {
         let session = sessions::open(&OutputConfig::new(self.output.clone(), !self.durations)?)?;
         let read = AtomicU64::new(0);
         let length = file.metadata().map_or(0, |metadata| metadata.len());
-        let coverage = with_progress(&read, length, || self.feed(&path, &file, &session, &read));
+        let coverage = match self.durations || filters.keep_everything() {
+            true => with_progress(&read, length, || self.feed(&path, &file, &session, &read)),
+            false => {
+                let readings = if filters.need_census() { 2 } else { 1 };
+                with_progress(&read, length * readings, || self.feed_filtered(&path, file, &session, &filters, &read))
+            }
+        };
         Ok(status::of(sessions::finish(session, &coverage.with_context(cannot_read)?)).into())
     }
 
-    fn feed(&self, path: &Path, file: &File, session: &Sessions, read: &AtomicU64) -> anyhow::Result<Coverage> {
+    fn feed_filtered(
+        &self,
+        path: &Path,
+        mut file: File,
+        session: &Sessions,
+        filters: &Filters,
+        read: &AtomicU64,
+    ) -> anyhow::Result<Coverage> {
+        let mut chosen = None;
+        if filters.need_census() {
+            file = rereadable(file).context("-d and --range read it twice, and a copy of it could not be made")?;
+            let census = Census::new(filters);
+            self.read_into(path, &file, &census, read)?;
+            file.rewind()?;
+            chosen = Some(census.choose());
+        }
+        let filtered = Filtered::new(session, filters, chosen);
+        let mut coverage = self.feed(path, &file, &filtered, read)?;
+        filtered.finish(&mut coverage).iter().for_each(message::say);
+        Ok(coverage)
+    }
+
+    fn feed(&self, path: &Path, file: &File, sink: &impl Sink, read: &AtomicU64) -> anyhow::Result<Coverage> {
+        let FileReport { coverage, ignored } = self.read_into(path, file, sink, read)?;
+        if self.from == Source::DhComms && coverage.seen == 0 {
+            message::say(format_args!("{} is empty", path.display()));
+        }
+        if ignored > 0 {
+            message::say(format_args!("not analysed: {ignored} messages of users' own types, or from GDS"));
+        }
+        Ok(coverage)
+    }
+
+    fn read_into(&self, path: &Path, file: &File, sink: &impl Sink, read: &AtomicU64) -> anyhow::Result<FileReport> {
         let threads = self.threads.map_or_else(cores, |threads| threads.get().into());
         if self.from == Source::Trace {
-            return Ok(Trace::open(BufReader::new(Counted(file, read)))?.replay(session, threads));
+            let coverage = Trace::open(BufReader::new(Counted(file, read)))?.replay(sink, threads);
+            return Ok(FileReport { coverage, ignored: 0 });
         }
         let spell = |path: &Path| text::from_bytes(path.as_os_str().as_encoded_bytes());
         let spellings = |path: &PathBuf| [Some(spell(path)), std::path::absolute(path).ok().as_deref().map(spell)];
@@ -110,15 +163,19 @@ impl Args {
             threads,
             progress: read,
         };
-        let report = dh_comms::read_file(file, session, options)?;
-        if report.coverage.seen == 0 {
-            message::say(format_args!("{} is empty", path.display()));
-        }
-        if report.ignored > 0 {
-            message::say(format_args!("not analysed: {} messages of users' own types, or from GDS", report.ignored));
-        }
-        Ok(report.coverage)
+        Ok(dh_comms::read_file(file, sink, options)?)
     }
+}
+
+/// The file itself, or a temporary copy if it is a pipe.
+fn rereadable(mut file: File) -> io::Result<File> {
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut file, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
 }
 
 /// Counts the bytes that are read through it.

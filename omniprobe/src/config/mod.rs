@@ -67,7 +67,8 @@ impl RunConfig {
 
     /// The rest of what the preload is told.
     pub fn choices(&self) -> Choices {
-        let mut choices = Choices::default();
+        let mut choices = self.selection.choices();
+        choices.name_libraries = self.record.is_some();
         choices.patching = self.instruments && self.patching;
         choices
     }

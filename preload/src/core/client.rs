@@ -94,7 +94,7 @@ impl Client {
             frames: Mutex::default(),
             inherited: AtomicBool::new(false),
             connected: AtomicBool::new(true),
-            selection: Selection::new(&settings, process::now()).map_err(io::Error::other)?,
+            selection: Selection::new(&settings, &choices, process::now()).map_err(io::Error::other)?,
             settings,
             choices,
             waits: Mutex::default(),

@@ -1,10 +1,10 @@
 //! A loaded kernel, as the daemon knows it.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use omniprobe_transport::Kernel;
+use omniprobe_selection::History;
 use omniprobe_transport::control::{Message, Unchanged};
+use omniprobe_transport::{Dispatch, Kernel};
 
 use super::client::Client;
 use super::guard::lock;
@@ -16,7 +16,9 @@ pub struct KnownKernel {
     pub(super) id: u64,
     pub description: Kernel,
     wanted: Result<(), Unchanged>,
-    launches: AtomicU64,
+    /// Its library, if the daemon asks for that.
+    pub(super) library: Option<String>,
+    history: History,
     announced: Mutex<Announced>,
 }
 
@@ -36,7 +38,8 @@ impl KnownKernel {
             id: client.next_kernel_id(),
             wanted: client.selection().wants(&description, library),
             description,
-            launches: AtomicU64::new(0),
+            library: library.filter(|_| client.choices().name_libraries).map(Into::into),
+            history: History::default(),
             announced: Mutex::new(Announced::Nothing),
         })
     }
@@ -47,10 +50,10 @@ impl KnownKernel {
     }
 
     /// Counts a launch, and says whether it is to be instrumented.
-    pub(super) fn choose(&self) -> Result<(), Unchanged> {
+    pub(super) fn choose(&self, dispatch: &Dispatch) -> Result<(), Unchanged> {
         self.wanted.clone()?;
-        let number = self.launches.fetch_add(1, Ordering::Relaxed) + 1;
-        if self.client.selection().chooses(number) { Ok(()) } else { Err(Unchanged::Deselected) }
+        let is_chosen = self.client.selection().dispatches.chooses(&self.history, dispatch);
+        if is_chosen { Ok(()) } else { Err(Unchanged::Deselected) }
     }
 
     /// Describes the kernel to the daemon, unless that has been done.

@@ -55,7 +55,7 @@ impl Launch {
     /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
     /// the cure of why no clone can run.
     pub fn try_clone<T>(&self, swap: impl FnOnce() -> Result<T, String>) -> Result<T, Unchanged> {
-        self.kernel.choose()?;
+        self.kernel.choose(&self.dispatch)?;
         swap().map_err(Unchanged::Skipped)
     }
 
@@ -65,6 +65,7 @@ impl Launch {
         self.kernel.announce();
         let dispatch = Dispatch { probes, counted, filter: client.settings().filter, ..self.dispatch.clone() };
         let mut provenance = self.provenance.clone();
+        provenance.library = self.kernel.library.clone();
         if provenance.probing == Probing::Unknown {
             provenance.probing = Probing::Clone;
         }

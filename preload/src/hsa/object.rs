@@ -69,8 +69,9 @@ impl LoadedObject {
 
     /// The executable or library that it came from, as far as the library filter needs to know.
     pub fn library(&self, client: &Client) -> Option<&str> {
-        let has_filter = client.settings().instrument && !client.settings().excluded_libraries.is_empty();
-        self.library.get_or_init(|| if has_filter { self.search_for_library(client) } else { None }).as_deref()
+        let is_asked = client.choices().name_libraries || !client.settings().excluded_libraries.is_empty();
+        let is_needed = client.settings().instrument && is_asked;
+        self.library.get_or_init(|| if is_needed { self.search_for_library(client) } else { None }).as_deref()
     }
 
     fn search_for_library(&self, client: &Client) -> Option<String> {

@@ -8,6 +8,7 @@ mod dispatches;
 mod entry;
 mod faults;
 mod figures;
+mod filters;
 mod flags;
 mod pass_through;
 mod queues;

@@ -26,6 +26,9 @@ pub struct Provenance {
     /// The framework's module, such as `lm_head`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<String>,
+    /// The executable or library that the kernel came from. Only a run that writes a trace says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
     /// Its part in an autotuner's search.
     pub tuning: Tuning,
     /// The text of `caller` and `forward`. The daemon fills this in.

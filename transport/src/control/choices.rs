@@ -15,4 +15,6 @@ pub struct Choices {
     pub from_profiler_start: bool,
     /// Whether NVIDIA kernels that get no clone may be patched.
     pub patching: bool,
+    /// Whether each probed launch names its kernel's library, so that a trace can be filtered by it later.
+    pub name_libraries: bool,
 }
