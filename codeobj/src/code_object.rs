@@ -1,5 +1,7 @@
 //! An AMD code object: an ELF shared object with a descriptor symbol, `NAME.kd`, for each kernel.
 
+use std::borrow::Cow;
+
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 
@@ -58,6 +60,11 @@ impl<'a> CodeObject<'a> {
 
     pub fn section(&self, name: &str) -> Option<&'a [u8]> {
         self.elf.section_by_name(name)?.data().ok()
+    }
+
+    /// A section that may be compressed, as `-gz` does to debug information. Empty if there is none of that name.
+    pub(crate) fn unpacked_section(&self, name: &str) -> Result<Cow<'a, [u8]>, Error> {
+        Ok(self.elf.section_by_name(name).map(|section| section.uncompressed_data()).transpose()?.unwrap_or_default())
     }
 
     pub fn section_addresses(&self, name: &str) -> Option<std::ops::Range<u64>> {

@@ -11,5 +11,6 @@ pub mod machine;
 pub mod ptx;
 pub mod scope;
 mod sites;
+mod symbols;
 
 pub use ir::syntax::ir_text;

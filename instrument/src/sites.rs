@@ -34,16 +34,18 @@ impl<'s> ScopeRule<'s> {
 pub(crate) struct SiteBuilder<'s> {
     rule: ScopeRule<'s>,
     table: SiteTable,
+    out_of_scope: u32,
 }
 
 impl<'s> SiteBuilder<'s> {
     pub fn new(rule: ScopeRule<'s>) -> Self {
-        Self { rule, table: SiteTable::default() }
+        Self { rule, table: SiteTable::default(), out_of_scope: 0 }
     }
 
     /// Adds `site` if its own place is in scope, and gives its id.
     pub fn add(&mut self, site: Site) -> Option<u32> {
         let is_admitted = self.rule.admits(std::iter::once(&site.location).chain(&site.inlined_at));
+        self.leave_out((!is_admitted).into());
         is_admitted.then(|| self.add_admitted(site))
     }
 
@@ -58,7 +60,15 @@ impl<'s> SiteBuilder<'s> {
         *self.table.uncovered.entry(operation).or_default() += 1;
     }
 
-    pub fn finish(self) -> SiteTable {
+    /// Counts accesses and blocks that [`ScopeRule::admits`] has refused.
+    pub fn leave_out(&mut self, sites: u32) {
+        self.out_of_scope += sites;
+    }
+
+    pub fn finish(mut self) -> SiteTable {
+        if self.out_of_scope > 0 {
+            self.table.leave_out_of_scope(&self.rule.scope.name(), self.out_of_scope);
+        }
         self.table
     }
 }
@@ -78,5 +88,22 @@ mod tests {
             let rules = [ScopeRule::amd(&scope), ScopeRule::nvidia(&scope)];
             assert_eq!(rules.map(|rule| SiteBuilder::new(rule).add(site.clone()).is_some()), expected, "{scope}");
         }
+    }
+
+    #[test]
+    fn the_table_names_the_scope_that_left_a_site_out() {
+        let scope = Scope::parse("k.hip:9").unwrap();
+        let left_out = |lines: &[u32]| {
+            let mut sites = SiteBuilder::new(ScopeRule::amd(&scope));
+            for &line in lines {
+                sites.add(Site {
+                    location: Location { file: "k.hip".into(), line, ..Location::default() },
+                    ..Site::default()
+                });
+            }
+            sites.finish().out_of_scope().map(|(scope, sites)| format!("{sites} by {scope}")).collect::<Vec<_>>()
+        };
+        assert_eq!(left_out(&[8, 9, 10]), ["2 by k.hip:9"]);
+        assert!(left_out(&[9]).is_empty());
     }
 }

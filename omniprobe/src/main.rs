@@ -15,6 +15,7 @@ mod progress;
 mod recording;
 mod sessions;
 mod signals;
+mod sources;
 mod status;
 
 use std::process::ExitCode;

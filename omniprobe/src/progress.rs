@@ -1,7 +1,9 @@
 //! A status line for long work, shown only on a terminal.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
+
+use crate::message;
 
 const ERASE_LINE: &str = "\x1b[K";
 
@@ -15,13 +17,14 @@ impl Progress {
     /// Leaves the cursor at the start of the line, so that other output overwrites it.
     pub fn show(&mut self, status: impl Display) {
         if std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb") {
-            self.shown = std::io::stderr().write_all(format!("{ERASE_LINE}omniprobe: {status}\r").as_bytes()).is_ok();
+            message::write(format!("{ERASE_LINE}omniprobe: {status}\r"));
+            self.shown = true;
         }
     }
 
     pub fn hide(&mut self) {
         if std::mem::take(&mut self.shown) {
-            let _ = std::io::stderr().write_all(ERASE_LINE.as_bytes());
+            message::write(ERASE_LINE.into());
         }
     }
 }

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol};
-use omniprobe_codeobj::demangle;
+use omniprobe_arch::{Architecture, GFX90A};
+use omniprobe_codeobj::{CodeObject, demangle};
 use omniprobe_transport::{DEVICE_ABI, Probes, SiteTable};
 use rustc_hash::FxHashMap;
 
-use super::manifest::{Manifest, Role, Unreadable, is_clone};
-use crate::machine;
+use super::manifest::{Manifest, Role, Unreadable};
+use crate::machine::{self, Code};
 
 /// An instrumented copy of a kernel. It takes the original's explicit arguments, then a pointer to a `Descriptor`.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +52,7 @@ pub struct Clones {
     /// In the order of their addresses.
     rulers: Vec<(Probes, String, Place)>,
     has_code_without_real_time: bool,
+    code: OnceLock<Option<Code>>,
 }
 
 impl Clones {
@@ -110,8 +113,16 @@ impl Clones {
         if !manifest.imports.is_empty() {
             self.add_libraries(&mut manifest, *probes)?;
         }
-        machine::match_sites(&self.code_object, original, &mut manifest.table, is_clone);
+        if let Some(code) = self.code.get_or_init(|| self.read_code()) {
+            machine::match_sites(code, original, &mut manifest.table);
+        }
         Ok(KernelClone { symbol: Role::Kernel.symbol(*probes, original), probes: *probes, sites: manifest.table })
+    }
+
+    fn read_code(&self) -> Option<Code> {
+        let file = CodeObject::parse(&self.code_object).ok()?;
+        // A generic target has no row, and its plain loads and stores are those of any gfx9 GPU.
+        Code::read(&file, Architecture::of_elf_machine(file.machine()).unwrap_or(&GFX90A))
     }
 
     fn manifest(&self, place: &Place) -> Result<Manifest, NoClone> {

@@ -6,15 +6,11 @@
 use omniprobe_transport::{DEVICE_ABI, Probes, SiteTable};
 use serde::{Deserialize, Serialize};
 
-/// Starts every symbol that the pass adds.
-pub(super) const PREFIX: &str = "__omniprobe_";
+pub(super) use crate::symbols::PREFIX;
+pub use crate::symbols::is_clone;
+
 const MAX_BYTES: usize = 256 << 20;
 const FIRST_ABI_WITH_REAL_TIME: u32 = 2;
-
-/// Whether `symbol` is one that the pass added.
-pub fn is_clone(symbol: &str) -> bool {
-    symbol.starts_with(PREFIX)
-}
 
 /// The kinds of symbol. Each is the prefix, a letter for its role, its probes as a digit, `_` and a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

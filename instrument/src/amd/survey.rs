@@ -29,6 +29,8 @@ pub(super) struct Survey<'a> {
     /// Indices of the functions that it calls and that are to be copied or imported.
     pub callees: BTreeSet<usize>,
     pub uncovered: Vec<String>,
+    /// How many accesses, probed or not, the scope leaves out.
+    pub accesses_out_of_scope: u32,
     /// The LDS variables that it names.
     pub lds_variables: BTreeSet<String>,
     /// Whether it calls code of the user's that cannot be copied.
@@ -79,6 +81,7 @@ impl<'a> Survey<'a> {
             blocks: Vec::new(),
             callees: BTreeSet::new(),
             uncovered: Vec::new(),
+            accesses_out_of_scope: 0,
             lds_variables: globals.filter(in_lds).collect(),
             escapes: false,
             back_end,
@@ -93,8 +96,8 @@ impl<'a> Survey<'a> {
                 .collect();
             neighbours::join(&mut steps, &values);
             place_accesses(&mut steps, &nowhere);
-            for step in &mut steps {
-                step.accesses.retain(|_| scope.admits(&step.frames));
+            for step in steps.iter_mut().filter(|step| !scope.admits(&step.frames)) {
+                survey.accesses_out_of_scope += std::mem::take(&mut step.accesses).len() as u32;
             }
             let site = block_site(index, block, &steps, scope, &nowhere);
             survey.blocks.push(SurveyedBlock { label: block.label, site, steps });
@@ -129,6 +132,8 @@ impl<'a> Survey<'a> {
         let callee = call.and_then(|call| self.follow(&call, values.module, &mut uncovered));
         if scope.admits(&frames) {
             self.uncovered.extend(uncovered);
+        } else {
+            self.accesses_out_of_scope += u32::from(uncovered.is_some());
         }
         Step { instruction, setup: std::mem::take(&mut code.text), accesses, frames, callee }
     }

@@ -145,6 +145,12 @@ impl<'s, 'a> Unit<'s, 'a> {
         for what in &survey.uncovered {
             self.sites.add_uncovered(what.clone());
         }
+        if self.probes.contains(Probes::ACCESSES) {
+            self.sites.leave_out(survey.accesses_out_of_scope);
+        }
+        if self.probes != Probes::ACCESSES {
+            self.sites.leave_out(survey.blocks.iter().filter(|block| block.site.is_none()).count() as u32);
+        }
     }
 
     fn prologue(&mut self, is_kernel: bool) {

@@ -2,49 +2,76 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use omniprobe_arch::Architecture;
-use omniprobe_codeobj::{CodeObject, Symbol};
+use omniprobe_codeobj::{CodeObject, Frame, LineTable};
 use omniprobe_decoder::{self as decoder, Flow, Instruction};
 use omniprobe_transport::{AccessKind, IsaAccess};
+
+use crate::symbols::is_clone;
 
 /// Instructions by their address in the file.
 pub(super) type Listing = BTreeMap<u64, Instruction>;
 
-/// A code object's machine code.
-pub(super) struct Code<'a> {
-    gpu: &'a Architecture,
-    pub addresses: Range<u64>,
-    bytes: &'a [u8],
+/// A code object's machine code and line tables. It is made once for all the kernels, of which there can be thousands.
+pub struct Code {
+    gpu: &'static Architecture,
+    pub(super) addresses: Range<u64>,
+    bytes: Vec<u8>,
     /// By address.
-    functions: Vec<Symbol<'a>>,
+    functions: Vec<Function>,
     /// Each kernel's name and the address of its first instruction.
-    entries: BTreeMap<&'a [u8], u64>,
+    entries: BTreeMap<Vec<u8>, u64>,
+    /// Where each kernel and each other function starts.
+    pub(super) starts: BTreeSet<u64>,
+    /// The instructions of all the program's functions that are not kernels.
+    callable: OnceLock<Listing>,
+    lines: Option<Mutex<LineTable<'static>>>,
 }
 
-impl<'a> Code<'a> {
-    pub fn new(file: &CodeObject<'a>, gpu: &'a Architecture) -> Option<Self> {
-        let entry = |kernel: Symbol<'a>| {
-            let descriptor = file.kernel_descriptor(kernel.address)?;
-            Some((kernel.name, descriptor.code_start(kernel.address)))
-        };
-        let entries = file.kernel_descriptors().into_iter().filter_map(entry).collect();
-        let (addresses, bytes) = (file.section_addresses(".text")?, file.section(".text")?);
-        Some(Self { gpu, addresses, bytes, functions: file.functions(), entries })
+pub(super) struct Function {
+    pub name: Vec<u8>,
+    pub address: u64,
+    /// 0 if it is not known.
+    pub size: u64,
+}
+
+impl Code {
+    /// `None` if `file` has no code.
+    pub fn read(file: &CodeObject, gpu: &'static Architecture) -> Option<Self> {
+        let kernels = file.kernel_descriptors().into_iter();
+        let entries: BTreeMap<_, _> = kernels
+            .filter_map(|it| Some((it.name.into(), file.kernel_descriptor(it.address)?.code_start(it.address))))
+            .collect();
+        let functions = file.functions().into_iter();
+        let functions: Vec<_> =
+            functions.map(|it| Function { name: it.name.into(), address: it.address, size: it.size }).collect();
+        Some(Self {
+            gpu,
+            addresses: file.section_addresses(".text")?,
+            bytes: file.section(".text")?.into(),
+            starts: functions.iter().map(|function| function.address).chain(entries.values().copied()).collect(),
+            functions,
+            entries,
+            callable: OnceLock::new(),
+            lines: LineTable::read(file).ok().map(|lines| lines.into_owned().into()),
+        })
+    }
+
+    /// The place of an instruction, then the calls through which it was inlined.
+    pub(super) fn frames(&self, address: u64) -> Vec<Frame> {
+        let Some(lines) = &self.lines else { return Vec::new() };
+        lines.lock().unwrap_or_else(PoisonError::into_inner).frames(address)
     }
 
     /// The last function that starts at or before `address`.
-    pub fn function_before(&self, address: u64) -> Option<&Symbol<'a>> {
+    pub(super) fn function_before(&self, address: u64) -> Option<&Function> {
         self.functions[..self.functions.partition_point(|function| function.address <= address)].last()
     }
 
-    /// Where each kernel and each other function starts.
-    pub fn starts(&self) -> impl Iterator<Item = u64> {
-        self.functions.iter().map(|function| function.address).chain(self.entries.values().copied())
-    }
-
     /// A call may go through a pointer, so a kernel that leaves its own code can reach all that is not a kernel.
-    pub fn reachable_from(&self, kernel: &[u8]) -> Option<Listing> {
+    pub(super) fn reachable_from(&self, kernel: &[u8]) -> Option<Listing> {
         let (own, mut listing) = (self.extent(*self.entries.get(kernel)?), Listing::new());
         self.decode(own.clone(), &mut listing);
         let leaves = |(&address, instruction): (&u64, &Instruction)| match instruction.flow() {
@@ -52,20 +79,28 @@ impl<'a> Code<'a> {
             flow => matches!(flow, Flow::Call | Flow::Jump),
         };
         if listing.iter().any(leaves) {
-            let mut start = self.addresses.start;
-            for entry in self.entries.values().copied().collect::<BTreeSet<_>>() {
-                self.decode(start..entry, &mut listing);
-                start = self.extent(entry).end;
-            }
-            self.decode(start..self.addresses.end, &mut listing);
+            listing.append(&mut self.callable.get_or_init(|| self.decode_callable()).clone());
         }
         (!listing.is_empty()).then_some(listing)
+    }
+
+    /// Only clones call the functions that our pass adds.
+    fn decode_callable(&self) -> Listing {
+        let added = self.functions.iter().filter(|function| is_clone(&String::from_utf8_lossy(&function.name)));
+        let left_out: BTreeSet<_> = self.entries.values().copied().chain(added.map(|it| it.address)).collect();
+        let (mut start, mut listing) = (self.addresses.start, Listing::new());
+        for entry in left_out {
+            self.decode(start..entry, &mut listing);
+            start = self.extent(entry).end;
+        }
+        self.decode(start..self.addresses.end, &mut listing);
+        listing
     }
 
     /// Hand-written kernels often give no size, and then reach to the next symbol.
     fn extent(&self, entry: u64) -> Range<u64> {
         let sized = self.function_before(entry).filter(|function| function.address == entry && function.size != 0);
-        let next = || self.starts().filter(|&start| start > entry).min().unwrap_or(self.addresses.end);
+        let next = || self.starts.range(entry..).copied().find(|&start| start > entry).unwrap_or(self.addresses.end);
         entry..sized.map_or_else(next, |function| entry.saturating_add(function.size))
     }
 
@@ -97,4 +132,10 @@ pub(super) fn kind_of(access: decoder::Access) -> AccessKind {
 /// How a site names its instruction. The width is all that a lane moves, so both halves of a `ds_read2` count.
 pub(super) fn isa_access(instruction: &Instruction, access: decoder::Access) -> IsaAccess {
     IsaAccess { mnemonic: instruction.mnemonic().into(), bytes: access.bytes << u32::from(access.paired) }
+}
+
+impl std::fmt::Debug for Code {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "Code({} kernels for {})", self.entries.len(), self.gpu.name)
+    }
 }

@@ -1,7 +1,6 @@
 //! Names the machine instruction behind each access site, from the original kernel's code and line table.
 
-use omniprobe_arch::{Architecture, GFX90A};
-use omniprobe_codeobj::{CodeObject, Frame, LineTable};
+use omniprobe_codeobj::Frame;
 use omniprobe_decoder::{Access, Instruction};
 use omniprobe_transport::{AccessKind, AccessSite, Location, Site, SiteKind, SiteTable, text};
 use rustc_hash::FxHashMap;
@@ -16,27 +15,12 @@ struct MemoryInstruction {
 }
 
 /// Fills `AccessSite::isa` where an instruction has the site's place, direction and width, and leaves the rest alone.
-///
-/// The functions for whose symbols `is_clone` holds are no part of the original.
-pub(crate) fn match_sites(
-    code_object: &[u8],
-    kernel: &str,
-    table: &mut SiteTable,
-    is_clone: fn(&str) -> bool,
-) -> Option<()> {
+pub(crate) fn match_sites(code: &Code, kernel: &str, table: &mut SiteTable) -> Option<()> {
     table.sites.iter().find(|site| site.access().is_some() && site.location.line > 0)?;
-    let file = CodeObject::parse(code_object).ok()?;
-    let lines = LineTable::read(&file).ok()?;
-    // A generic target has no row, and its plain loads and stores are those of any gfx9 GPU.
-    let code = Code::new(&file, Architecture::of_elf_machine(file.machine()).unwrap_or(&GFX90A))?;
-
     let mut by_line: FxHashMap<u32, Vec<MemoryInstruction>> = FxHashMap::default();
     for (address, instruction) in code.reachable_from(&text::to_bytes(kernel))? {
         let Some(access) = instruction.access() else { continue };
-        if code.function_before(address).is_some_and(|function| is_clone(&text::from_bytes(function.name))) {
-            continue;
-        }
-        let frames = lines.frames(address);
+        let frames = code.frames(address);
         let line = frames.first().map_or(0, |frame| frame.line);
         by_line.entry(line).or_default().push(MemoryInstruction { instruction, access, frames });
     }

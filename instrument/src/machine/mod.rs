@@ -7,5 +7,6 @@ mod code;
 mod matching;
 mod survey;
 
+pub use code::Code;
 pub(crate) use matching::match_sites;
 pub use survey::{Survey, survey};

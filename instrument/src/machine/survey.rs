@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use omniprobe_arch::{Architecture, BANK_BYTES};
-use omniprobe_codeobj::{CodeObject, LineTable};
+use omniprobe_arch::BANK_BYTES;
 use omniprobe_decoder::{Flow, Instruction, Space};
 use omniprobe_transport::observation::{Watch, WatchKind};
 use omniprobe_transport::{
@@ -26,12 +25,11 @@ pub struct Survey {
 
 /// Finds the accesses and blocks that `probes` asks for, within `scope`, of the kernel whose symbol is `kernel`.
 ///
-/// Gives `None` if `file` has no code for that kernel that `gpu` can run.
-pub fn survey(file: &CodeObject, kernel: &[u8], gpu: &Architecture, probes: Probes, scope: &Scope) -> Option<Survey> {
-    let code = Code::new(file, gpu)?;
+/// Gives `None` if `code` has no instructions for that kernel.
+pub fn survey(code: &Code, kernel: &[u8], probes: Probes, scope: &Scope) -> Option<Survey> {
     let listing = code.reachable_from(kernel)?;
     let sites = SiteBuilder::new(ScopeRule::amd(scope));
-    let mut surveyor = Surveyor { code: &code, lines: LineTable::read(file).ok(), sites, watches: Vec::new() };
+    let mut surveyor = Surveyor { code, sites, watches: Vec::new() };
     if probes.contains(Probes::ACCESSES) {
         listing.iter().for_each(|(&address, instruction)| surveyor.add_accesses(address, instruction));
     }
@@ -41,14 +39,13 @@ pub fn survey(file: &CodeObject, kernel: &[u8], gpu: &Architecture, probes: Prob
     Some(Survey { sites: surveyor.sites.finish(), watches: surveyor.watches })
 }
 
-struct Surveyor<'s, 'a> {
-    code: &'s Code<'s>,
-    lines: Option<LineTable<'a>>,
+struct Surveyor<'s> {
+    code: &'s Code,
     sites: SiteBuilder<'s>,
     watches: Vec<Watch>,
 }
 
-impl Surveyor<'_, '_> {
+impl Surveyor<'_> {
     fn add_accesses(&mut self, address: u64, instruction: &Instruction) {
         let Some(access) = instruction.access().filter(|access| access.space != Space::Scratch) else { return };
         let isa = isa_access(instruction, access);
@@ -67,8 +64,7 @@ impl Surveyor<'_, '_> {
     }
 
     fn add_blocks(&mut self, listing: &Listing) {
-        let functions: BTreeSet<_> = self.code.starts().collect();
-        let mut starts = functions.clone();
+        let (functions, mut starts) = (&self.code.starts, BTreeSet::new());
         for (&address, instruction) in listing {
             match instruction.flow() {
                 Flow::Branch(offset) => starts.extend([address + 4, branch_target(address, offset)]),
@@ -78,7 +74,7 @@ impl Surveyor<'_, '_> {
         }
         let instructions: Vec<_> = listing.iter().map(|(&address, instruction)| (address, instruction)).collect();
         let mut index = 0;
-        for block in instructions.chunk_by(|_, (next, _)| !starts.contains(next)) {
+        for block in instructions.chunk_by(|_, (next, _)| !starts.contains(next) && !functions.contains(next)) {
             index = if functions.contains(&block[0].0) { 0 } else { index + 1 };
             self.add_block(index, block);
         }
@@ -106,7 +102,7 @@ impl Surveyor<'_, '_> {
 
     /// A site with only its place filled in.
     fn site_at(&self, address: u64) -> Site {
-        let frames = self.lines.as_ref().map(|lines| lines.frames(address)).unwrap_or_default();
+        let frames = self.code.frames(address);
         // The compiler gives line 0 to an instruction that it merged from several lines.
         let mut places = frames.into_iter().filter(|frame| frame.line != 0).map(|frame| Location {
             file: frame.file,
@@ -117,7 +113,8 @@ impl Surveyor<'_, '_> {
         let location = places.next().unwrap_or_else(|| {
             let function =
                 self.code.function_before(address).filter(|it| it.size == 0 || address - it.address < it.size);
-            let (name, start) = function.map_or((&b".text"[..], self.code.addresses.start), |it| (it.name, it.address));
+            let (name, start) =
+                function.map_or((&b".text"[..], self.code.addresses.start), |it| (&it.name, it.address));
             Location { file: format!("{}+{:#x}", text::from_bytes(name), address - start), ..Location::default() }
         });
         Site { location, inlined_at: places.collect(), kind: SiteKind::default() }

@@ -1,8 +1,11 @@
 //! The instrumentation scope: the source files and lines whose sites get a probe.
 //!
 //! Entries are separated by `;`. Each is `path`, `path:lines` or `:lines`, and lines are `N` or `N:M` (M excluded),
-//! separated by commas. A path that starts with `/` must equal the site's; any other must end it.
+//! separated by commas. A path that starts with `/` must equal the site's; any other must end it. Both
+//! are compared without their `.` and `..`.
 
+use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -26,7 +29,10 @@ pub struct Scope {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Entry {
+    /// As the user wrote it.
     path: String,
+    /// What a site's path must end with.
+    ending: String,
     /// Empty for the whole file.
     lines: Vec<RangeInclusive<u32>>,
 }
@@ -77,10 +83,10 @@ impl Scope {
     pub fn from_environment() -> Result<Self, ScopeError> {
         let mut scope = Self::default();
         if let Some(entries) = std::env::var_os(VARIABLE) {
-            scope.add(&text::from_bytes(entries.as_bytes()), VARIABLE)?;
+            scope.add(&text::from_bytes(&text::unquoted(entries.as_bytes())), VARIABLE)?;
         }
         if let Some(path) = std::env::var_os(FILE_VARIABLE).filter(|path| !path.is_empty()) {
-            scope.extend(Self::read_file(Path::new(&path))?);
+            scope.extend(Self::read_file(Path::new(OsStr::from_bytes(&text::unquoted(path.as_bytes()))))?);
         }
         Ok(scope)
     }
@@ -96,7 +102,21 @@ impl Scope {
 
     /// Whether a site is in scope. One with no place in the source (line 0) is only in the scope of everything.
     pub fn contains(&self, file: &str, line: u32) -> bool {
-        self.is_everything() || line > 0 && self.entries.iter().any(|entry| entry.contains(file, line))
+        if self.is_everything() || line == 0 {
+            return self.is_everything();
+        }
+        let file = without_dots(file);
+        self.entries.iter().any(|entry| entry.contains(&file, line))
+    }
+
+    /// How reports name the scope: by its first entries.
+    pub(crate) fn name(&self) -> String {
+        const MOST_ENTRIES: usize = 4;
+        let first = Self { entries: self.entries.iter().take(MOST_ENTRIES).cloned().collect() };
+        match self.entries.len().saturating_sub(MOST_ENTRIES) {
+            0 => first.to_string(),
+            more => format!("{first} and {more} more entries"),
+        }
     }
 
     fn add(&mut self, entries: &str, origin: &str) -> Result<(), ScopeError> {
@@ -109,22 +129,50 @@ impl Scope {
 }
 
 impl Entry {
+    fn new(path: &str, lines: Vec<RangeInclusive<u32>>) -> Self {
+        // `./k.hip` and `../src/k.hip` begin with a whole name, so they do not match `/src/mask.hip`.
+        let ending = match without_dots(path) {
+            whole if path.starts_with("./") || path.starts_with("../") => format!("/{whole}"),
+            ending => ending.into(),
+        };
+        Self { path: path.into(), ending, lines }
+    }
+
     fn parse(entry: &str) -> Result<Self, String> {
         // A colon may stand in a path, but `k.hip:ten` is a mistake and would match nothing.
         let last_name = entry.rfind(['/', '.']).unwrap_or(0);
         let starts_lines =
             |&at: &usize| at >= last_name || entry[at + 1..].trim_start().starts_with(|c: char| c.is_ascii_digit());
         let Some(colon) = entry.match_indices(':').map(|(at, _)| at).find(starts_lines) else {
-            return Ok(Self { path: entry.into(), lines: Vec::new() });
+            return Ok(Self::new(entry, Vec::new()));
         };
         let lines = entry[colon + 1..].split(',').map(parse_lines).collect::<Result<_, _>>()?;
-        Ok(Self { path: entry[..colon].trim_end().into(), lines })
+        Ok(Self::new(entry[..colon].trim_end(), lines))
     }
 
     fn contains(&self, file: &str, line: u32) -> bool {
-        let in_file = if self.path.starts_with('/') { file == self.path } else { file.ends_with(&self.path) };
+        let in_file = match self.path.starts_with('/') {
+            true => file == self.ending,
+            false => file.ends_with(&self.ending) || self.ending.strip_prefix('/') == Some(file),
+        };
         in_file && (self.lines.is_empty() || self.lines.iter().any(|lines| lines.contains(&line)))
     }
+}
+
+/// The path without `.`, `..` and doubled slashes. Links are not followed, since the file may be on another machine.
+fn without_dots(path: &str) -> Cow<'_, str> {
+    if !path.contains("./") && !path.contains("//") {
+        return path.into();
+    }
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            name => names.push(name),
+        }
+    }
+    format!("{}{}", if path.starts_with('/') { "/" } else { "" }, names.join("/")).into()
 }
 
 fn parse_lines(lines: &str) -> Result<RangeInclusive<u32>, String> {

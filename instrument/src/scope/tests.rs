@@ -20,6 +20,20 @@ fn absolute_paths_are_equal_and_others_are_suffixes() {
 }
 
 #[test]
+fn dots_in_either_path_do_not_matter() {
+    for entry in ["./k.hip", "../src/k.hip", "src/./k.hip", "src//k.hip", "/src/k.hip", "/build/../src/k.hip"] {
+        let scope = Scope::parse(entry).unwrap();
+        for file in ["/src/k.hip", "/src/./k.hip", "/build/../src/k.hip"] {
+            assert!(scope.contains(file, 1), "{entry} and {file}");
+        }
+        assert!(!scope.contains("/src/mask.hip", 1), "{entry}");
+    }
+    for file in ["k.hip", "./k.hip"] {
+        assert!(Scope::parse("./k.hip").unwrap().contains(file, 1), "{file}");
+    }
+}
+
+#[test]
 fn files_mean_the_same_however_they_were_saved() {
     let clean = Scope::parse("é.hip:10:20,42;b.h;:5").unwrap();
     let messy = "  # hot loops\r\n\r\n é.hip : 10 : 20 , 42 \r\n\tb.h ; :5";

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use omniprobe_analyzers::registry::REGISTRY;
 use omniprobe_report::{Limit, OutputFormat};
 
+use crate::sources::Move;
+
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Analyzers and output")]
 pub struct OutputArgs {
@@ -39,6 +41,10 @@ pub struct OutputArgs {
     /// Also rank each kernel's variants in this file, as JSON if its name ends so
     #[arg(long, value_name = "FILE")]
     pub variants: Option<PathBuf>,
+
+    /// Look in the folder NEW for the sources that were in OLD at the build
+    #[arg(long, value_name = "OLD=NEW", value_delimiter = ',')]
+    pub source_map: Vec<Move>,
 
     /// The size of Heatmap's pages: a power of two, such as 4096, 64K or 2M
     #[arg(long, value_name = "BYTES", default_value = "1M", value_parser = byte_size)]

@@ -47,6 +47,10 @@ pub struct RunArgs {
     #[command(flatten)]
     pub selection: SelectionArgs,
 
+    /// How long to wait for kernels from processes that the program leaves running
+    #[arg(long, value_name = "SECONDS", default_value = "10", help_heading = "Tuning")]
+    pub linger: u32,
+
     /// Only time the NVIDIA kernels that have no PTX, so that another profiler can run in the same process
     #[arg(long, help_heading = "Tuning")]
     pub no_patching: bool,

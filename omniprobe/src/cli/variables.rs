@@ -2,13 +2,18 @@
 //!
 //! Every flag has one: `OMNIPROBE_` and its name, or AMD's word for it. AMD's own spellings are read and set too.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 use omniprobe_analyzers::registry::REGISTRY;
+use omniprobe_transport::text;
 
+use super::output::is_console;
 use crate::message::say;
+use crate::sources::Move;
 
 /// Each variable's name and value.
 pub type Variables = Vec<(String, OsString)>;
@@ -30,9 +35,12 @@ const AMD_NAMES: [(&str, &str, &str); 13] = [
     ("instrumentation-scope-file", "INSTRUMENTATION_SCOPE_FILE", "INSTRUMENTATION_SCOPE_FILE"),
 ];
 
-const NO_VARIABLE: [&str; 7] = ["help", "version", "env-dump", "no-env-dump", "no-instrumented", "socket", "lifeline"];
-/// The program may change its folder before these are read.
-const MADE_ABSOLUTE: [&str; 3] = ["library-filter", "instrumentation-scope-file", "cache-location"];
+const NO_VARIABLE: [&str; 8] =
+    ["help", "version", "env-dump", "no-env-dump", "no-instrumented", "socket", "lifeline", "detach"];
+const PATHS: [&str; 6] =
+    ["library-filter", "instrumentation-scope-file", "cache-location", "log-location", "record", "variants"];
+const YES: [&str; 5] = ["true", "1", "yes", "y", "on"];
+const NO: [&str; 5] = ["false", "0", "no", "n", "off"];
 
 /// Each flag with its variable and AMD's, if it has one.
 fn flags(command: &Command) -> impl Iterator<Item = (&Arg, &str, String, Option<&'static str>)> {
@@ -61,11 +69,15 @@ pub fn read(command: &Command, matches: &ArgMatches) -> Vec<(String, OsString)> 
         }
         let set = |name: &str| Some((name.to_owned(), std::env::var_os(name).filter(|value| !value.is_empty())?));
         let (name, value) = set(&ours).or_else(|| set(amd?))?;
+        let value = OsStr::from_bytes(&text::unquoted(value.as_bytes())).to_owned();
+        let is_among = |words: [&str; 5]| {
+            words.iter().any(|word| value.as_bytes().trim_ascii().eq_ignore_ascii_case(word.as_bytes()))
+        };
         let mut flag = OsString::from(format!("--{long}"));
         if arg.get_action().takes_values() {
-            flag.extend(["=".into(), value]);
-        } else if !["true", "1"].iter().any(|yes| value.eq_ignore_ascii_case(yes)) {
-            if !["false", "0"].iter().any(|no| value.eq_ignore_ascii_case(no)) {
+            flag.extend(["=".as_ref(), &*value]);
+        } else if !is_among(YES) {
+            if !is_among(NO) {
                 say(format_args!("{name}={} is neither true nor false, and is taken as false", value.display()));
             }
             return None;
@@ -81,13 +93,10 @@ pub fn write(command: &Command, matches: &ArgMatches) -> Variables {
     for (arg, long, ours, amd) in flags(command) {
         let id = arg.get_id().as_str();
         let Some(values) = matches.get_raw(id).filter(|_| is_given(matches, id) || amd.is_some()) else { continue };
-        let values: Vec<OsString> = values.map(Into::into).collect();
-        let mut value = values.join(",".as_ref());
+        let values: Vec<OsString> = values.map(|value| anchored(long, value)).collect();
+        let value = values.join(",".as_ref());
         if long == "instrumented" && value != "true" {
             continue;
-        }
-        if MADE_ABSOLUTE.contains(&long) {
-            value = std::path::absolute(&value).map_or(value, Into::into);
         }
         if long == "analyzers" {
             // AMD's two loggers share a library, so only our variable can tell them apart.
@@ -103,4 +112,17 @@ pub fn write(command: &Command, matches: &ArgMatches) -> Variables {
         }
     }
     variables
+}
+
+/// A flag's value with its path made absolute, since the program may change its folder before the variable is read.
+fn anchored(flag: &str, value: &OsStr) -> OsString {
+    let path = Path::new(value);
+    let is_path = match flag {
+        "source-map" => {
+            return value.to_string_lossy().parse::<Move>().map_or(value.into(), |it| it.to_string().into());
+        }
+        "analyzers" => value.as_bytes().contains(&b'/') || path.extension().is_some() && path.is_file(),
+        _ => PATHS.contains(&flag) && !is_console(path),
+    };
+    std::path::absolute(path).ok().filter(|_| is_path).map_or(value.into(), Into::into)
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use omniprobe_report::Ending;
 use omniprobe_transport::control::{Address, SOCKET_VARIABLE};
-use omniprobe_transport::{Sink, Tee};
+use omniprobe_transport::{Sink, Tee, text};
 
 use crate::cli::RunArgs;
 use crate::cli::variables::Variables;
@@ -30,12 +30,19 @@ pub struct Args {
     #[arg(long, hide = true)]
     lifeline: bool,
 
+    /// Start the daemon as a process that is nobody's child, and leave.
+    #[arg(long, hide = true)]
+    detach: bool,
+
     #[command(flatten)]
     run: RunArgs,
 }
 
 impl Args {
     pub fn run(self, variables: Variables) -> anyhow::Result<ExitCode> {
+        if self.detach {
+            return detach();
+        }
         // Past a limit on file sizes, a write should fail and be reported.
         signals::ignore(libc::SIGXFSZ);
         let config = RunConfig::new(self.run, variables)?;
@@ -58,10 +65,9 @@ impl Args {
             signals::restore_default(libc::SIGINT);
             invite(&config, &listener.address)?;
         }
-        let (threads, settings) = (config.threads, (settings, config.choices()));
         let coverage = match &recording {
-            Some(recording) => daemon::serve(listener, lifeline, settings, threads, &Tee(&session, recording.sink()))?,
-            None => daemon::serve(listener, lifeline, settings, threads, &session)?,
+            Some(recording) => daemon::serve(listener, lifeline, settings, &config, &Tee(&session, recording.sink()))?,
+            None => daemon::serve(listener, lifeline, settings, &config, &session)?,
         };
         let recorded = recording.map_or(Ok(()), |recording| recording.finish(&coverage));
         let mut ending = sessions::finish(session, &coverage);
@@ -73,14 +79,25 @@ impl Args {
     }
 }
 
+/// The daemon gets none of the program's files but its standard streams: a copy of a pipe would keep that open.
+fn detach() -> anyhow::Result<ExitCode> {
+    let names = std::fs::read_dir("/proc/self/fd")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    for descriptor in names.filter(|&descriptor: &i32| descriptor > 2) {
+        // SAFETY: the call takes no pointers, and leaves the descriptor open in this process.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+    let words = std::env::args_os().skip(1).filter(|word| word != "--detach");
+    std::process::Command::new(std::env::current_exe()?).args(words).spawn()?;
+    Ok(ExitCode::SUCCESS)
+}
+
 /// Prints the variables that a program needs, as shell commands.
 fn invite(config: &RunConfig, address: &Address) -> anyhow::Result<()> {
     let mut variables = environment::for_program(config)?;
     variables.push((SOCKET_VARIABLE.into(), address.0.clone().into()));
     let mut script = Vec::new();
     for (name, value) in variables {
-        let parts: Vec<_> = value.as_encoded_bytes().split(|&byte| byte == b'\'').collect();
-        script.extend([b"export ", name.as_bytes(), b"='", &parts.join(&b"'\\''"[..]), b"'\n"].concat());
+        script.extend([b"export ", name.as_bytes(), b"=", &text::quoted(value.as_encoded_bytes()), b"\n"].concat());
     }
     std::io::stdout().write_all(&script)?;
     say(

@@ -7,6 +7,7 @@ mod output;
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use omniprobe_transport::Probes;
 use omniprobe_transport::control::{Choices, Settings};
@@ -23,6 +24,8 @@ pub struct RunConfig {
     pub verbose: bool,
     /// The daemon's drain threads.
     pub threads: usize,
+    /// How long the daemon waits for processes that the program leaves running.
+    pub linger: Duration,
     /// The trace to write.
     pub record: Option<PathBuf>,
     pub output: OutputConfig,
@@ -42,6 +45,7 @@ impl RunConfig {
             emulates: args.emulate.is_some(),
             verbose: args.verbose,
             threads: args.threads.map_or_else(spare_cores, |threads| threads.get().into()),
+            linger: Duration::from_secs(args.linger.into()),
             record: args.record,
             output: OutputConfig::new(args.output, instruments)?,
             variables,

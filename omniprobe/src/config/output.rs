@@ -6,6 +6,7 @@ use omniprobe_report::{Options, OutputFormat, PathPattern, default_analyzers};
 use omniprobe_transport::Probes;
 
 use crate::cli::output::{OutputArgs, analyzer_names, is_console};
+use crate::sources::SourceMap;
 
 #[derive(Clone)]
 pub struct OutputConfig {
@@ -16,6 +17,7 @@ pub struct OutputConfig {
     /// Without one, reports go to stdout.
     pub location: Option<PathPattern>,
     pub variants: Option<PathPattern>,
+    pub source_map: SourceMap,
     /// The other options. Each process's paths are filled in from the patterns.
     pub options: Options,
 }
@@ -57,7 +59,7 @@ impl OutputConfig {
             limits: args.fail_on,
             ..Options::default()
         };
-        Ok(Self { format, analyzers, instruments, location, variants, options })
+        Ok(Self { format, analyzers, instruments, location, variants, source_map: SourceMap(args.source_map), options })
     }
 
     /// The probes that the analyzers need. `None` if one is a library, which says so only once it is loaded.

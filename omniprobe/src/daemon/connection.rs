@@ -8,113 +8,102 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use omniprobe_transport::control::{self, Choices, Decoder, Frame, Message, PROTOCOL, Route, Settings, Unchanged};
+use omniprobe_transport::SubBuffers;
+use omniprobe_transport::control::{self, Decoder, Frame, Message, PROTOCOL, Route, Unchanged};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Allocation, Dispatch, Kernel, Process, Provenance, Sources, SubBuffers};
 use rustc_hash::FxHashMap;
 use tokio::io::Interest;
 use tokio::sync::watch;
 
-use super::drain::{ChannelId, Drains, Job, Memory};
-use super::flight::{Flight, Landing};
-use super::tally::Tally;
+use super::catalogue::Catalogue;
+use super::drain::{ChannelId, Job, Memory};
+use super::flight::{Flight, Landing, Launched};
+use super::shared::Shared;
 
 const HEARTBEAT: Duration = Duration::from_millis(50);
 
-/// What all connections share.
-pub struct Shared<R> {
-    pub settings: Rc<Settings>,
-    pub choices: Rc<Choices>,
-    pub drains: Arc<Drains<R>>,
-    pub tally: Rc<RefCell<Tally>>,
-}
-
-impl<R> Clone for Shared<R> {
-    fn clone(&self) -> Self {
-        let Self { settings, choices, drains, tally } = self;
-        Self { settings: settings.clone(), choices: choices.clone(), drains: drains.clone(), tally: tally.clone() }
-    }
-}
-
+#[derive(Clone, Copy)]
 struct Channel {
     id: ChannelId,
     threads: usize,
-    memory: Memory,
 }
 
-struct Connection<R: Send> {
-    shared: Shared<R>,
-    process: Option<Arc<Process>>,
-    kernels: FxHashMap<u64, Arc<Kernel>>,
-    allocations: Arc<Vec<Allocation>>,
-    /// By dispatch id, until the dispatch's own message comes.
-    provenances: FxHashMap<u64, Box<Provenance>>,
+struct Connection<'m, R: Send> {
+    shared: Rc<Shared<R>>,
+    catalogue: Catalogue,
     channels: FxHashMap<u32, Channel>,
+    /// What the channels' waves write to, and where they look for the heartbeat.
+    memories: &'m RefCell<Vec<Memory>>,
     flights: FxHashMap<Route, Arc<Flight<R>>>,
     /// Why the dispatches that are still running when the connection ends are incomplete.
     parting: &'static str,
 }
 
-pub async fn serve<R: Send>(stream: UnixStream, shared: Shared<R>, mut cut_off: watch::Receiver<bool>) {
+pub async fn serve<R: Send>(stream: UnixStream, shared: Rc<Shared<R>>, mut cut_off: watch::Receiver<bool>) {
+    let memories = RefCell::default();
     let mut connection = Connection {
         shared,
-        process: None,
-        kernels: FxHashMap::default(),
-        allocations: Arc::default(),
-        provenances: FxHashMap::default(),
+        catalogue: Catalogue::default(),
         channels: FxHashMap::default(),
+        memories: &memories,
         flights: FxHashMap::default(),
         parting: "the program ended, or gave up on the daemon, before the kernel did",
     };
     let loss = tokio::select! {
         result = connection.listen(stream) => result.err().map(|error| format!("{error:#}")),
         _ = cut_off.wait_for(|&cut_off| cut_off) => Some("the daemon was told to stop".into()),
+        never = beat(&memories) => match never {},
     };
-    if let (Some(loss), process) = (loss, &connection.process) {
+    if let (Some(loss), process) = (loss, &connection.catalogue.process) {
         connection.parting = "the daemon stopped listening before the kernel ended";
         let process = process.as_ref().map_or("a process".into(), |process| format!("process {}", process.pid));
         connection.shared.tally.borrow_mut().lose(format!("{process} was not followed to its end: {loss}"));
     }
 }
 
-impl<R: Send> Connection<R> {
+/// Nothing on this thread may block, or programs would take the daemon for dead.
+async fn beat(memories: &RefCell<Vec<Memory>>) -> std::convert::Infallible {
+    loop {
+        memories.borrow().iter().for_each(|memory| memory.liveness().beat());
+        tokio::time::sleep(HEARTBEAT).await;
+    }
+}
+
+impl<R: Send> Connection<'_, R> {
     async fn listen(&mut self, stream: UnixStream) -> anyhow::Result<()> {
         stream.set_nonblocking(true)?;
-        let stream = tokio::net::UnixStream::from_std(stream)?;
-        let (mut decoder, mut heartbeat) = (Decoder::default(), tokio::time::interval(HEARTBEAT));
+        let (stream, mut decoder) = (tokio::net::UnixStream::from_std(stream)?, Decoder::default());
         loop {
-            tokio::select! {
-                _ = heartbeat.tick() => self.channels.values().for_each(|channel| channel.memory.liveness().beat()),
-                ready = stream.readable() => {
-                    ready?;
-                    match stream.try_io(Interest::READABLE, || decoder.fill(&stream)) {
-                        Ok(true) => {}
-                        Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
-                        Err(error) if error.kind() != ErrorKind::ConnectionReset => return Err(error.into()),
-                        _ => return self.part(),
+            stream.readable().await?;
+            match stream.try_io(Interest::READABLE, || decoder.fill(&stream)) {
+                Ok(true) => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
+                Err(error) if error.kind() != ErrorKind::ConnectionReset => return Err(error.into()),
+                _ => return self.part(),
+            }
+            while let Some(frame) = self.next_frame(&mut decoder).context("it sent a message that makes no sense")? {
+                match frame {
+                    Frame::Message(message) => self.take(message, &mut decoder, &stream).await?,
+                    Frame::Provenance { dispatch, provenance } => {
+                        self.catalogue.add_provenance(dispatch, provenance, &self.shared).await;
                     }
-                    while let Some(frame) = self.next_frame(&mut decoder).context("it sent a message that makes no sense")? {
-                        match frame {
-                            Frame::Message(message) => self.take(message, &mut decoder, &stream).await?,
-                            Frame::Provenance { dispatch, provenance } => drop(self.provenances.insert(dispatch, provenance)),
-                            _ => bail!("it sent a message that this daemon does not know"),
-                        }
-                    }
-                    // A busy process must not keep the others, or the heartbeats, waiting.
-                    tokio::task::yield_now().await;
+                    Frame::Build { kernel, build } => drop(self.catalogue.builds.insert(kernel, build)),
+                    _ => bail!("it sent a message that this daemon does not know"),
                 }
             }
+            // A busy process must not keep the others, or the heartbeats, waiting.
+            tokio::task::yield_now().await;
         }
     }
 
     /// The greeting is a bare message, so that a preload of any version can be told that it is the wrong one.
     fn next_frame(&self, decoder: &mut Decoder) -> io::Result<Option<Frame>> {
-        if self.process.is_some() { decoder.message() } else { Ok(decoder.message()?.map(Frame::Message)) }
+        if self.catalogue.process.is_some() { decoder.message() } else { Ok(decoder.message()?.map(Frame::Message)) }
     }
 
     /// A process that gives up on the daemon cannot say so over the socket, so it sets a flag in its rings.
     fn part(&self) -> anyhow::Result<()> {
-        let abandoned = self.channels.values().any(|channel| channel.memory.liveness().is_abandoned());
+        let abandoned = self.memories.borrow().iter().any(|memory| memory.liveness().is_abandoned());
         ensure!(!abandoned, "it gave up on the daemon, which was stopped for longer than --patience or cut off");
         Ok(())
     }
@@ -127,9 +116,9 @@ impl<R: Send> Connection<R> {
     ) -> anyhow::Result<()> {
         match message {
             Message::Hello { protocol, process } => {
-                self.process = Some(Arc::new(process));
+                self.catalogue.process = Some(Arc::new(process));
                 ensure!(protocol == PROTOCOL, "its preload is from another version of omniprobe; use the daemon's own");
-                reply(stream, &self.shared.settings, &self.shared.choices).await?;
+                reply(stream, &(&self.shared.settings, &self.shared.choices)).await?;
             }
             Message::Rings { id, geometry } => {
                 let rings = RingSet::open(decoder.descriptor().context("its rings came without memory")?, geometry)?;
@@ -141,30 +130,25 @@ impl<R: Send> Connection<R> {
                 // One thread, since the sites are learnt from the messages.
                 self.open(id, Memory::SubBuffers(Arc::new(buffers)), 1)?;
             }
-            Message::Kernel { id, mut kernel } => {
-                kernel.sources = Sources::read(&kernel.sites);
-                self.kernels.insert(id, Arc::from(kernel));
+            Message::Kernel { id, kernel } => self.catalogue.add_kernel(id, *kernel, &self.shared).await,
+            Message::Unloaded { kernel } => drop(self.catalogue.kernels.remove(&kernel)),
+            Message::Allocated(allocation) => self.catalogue.allocations.insert(allocation),
+            Message::Freed { start } => self.catalogue.allocations.remove(start),
+            Message::Begin { route, kernel, dispatch } => {
+                let launched = self.catalogue.launched(dispatch, kernel)?;
+                self.begin(route, launched)?;
             }
-            Message::Unloaded { kernel } => drop(self.kernels.remove(&kernel)),
-            Message::Allocated(allocation) => Allocation::insert(Arc::make_mut(&mut self.allocations), allocation),
-            Message::Freed { start } => {
-                if let Ok(at) = self.allocations.binary_search_by_key(&start, |allocation| allocation.start) {
-                    Arc::make_mut(&mut self.allocations).remove(at);
-                }
-            }
-            Message::Begin { route, kernel, dispatch } => self.begin(route, self.complete(dispatch, kernel)?)?,
             Message::End { route, heads, records, incomplete } => {
                 self.land(route, Landing { heads, records, incomplete, cancelled: false })?;
             }
             Message::Cancel { route } => self.land(route, Landing { cancelled: true, ..Landing::default() })?,
             Message::Original { kernel, dispatch, why, timing } => {
-                let dispatch = self.complete(dispatch, kernel)?;
+                let launched = self.catalogue.launched(dispatch, kernel)?;
                 // The duration log has every dispatch, as AMD's does.
                 let timing = timing.filter(|_| why != Unchanged::Runtime || !self.shared.settings.instrument);
-                self.shared.tally.borrow_mut().original(&dispatch, why);
-                let provenance = self.provenances.remove(&dispatch.id);
+                self.shared.tally.borrow_mut().original(&launched.dispatch, why);
                 if let Some(timing) = timing {
-                    self.shared.drains.send_timing(dispatch, provenance, timing);
+                    self.shared.drains.send_timing(launched, timing);
                 }
             }
             Message::Notice(line) => self.shared.tally.borrow_mut().say_once(line),
@@ -175,25 +159,18 @@ impl<R: Send> Connection<R> {
     fn open(&mut self, id: u32, memory: Memory, threads: usize) -> anyhow::Result<()> {
         ensure!(!self.channels.contains_key(&id), "it opened a channel twice");
         let drains = &self.shared.drains;
-        let channel = Channel { id: drains.new_channel(), threads: threads.min(drains.threads()), memory };
-        drains.send(channel.threads, || Job::Open { channel: channel.id, memory: channel.memory.clone() });
+        let channel = Channel { id: drains.new_channel(), threads: threads.min(drains.threads()) };
+        drains.send(channel.threads, || Job::Open { channel: channel.id, memory: memory.clone() });
         self.channels.insert(id, channel);
+        self.memories.borrow_mut().push(memory);
         Ok(())
     }
 
-    /// Fills in what travels in messages of its own.
-    fn complete(&self, dispatch: Dispatch, kernel: u64) -> anyhow::Result<Dispatch> {
-        let process = self.process.clone().context("it did not say who it is")?;
-        let kernel = self.kernels.get(&kernel).context("it launched a kernel that it had not described")?.clone();
-        Ok(Dispatch { process, kernel, allocations: self.allocations.clone(), ..dispatch })
-    }
-
-    fn begin(&mut self, route: Route, dispatch: Dispatch) -> anyhow::Result<()> {
+    fn begin(&mut self, route: Route, launched: Launched) -> anyhow::Result<()> {
         let channel = self.channels.get(&route.channel).context("it used a channel that it had not opened")?;
         ensure!(!self.flights.contains_key(&route), "it gave two dispatches one tag");
-        self.shared.tally.borrow_mut().begin(&dispatch);
-        let provenance = self.provenances.remove(&dispatch.id);
-        let flight = Arc::new(Flight::new(dispatch, provenance, channel.threads));
+        self.shared.tally.borrow_mut().begin(&launched.dispatch);
+        let flight = Arc::new(Flight::new(launched, channel.threads));
         self.shared.drains.send(channel.threads, || Job::Begin {
             channel: channel.id,
             tag: route.tag,
@@ -207,16 +184,16 @@ impl<R: Send> Connection<R> {
         let (Some(flight), Some(channel)) = (self.flights.remove(&route), self.channels.get(&route.channel)) else {
             bail!("it ended a dispatch that had not begun");
         };
-        self.shared.tally.borrow_mut().end(&flight.dispatch, landing.cancelled);
+        self.shared.tally.borrow_mut().end(flight.dispatch(), landing.cancelled);
         let _ = flight.landing.set(landing);
         self.shared.drains.send(channel.threads, || Job::End { channel: channel.id, tag: route.tag });
         Ok(())
     }
 }
 
-impl<R: Send> Drop for Connection<R> {
+impl<R: Send> Drop for Connection<'_, R> {
     fn drop(&mut self) {
-        let mut left: Vec<_> = self.flights.iter().map(|(&route, flight)| (flight.dispatch.id, route)).collect();
+        let mut left: Vec<_> = self.flights.iter().map(|(&route, flight)| (flight.dispatch().id, route)).collect();
         left.sort_unstable_by_key(|&(id, _)| id);
         for (_, route) in left {
             let _ = self.land(route, Landing { incomplete: Some(self.parting.into()), ..Landing::default() });
@@ -227,9 +204,9 @@ impl<R: Send> Drop for Connection<R> {
     }
 }
 
-async fn reply(stream: &tokio::net::UnixStream, settings: &Settings, choices: &Choices) -> io::Result<()> {
+async fn reply(stream: &tokio::net::UnixStream, answer: &impl serde::Serialize) -> io::Result<()> {
     let mut frame = Vec::new();
-    control::encode(&mut frame, &(settings, choices))?;
+    control::encode(&mut frame, answer)?;
     let mut rest = &frame[..];
     while !rest.is_empty() {
         stream.writable().await?;

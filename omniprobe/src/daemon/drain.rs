@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Dispatch, Liveness, Provenance, Sink, SubBuffers, Timing};
+use omniprobe_transport::{Liveness, Sink, SubBuffers, Timing};
 use rustc_hash::FxHashMap;
 
-use super::flight::Flight;
+use super::flight::{Flight, Launched};
 use super::rings::RingShare;
 use super::share::Share;
 use super::sub_buffers::SubBufferShare;
@@ -61,7 +61,7 @@ pub enum Job<R> {
     Close {
         channel: ChannelId,
     },
-    Timed(Box<Dispatch>, Option<Box<Provenance>>, Timing),
+    Timed(Box<Launched>, Timing),
 }
 
 /// Sends jobs to the drain threads. They end once this is dropped and their work is done.
@@ -115,8 +115,8 @@ impl<R: Send> Drains<R> {
     }
 
     /// One thread takes all timings, which keeps them in order.
-    pub fn send_timing(&self, dispatch: Dispatch, provenance: Option<Box<Provenance>>, timing: Timing) {
-        let _ = self.senders[0].send(Job::Timed(Box::new(dispatch), provenance, timing));
+    pub fn send_timing(&self, launched: Launched, timing: Timing) {
+        let _ = self.senders[0].send(Job::Timed(Box::new(launched), timing));
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -189,12 +189,7 @@ where
                 }
             }
             Job::Close { channel } => self.closed.push(channel),
-            Job::Timed(dispatch, provenance, timing) => {
-                if let Some(provenance) = provenance {
-                    self.sink.launched(&dispatch, &provenance);
-                }
-                self.sink.timed(&dispatch, timing);
-            }
+            Job::Timed(launched, timing) => launched.report_timing(timing, self.sink),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The socket, on stdin, between a daemon and whoever started it.
 //!
 //! The daemon sends its address and a newline when it is ready, then one byte for each signal that it gets. The other
-//! side sends nothing; when it closes, no more programs will come.
+//! side closes it when the program has ended. If a signal ended it, that signal's number comes first, as one byte.
 
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -23,12 +23,15 @@ impl Lifeline {
     }
 }
 
-/// Ends when the other side has closed; never, if there is no lifeline.
-pub(super) async fn closed(lifeline: Option<&tokio::net::UnixStream>) {
+/// Ends when the other side has closed; never, if there is no lifeline. Gives the signal that ended the program.
+pub(super) async fn closed(lifeline: Option<&tokio::net::UnixStream>) -> Option<u8> {
     let Some(lifeline) = lifeline else { return std::future::pending().await };
-    while lifeline.readable().await.is_ok() {
-        if !lifeline.try_read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
-            return;
+    let mut signal = [0];
+    loop {
+        lifeline.readable().await.ok()?;
+        match lifeline.try_read(&mut signal) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            read => return (read.ok()? == 1).then_some(signal[0]),
         }
     }
 }

@@ -3,6 +3,8 @@
 //! One thread runs [`server`], where each [`connection`] turns control messages into jobs. The [`drain`] threads do
 //! the jobs: each owns a share of every process's rings, and keeps its own state for each dispatch in [`flight`].
 
+mod allocations;
+mod catalogue;
 mod connection;
 mod drain;
 mod flight;
@@ -10,7 +12,9 @@ mod lifeline;
 mod rings;
 mod server;
 mod share;
+mod shared;
 mod socket;
+mod stragglers;
 mod sub_buffers;
 mod tally;
 
@@ -19,20 +23,23 @@ pub use socket::Listener;
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
-use omniprobe_transport::control::{Choices, Settings};
+use omniprobe_transport::control::Settings;
 use omniprobe_transport::{Coverage, Sink};
 
+use self::shared::Shared;
 use self::tally::Tally;
+use crate::config::RunConfig;
+use crate::message;
+use crate::sources::SourceWorker;
 
 /// Serves until `lifeline` closes and the programs have left, or until a signal says to stop.
 pub fn serve<S: Sink>(
     listener: Listener,
     lifeline: Option<Lifeline>,
-    (settings, choices): (Settings, Choices),
-    threads: usize,
+    settings: Settings,
+    config: &RunConfig,
     sink: &S,
 ) -> anyhow::Result<Coverage>
 where
@@ -41,12 +48,20 @@ where
     let tally = Rc::new(RefCell::new(Tally::new(&settings)));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let patience = Duration::from_millis(settings.patience_ms);
-    std::thread::scope(|scope| {
-        let drains = Arc::new(drain::Drains::start(scope, threads, patience, sink)?);
-        let shared =
-            connection::Shared { settings: Rc::new(settings), choices: Rc::new(choices), drains, tally: tally.clone() };
-        // The drain threads end when the tasks, which hold their senders, are gone.
-        tokio::task::LocalSet::new().block_on(&runtime, server::run(listener, lifeline, shared))
-    })?;
+    message::without_waiting(|| {
+        std::thread::scope(|scope| {
+            let shared = Shared {
+                settings,
+                choices: config.choices(),
+                source_map: config.output.source_map.clone(),
+                sources: SourceWorker::start()?,
+                drains: drain::Drains::start(scope, config.threads, patience, sink)?,
+                tally: tally.clone(),
+            };
+            // The drain threads end when the tasks, which hold their senders, are gone.
+            let server = server::run(listener, lifeline, config.linger, shared.into());
+            tokio::task::LocalSet::new().block_on(&runtime, server)
+        })
+    })??;
     Ok(tally.borrow().coverage())
 }

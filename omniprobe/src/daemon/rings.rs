@@ -8,7 +8,7 @@ use omniprobe_transport::ring::{Drained, RingReader, RingSet, Verdict};
 use omniprobe_transport::{Batch, Sink};
 use rustc_hash::FxHashMap;
 
-use super::flight::Flight;
+use super::flight::{Flight, Reading};
 use super::share::Share;
 
 /// Batches taken from one ring before the next gets its turn.
@@ -27,7 +27,7 @@ struct Ring {
 
 struct Open<R> {
     flight: Arc<Flight<R>>,
-    reader: Option<R>,
+    reading: Reading<R>,
 }
 
 pub struct RingShare<R> {
@@ -58,7 +58,7 @@ impl<R> RingShare<R> {
         let judge = |tag| {
             self.open
                 .get(&tag)
-                .map_or(Verdict::Unknown, |open| Verdict::Sites(open.flight.dispatch.kernel.sites.sites.len()))
+                .map_or(Verdict::Unknown, |open| Verdict::Sites(open.flight.dispatch().kernel.sites.sites.len()))
         };
         let run = match reader.next_run(judge) {
             Ok(run) => run,
@@ -66,9 +66,8 @@ impl<R> RingShare<R> {
         };
         let open = self.open.get_mut(&run.tag);
         reader.consume(run, |words| {
-            if let Some(Open { flight, reader }) = open {
-                let reader = reader.get_or_insert_with(|| flight.reader(sink));
-                sink.read(reader, Batch { words, sites: &flight.dispatch.kernel.sites });
+            if let Some(Open { flight, reading }) = open {
+                flight.read(reading, Batch { words, sites: &flight.dispatch().kernel.sites }, sink);
             }
         });
         Drained::Batch
@@ -122,7 +121,7 @@ impl<S: Sink> Share<S> for RingShare<S::Reader> {
         if self.open.contains_key(&tag) {
             (0..self.rings.len()).for_each(|index| self.give_up(index, || OVERWRITTEN.into()));
         }
-        self.open.entry(tag).or_insert(Open { flight, reader: None });
+        self.open.entry(tag).or_insert(Open { flight, reading: Reading::default() });
     }
 
     fn end(&mut self, tag: u16) {
@@ -156,8 +155,8 @@ impl<S: Sink> Share<S> for RingShare<S::Reader> {
             }
             self.ended.pop_front();
             let gap = self.rings.iter().find_map(|ring| ring.fault.clone());
-            let Some(Open { flight, reader }) = self.open.remove(&tag) else { continue };
-            if flight.hand_in(reader, gap, flight.dispatch.kernel.clone(), sink) {
+            let Some(Open { flight, reading }) = self.open.remove(&tag) else { continue };
+            if flight.hand_in(reading, gap, flight.dispatch().kernel.clone(), sink) {
                 self.set.release_tag(tag);
             }
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use omniprobe_transport::dh_comms::{Decoder, Sites};
 use omniprobe_transport::{Kernel, Sink, Sources, SubBuffers};
 
-use super::flight::Flight;
+use super::flight::{Flight, Reading};
 use super::share::Share;
 use crate::message::say;
 
@@ -14,23 +14,23 @@ pub struct SubBufferShare<R> {
     buffers: Arc<SubBuffers>,
     /// In launch order. Only the first can be running.
     flights: VecDeque<(u16, Arc<Flight<R>>)>,
-    reading: Option<Reading<R>>,
+    decoding: Option<Decoding<R>>,
     /// The last kernel as it was announced, and with the sites that its messages brought.
     last_kernel: Option<[Arc<Kernel>; 2]>,
     said_ignored: bool,
 }
 
 /// The first flight's progress.
-struct Reading<R> {
+struct Decoding<R> {
     sites: Arc<Sites>,
     decoder: Decoder,
-    reader: Option<R>,
+    reading: Reading<R>,
     gap: Option<String>,
 }
 
 impl<R> SubBufferShare<R> {
     pub fn new(buffers: Arc<SubBuffers>) -> Self {
-        Self { buffers, flights: VecDeque::new(), reading: None, last_kernel: None, said_ignored: false }
+        Self { buffers, flights: VecDeque::new(), decoding: None, last_kernel: None, said_ignored: false }
     }
 
     /// Reading the sources again for each of a thousand dispatches would be a waste.
@@ -55,13 +55,13 @@ impl<S: Sink> Share<S> for SubBufferShare<S::Reader> {
 
     fn work(&mut self, sink: &S) -> u64 {
         let Some((tag, flight)) = self.flights.front().cloned() else { return 0 };
-        let (dispatch, ended) = (&flight.dispatch, flight.landing.get().is_some());
-        let mut reading = self.reading.take().unwrap_or_else(|| {
+        let (dispatch, ended) = (flight.dispatch(), flight.landing.get().is_some());
+        let mut decoding = self.decoding.take().unwrap_or_else(|| {
             let sites = Sites::new(dispatch.kernel.hashed_files.iter().cloned());
-            Reading {
+            Decoding {
                 decoder: Decoder::new(sites.clone()).filtered(dispatch.filter, dispatch.grid),
                 sites,
-                reader: None,
+                reading: Reading::default(),
                 gap: None,
             }
         });
@@ -70,26 +70,25 @@ impl<S: Sink> Share<S> for SubBufferShare<S::Reader> {
         for index in (0..self.buffers.count()).filter(|&index| ended || self.buffers.is_flagged(index)) {
             self.buffers.empty(index, |messages| {
                 bytes += messages.len() as u64;
-                let Reading { decoder, reader, gap, .. } = &mut reading;
-                let decoded = decoder
-                    .decode(messages, |batch| sink.read(reader.get_or_insert_with(|| flight.reader(sink)), batch));
+                let Decoding { decoder, reading, gap, .. } = &mut decoding;
+                let decoded = decoder.decode(messages, |batch| flight.read(reading, batch, sink));
                 *gap = gap.take().or(decoded.err().map(|damage| format!("a sub-buffer was damaged: {damage}")));
             });
         }
         if !ended {
-            self.reading = Some(reading);
+            self.decoding = Some(decoding);
             return bytes;
         }
 
-        if reading.decoder.ignored() > 0 && !std::mem::replace(&mut self.said_ignored, true) {
+        if decoding.decoder.ignored() > 0 && !std::mem::replace(&mut self.said_ignored, true) {
             say("some kernels sent messages of their own types, or about GDS, which no analyzer takes");
         }
         let overflow =
             self.buffers.take_overflow().then(|| "a message was larger than a sub-buffer; raise --ring-size".into());
-        let kernel = self.with_sites(&dispatch.kernel, &reading.sites);
+        let kernel = self.with_sites(&dispatch.kernel, &decoding.sites);
         self.flights.pop_front();
         self.buffers.finish(tag);
-        flight.hand_in(reading.reader, reading.gap.or(overflow), kernel, sink);
+        flight.hand_in(decoding.reading, decoding.gap.or(overflow), kernel, sink);
         // Counts as progress, so that the next flight is looked at without a nap.
         bytes + 1
     }

@@ -17,6 +17,7 @@ pub struct Tally {
     coverage: Coverage,
     processes: FxHashMap<Arc<Process>, Coverage>,
     said: FxHashSet<String>,
+    lost: FxHashSet<String>,
     verbose: bool,
     running: u64,
     last_change: Instant,
@@ -29,6 +30,7 @@ impl Tally {
             coverage: Coverage { instrumenting: settings.instrument, ..Coverage::default() },
             processes: FxHashMap::default(),
             said: FxHashSet::default(),
+            lost: FxHashSet::default(),
             verbose: settings.verbose,
             running: 0,
             last_change: Instant::now(),
@@ -71,9 +73,13 @@ impl Tally {
     }
 
     pub fn lose(&mut self, what: String) {
-        if !self.coverage.losses.contains(&what) {
+        if self.lost.insert(what.clone()) {
             self.coverage.losses.push(what);
         }
+    }
+
+    pub fn leave_running(&mut self, processes: &str) {
+        self.coverage.leave_running(processes);
     }
 
     pub fn say_once(&mut self, line: String) {

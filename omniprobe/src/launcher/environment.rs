@@ -1,5 +1,7 @@
 //! The variables that get the preload into a program.
 
+use std::ffi::OsString;
+
 use crate::cli::variables::Variables;
 use crate::config::RunConfig;
 use crate::libraries::Libraries;
@@ -12,6 +14,11 @@ pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     preloads.extend(std::env::var_os("LD_PRELOAD").filter(|earlier| !earlier.is_empty()));
 
     let mut variables = vec![("LD_PRELOAD".into(), preloads.join(":".as_ref()))];
+    // A shared AddressSanitizer refuses to start if any library comes before it. Ours replace no allocator.
+    const ASAN_OPTIONS: &str = "ASAN_OPTIONS";
+    let mut options = OsString::from("verify_asan_link_order=0");
+    options.extend(std::env::var_os(ASAN_OPTIONS).into_iter().flat_map(|theirs| [":".into(), theirs]));
+    variables.push((ASAN_OPTIONS.into(), options));
     // Otherwise ROCr skips `OnLoad`, without a word, whenever a tool for rocprofiler-sdk is present.
     variables.push(("HSA_TOOLS_ROCPROFILER_V1_TOOLS".into(), "1".into()));
     // It only saves HIP a call, and that call is how the runtime shows us each packet.

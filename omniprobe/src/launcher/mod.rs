@@ -7,9 +7,11 @@ mod triton;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use omniprobe_transport::text;
 use tokio::process::Command;
 
 use crate::config::RunConfig;
@@ -54,8 +56,8 @@ pub fn dump_environment(config: &RunConfig) -> anyhow::Result<ExitCode> {
     check_scope(config)?;
     config.settings()?;
     let variables = environment::for_program(config)?;
-    let pairs: Vec<_> =
-        variables.iter().map(|(name, value)| [name.as_bytes(), b"=", value.as_encoded_bytes()].concat()).collect();
+    let pair = |(name, value): &(String, OsString)| [name.as_bytes(), b"=", &text::quoted(value.as_bytes())].concat();
+    let pairs: Vec<_> = variables.iter().map(pair).collect();
     std::io::stdout().write_all(&[pairs.join(&b' '), b"\n".into()].concat())?;
     Ok(ExitCode::SUCCESS)
 }

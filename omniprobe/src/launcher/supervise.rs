@@ -64,6 +64,9 @@ pub async fn run(mut daemon: Command, mut command: Command) -> anyhow::Result<Ex
     if let Some(signal) = program_status.signal() {
         say(format_args!("the program was ended by signal {signal}; the report covers what it had sent until then"));
     }
+    if let Some(signal) = fatal_signal(program_status) {
+        let _ = rustix::net::send(&lifeline, &[signal], rustix::net::SendFlags::NOSIGNAL);
+    }
 
     drop(lifeline);
     // A daemon that somebody has stopped would never finish.
@@ -85,6 +88,12 @@ pub async fn run(mut daemon: Command, mut command: Command) -> anyhow::Result<Ex
         }
     };
     Ok(exit_status(program_status, daemon_status).into())
+}
+
+/// The signal that ended the program. A shell or mpirun passes that on as a status of 128 and the signal's number.
+fn fatal_signal(program: ExitStatus) -> Option<u8> {
+    let passed_on = program.code().map(|code| code - 128).filter(|signal| (1..=libc::SIGSYS).contains(signal));
+    program.signal().or(passed_on).map(|signal| signal as u8)
 }
 
 /// A terminal signals the whole process group, the program included; `kill` usually signals the launcher alone. The

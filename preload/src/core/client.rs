@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::Duration;
 
-use omniprobe_transport::control::{self, Address, Choices, Decoder, Frame, Message, PROTOCOL, Settings};
+use omniprobe_transport::control::{self, Address, Build, Choices, Decoder, Frame, Message, PROTOCOL, Settings};
 use omniprobe_transport::ring::{Geometry, RingSet};
 use omniprobe_transport::{Liveness, Provenance};
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -159,6 +159,11 @@ impl Client {
     /// Sends a dispatch's provenance and its `Begin` in one write.
     pub fn send_begin(&self, dispatch: u64, provenance: &Provenance, begin: &Message) -> bool {
         self.send_frames(provenance_frame(dispatch, provenance).into_iter().chain([Frame::Message(begin)]), None)
+    }
+
+    /// Call this before `kernel` is announced with its sites.
+    pub fn send_build(&self, kernel: u64, build: Build) {
+        self.send_frames([Frame::Build { kernel, build }], None);
     }
 
     fn send_frames<'a>(&self, all: impl IntoIterator<Item = Frame<&'a Message>>, fd: Option<BorrowedFd>) -> bool {

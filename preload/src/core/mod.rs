@@ -5,6 +5,7 @@
 //! ended, and is then reported through the [`client`].
 
 pub mod allocations;
+pub mod build;
 pub mod channel;
 pub mod client;
 pub mod connection;

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use omniprobe_codeobj::{CodeObject, Metadata};
+use omniprobe_arch::Architecture;
+use omniprobe_codeobj::{CodeObject, KernelMetadata, LineTable, Metadata};
 use omniprobe_instrument::amd::{Clones, is_clone};
+use omniprobe_instrument::machine::Code;
 use omniprobe_transport::text;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +15,7 @@ use super::origin;
 use super::session::Session;
 use super::sys::Handle;
 use crate::core::allocations::{Kind, Memory};
+use crate::core::build::Checksums;
 use crate::core::client::Client;
 use crate::core::notes::Notes;
 
@@ -33,7 +36,10 @@ pub struct LoadedObject {
     pub kernel_objects: FxHashMap<Vec<u8>, u64>,
     note: Vec<u8>,
     library: OnceLock<Option<String>>,
-    metadata: OnceLock<Metadata>,
+    /// By symbol.
+    metadata: OnceLock<FxHashMap<Vec<u8>, KernelMetadata>>,
+    code: OnceLock<Option<Code>>,
+    checksums: OnceLock<Checksums>,
     clones: OnceLock<Clones>,
     variables_announced: OnceLock<()>,
 }
@@ -58,9 +64,23 @@ impl LoadedObject {
         })
     }
 
-    /// Empty if it cannot be read.
-    pub fn metadata(&self) -> &Metadata {
-        self.metadata.get_or_init(|| Metadata::parse(&self.note).unwrap_or_default())
+    /// `None` if it cannot be read.
+    pub fn metadata(&self, symbol: &[u8]) -> Option<&KernelMetadata> {
+        let read = || {
+            let kernels = Metadata::parse(&self.note).unwrap_or_default().kernels.into_iter();
+            kernels.filter_map(|kernel| Some((kernel.descriptor.strip_suffix(b".kd")?.into(), kernel))).collect()
+        };
+        self.metadata.get_or_init(read).get(symbol)
+    }
+
+    /// A code object is loaded on one GPU, so `gpu` is always the same.
+    pub fn code(&self, gpu: &'static Architecture) -> Option<&Code> {
+        self.code.get_or_init(|| Code::read(&CodeObject::parse(&self.bytes).ok()?, gpu)).as_ref()
+    }
+
+    pub fn checksums(&self) -> &Checksums {
+        let lines = || CodeObject::parse(&self.bytes).and_then(|file| LineTable::read(&file));
+        self.checksums.get_or_init(|| lines().map(|lines| lines.checksums()).unwrap_or_default())
     }
 
     pub fn clones(&self) -> &Clones {

@@ -65,7 +65,7 @@ impl SoftwareGpu {
         let file = CodeObject::parse(&object.bytes).ok()?;
         let probes = settings.needs.probes & (Probes::ACCESSES | Probes::BLOCKS);
         let scope = settings.scope.as_deref().and_then(|scope| Scope::parse(scope).ok()).unwrap_or_default();
-        let survey = machine::survey(&file, symbol, Architecture::find(&gpu.architecture)?, probes, &scope)?;
+        let survey = machine::survey(object.code(Architecture::find(&gpu.architecture)?)?, symbol, probes, &scope)?;
 
         let loaded_at = |address: u64| address.wrapping_add(object.delta);
         let Survey { sites, mut watches, .. } = survey;

@@ -11,6 +11,7 @@ use super::object::LoadedObject;
 use super::observe::{Observation, Observed, SoftwareGpu};
 use super::session::Session;
 use super::{amd_clones, arguments};
+use crate::core::build;
 use crate::core::client::Client;
 use crate::core::kernel::KnownKernel;
 
@@ -64,7 +65,7 @@ impl Probing {
 
 impl Paired {
     pub fn new(session: &Session, object: &LoadedObject, symbol: &[u8], gpu: &Gpu) -> Self {
-        let mut metadata = object.metadata().kernel(symbol).cloned().unwrap_or_default();
+        let mut metadata = object.metadata(symbol).cloned().unwrap_or_default();
         for (argument, name) in metadata.arguments.iter_mut().zip(&object.notes.arguments) {
             argument.name = name.clone().into();
         }
@@ -92,6 +93,7 @@ impl Paired {
         let probing = Original { client, object, symbol, metadata: &metadata }.probing(gpu);
         if let Ok(probing) = &probing {
             object.announce_variables(session);
+            build::announce(&known, library, object.checksums(), &probing.sites);
             known.announce_sites(|description| probing.add_to(description, object));
             mind_scope(client, &probing.sites);
         }
@@ -136,7 +138,7 @@ impl Original<'_> {
     }
 
     fn load(&self, method: Method, symbol: &[u8], probes: Probes, sites: SiteTable) -> Result<Probing> {
-        let found = self.object.kernel_objects.get(symbol).zip(self.object.metadata().kernel(symbol));
+        let found = self.object.kernel_objects.get(symbol).zip(self.object.metadata(symbol));
         let (&kernel_object, metadata) =
             found.ok_or("the linker dropped its clone; link without hiding or removing kernels")?;
         let descriptor_offset = arguments::descriptor_offset(self.metadata, metadata)
@@ -172,6 +174,9 @@ impl Original<'_> {
 fn mind_scope(client: &Client, sites: &SiteTable) {
     let Some(Ok(scope)) = client.settings().scope.as_deref().map(Scope::parse) else { return };
     if sites.sites.iter().any(|site| !scope.contains(&site.location.file, site.location.line)) {
-        client.notice("some kernels have probes outside the scope: for HIP, set INSTRUMENTATION_SCOPE when compiling");
+        client.notice(
+            "the scope does not apply to kernels that `omniprobe cc` has compiled, so their other lines are reported too; \
+             to narrow them, compile them again with the scope in INSTRUMENTATION_SCOPE",
+        );
     }
 }

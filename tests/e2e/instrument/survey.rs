@@ -5,7 +5,7 @@ use std::process::Command;
 
 use omniprobe_arch::GFX90A;
 use omniprobe_codeobj::CodeObject;
-use omniprobe_instrument::machine::survey;
+use omniprobe_instrument::machine::{Code, survey};
 use omniprobe_instrument::scope::Scope;
 use omniprobe_tests::{Clang, Run, scratch};
 use omniprobe_transport::Probes;
@@ -56,7 +56,8 @@ fn an_instruction_that_cannot_be_run_hides_no_site_after_it() {
     assert_eq!(descriptor.code_start(address), file.functions()[0].address);
     assert!(GFX90A.elf_machines.contains(&file.machine()));
 
-    let found = survey(&file, b"cold", &GFX90A, Probes::ACCESSES | Probes::BLOCKS, &Scope::default()).unwrap();
+    let code = Code::read(&file, &GFX90A).unwrap();
+    let found = survey(&code, b"cold", Probes::ACCESSES | Probes::BLOCKS, &Scope::default()).unwrap();
     let sites = found.sites.sites.iter().map(|site| match site.access() {
         Some(access) => {
             let isa = access.isa.as_ref().unwrap();

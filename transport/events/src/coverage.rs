@@ -23,7 +23,20 @@ pub struct Coverage {
     pub processes: Vec<(Process, Coverage)>,
 }
 
+/// Begins the one loss that is not certain. Traces and tables hold it, so it must never change.
+const STILL_RUNNING: &str = "processes that the program started were still running";
+
 impl Coverage {
+    /// Notes that the run ended while these processes, such as `sleep (pid 7)`, might still have launched kernels.
+    pub fn leave_running(&mut self, processes: &str) {
+        self.losses.push(format!("{STILL_RUNNING}, so any kernels that they launched later are missing: {processes}"));
+    }
+
+    /// Whether one of [`Self::losses`] only may have cost data. Scripts leave servers behind, and that is no failure.
+    pub fn is_possible_loss(loss: &str) -> bool {
+        loss.starts_with(STILL_RUNNING)
+    }
+
     /// The launches of these processes together.
     pub fn sum(instrumenting: bool, processes: impl IntoIterator<Item = (Process, Coverage)>) -> Self {
         let mut sum = Self { instrumenting, ..Self::default() };

@@ -4,7 +4,7 @@
 //! [`Site`] in the kernel's [`SiteTable`]. Every source, live or stored, delivers the records to a [`Sink`] in
 //! [`Batch`]es, and ends with the [`Coverage`] of the run.
 //!
-//! Only [`Sources::read`] and [`Process::rank_from_environment`] look at anything outside the process's memory.
+//! Only [`SourceFile`], [`Sources::read`] and [`Process::rank_from_environment`] look at anything outside the process's memory.
 
 #![deny(missing_docs)]
 
@@ -25,4 +25,4 @@ pub use record::{Batch, Record, Space};
 pub use selection::{Probes, WorkgroupFilter};
 pub use sink::{Needs, Sink, Tee};
 pub use site::{AccessKind, AccessSite, BlockSite, IsaAccess, Location, SharedArray, Site, SiteKind, SiteTable};
-pub use sources::Sources;
+pub use sources::{SourceFile, Sources};

@@ -22,6 +22,11 @@ pub struct SiteTable {
 const OUT_OF_SCOPE: &str = "code outside the scope ";
 
 impl SiteTable {
+    /// The place of each site, and of each call through which one was inlined.
+    pub fn locations(&self) -> impl Iterator<Item = &Location> {
+        self.sites.iter().flat_map(|site| site.inlined_at.iter().chain([&site.location]))
+    }
+
     /// Notes that this many accesses and blocks have no probes because `scope` does not name their lines.
     pub fn leave_out_of_scope(&mut self, scope: &str, sites: u32) {
         if sites > 0 {

@@ -41,6 +41,23 @@ pub fn from_file(bytes: &[u8]) -> Option<String> {
     (!content.contains('\0')).then_some(content)
 }
 
+/// The word as a POSIX shell must be given it: in single quotes, unless it needs none.
+pub fn quoted(word: &[u8]) -> Cow<'_, [u8]> {
+    if word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+=.,:/@%".contains(byte)) {
+        return word.into();
+    }
+    let parts: Vec<_> = word.split(|&byte| byte == b'\'').collect();
+    [b"'", &*parts.join(&br"'\''"[..]), b"'"].concat().into()
+}
+
+/// Undoes [`quoted`]. A shell does not do that to the words of `$(...)`, so a variable can arrive with its quotes.
+pub fn unquoted(word: &[u8]) -> Cow<'_, [u8]> {
+    match word {
+        [b'\'', inner @ .., b'\''] => to_bytes(&from_bytes(inner).replace(r"'\''", "'")).into(),
+        _ => word.into(),
+    }
+}
+
 /// Spells out the characters that a terminal would obey. Tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let obeyed =
@@ -64,6 +81,15 @@ mod tests {
         let name = b"caf\xe9 \\x41 \xc3\xa9\\x";
         assert_eq!(from_bytes(name), "caf\\xe9 \\x41 é\\x");
         assert_eq!(to_bytes(&from_bytes(name)), name);
+    }
+
+    #[test]
+    fn a_shell_and_unquoted_both_give_back_a_quoted_word() {
+        for word in ["plain/a.csv", "a b", "^(copy|fill<.*>)$", "it's", "a\nb;c", "`x` $HOME \\"] {
+            let quoted = String::from_utf8(quoted(word.as_bytes()).into()).unwrap();
+            let shell = std::process::Command::new("sh").arg("-c").arg(format!("printf %s {quoted}")).output().unwrap();
+            assert_eq!((&*shell.stdout, &*unquoted(quoted.as_bytes())), (word.as_bytes(), word.as_bytes()));
+        }
     }
 
     #[test]

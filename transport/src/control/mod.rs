@@ -3,10 +3,12 @@
 //! The preload sends [`Message::Hello`] and gets [`Settings`] and [`Choices`] back. From then on only the preload
 //! speaks, in [`Frame`]s.
 
+mod build;
 mod choices;
 mod socket;
 mod version;
 
+pub use build::Build;
 pub use choices::Choices;
 pub use socket::{Address, Decoder, encode, same_user, send};
 pub use version::PROTOCOL;
@@ -98,6 +100,13 @@ pub enum Frame<M = Message> {
         dispatch: u64,
         /// Who launched it, and how it is probed.
         provenance: Box<Provenance>,
+    },
+    /// Comes before the `Kernel` that has a kernel's sites.
+    Build {
+        /// The kernel's id.
+        kernel: u64,
+        /// Its build.
+        build: Build,
     },
 }
 

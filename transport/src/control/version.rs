@@ -5,8 +5,9 @@
 /// It changes whenever they do, and nobody has to remember to raise it.
 pub const PROTOCOL: u32 = hash(&DEFINITIONS);
 
-pub(super) const DEFINITIONS: [&str; 14] = [
+pub(super) const DEFINITIONS: [&str; 15] = [
     include_str!("mod.rs"),
+    include_str!("build.rs"),
     include_str!("choices.rs"),
     include_str!("socket.rs"),
     include_str!("../liveness.rs"),

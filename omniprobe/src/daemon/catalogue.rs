@@ -1,0 +1,57 @@
+//! What one process has told the daemon about its kernels, its memory and its launches.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use omniprobe_transport::control::Build;
+use omniprobe_transport::{Dispatch, Kernel, Location, Process, Provenance, Sources};
+use rustc_hash::FxHashMap;
+
+use super::allocations::Allocations;
+use super::flight::Launched;
+use super::shared::Shared;
+
+#[derive(Default)]
+pub struct Catalogue {
+    pub process: Option<Arc<Process>>,
+    pub allocations: Allocations,
+    /// By kernel id, until the kernel is described.
+    pub builds: FxHashMap<u64, Build>,
+    pub kernels: FxHashMap<u64, Arc<Kernel>>,
+    /// By dispatch id, until the dispatch's own message comes.
+    provenances: FxHashMap<u64, Box<Provenance>>,
+    /// The text near the lines that have launched kernels.
+    callers: FxHashMap<Vec<Location>, Sources>,
+}
+
+impl Catalogue {
+    pub async fn add_kernel<R>(&mut self, id: u64, mut kernel: Kernel, shared: &Shared<R>) {
+        shared.source_map.apply_to_kernel(&mut kernel);
+        kernel.sources =
+            shared.sources_near(kernel.sites.locations(), self.builds.remove(&id).unwrap_or_default()).await;
+        self.kernels.insert(id, kernel.into());
+    }
+
+    pub async fn add_provenance<R>(&mut self, dispatch: u64, mut provenance: Box<Provenance>, shared: &Shared<R>) {
+        provenance.caller.iter_mut().chain(&mut provenance.forward).for_each(|line| shared.source_map.apply(line));
+        let lines: Vec<_> = provenance.caller.iter().chain(&provenance.forward).cloned().collect();
+        if let Some(sources) = self.callers.get(&lines) {
+            provenance.sources = sources.clone();
+        } else {
+            provenance.sources = shared.sources_near(&lines, Build::default()).await;
+            self.callers.insert(lines, provenance.sources.clone());
+        }
+        self.provenances.insert(dispatch, provenance);
+    }
+
+    /// Joins a dispatch with what came in messages of its own.
+    pub fn launched(&mut self, dispatch: Dispatch, kernel: u64) -> anyhow::Result<Launched> {
+        let process = self.process.clone().context("it did not say who it is")?;
+        let kernel = self.kernels.get(&kernel).context("it launched a kernel that it had not described")?.clone();
+        Ok(Launched {
+            provenance: self.provenances.remove(&dispatch.id),
+            allocations: self.allocations.snapshot(),
+            dispatch: Dispatch { process, kernel, ..dispatch },
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! Finds the text of the source lines that a report shows.
+
+mod map;
+mod shelf;
+mod worker;
+
+pub use map::{Move, SourceMap};
+pub use worker::SourceWorker;

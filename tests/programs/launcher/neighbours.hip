@@ -1,0 +1,63 @@
+// Programs that share a process, or the GPU's memory, with more than their own code. The first argument picks one.
+#include "portable.h"
+#include <hip/hip_cooperative_groups.h>
+#include <string>
+#include <sys/wait.h>
+#include <unistd.h>
+
+__global__ void fill(int *out) { out[threadIdx.x] = 1; }
+
+struct Table { int values[64]; };
+__constant__ int weights[64];
+
+// Each line but the last reaches memory that the runtime owns.
+__global__ void use_runtime(int *out, Table table, int past) {
+  if (threadIdx.x == 0) printf("printed %d %s\n", 7, "words");
+  out[threadIdx.x] = table.values[threadIdx.x] + weights[threadIdx.x];
+  out[threadIdx.x] += ((volatile short *)__builtin_amdgcn_dispatch_ptr())[threadIdx.x % 8];
+  if (threadIdx.x == 0) { volatile int *heap = (int *)malloc(64); if (heap) heap[1] = 2; free((int *)heap); }
+  cooperative_groups::this_grid().sync();
+  if (past && threadIdx.x == 0) out[0] = out[past];
+}
+
+void require(bool holds, const char *what) {
+  if (holds) return;
+  std::fprintf(stderr, "wrong: %s\n", what);
+  std::exit(1);
+}
+
+void launch() {
+  Buffer<int> data(64);
+  data.upload();
+  fill<<<1, 64>>>(data.device);
+  data.expect("fill", [](int) { return 1; });
+}
+
+// It waits for every child that it has, and for the end of a pipe that is older than its first launch.
+void reap() {
+  int ends[2];
+  char byte;
+  require(pipe(ends) == 0, "a pipe");
+  launch();
+  if (fork() == 0) _exit(0);
+  while (wait(nullptr) > 0) {}
+  close(ends[1]);
+  require(read(ends[0], &byte, 1) == 0, "the pipe's end");
+}
+
+void runtime_memory(int past) {
+  Buffer<int> data(64);
+  Table table{};
+  void *arguments[] = {&data.device, &table, &past};
+  check(hipLaunchCooperativeKernel((void *)use_runtime, dim3(2), dim3(64), arguments, 0, nullptr));
+  check(hipDeviceSynchronize());
+}
+
+int main(int, char **argv) {
+  std::string mode = argv[1];
+  if (mode == "launch") launch();
+  else if (mode == "reap") reap();
+  else if (mode == "runtime-memory") runtime_memory(std::atoi(argv[2]));
+  else return 2;
+  std::puts("neighbours: ok");
+}
