@@ -1,6 +1,6 @@
 //! Names the program's allocations after the kernel arguments that point into them.
 
-use omniprobe_events::{Allocation, Dispatch};
+use omniprobe_events::{Allocation, Argument, Dispatch};
 
 /// The index of the allocation that holds `address`. `allocations` is sorted by address.
 #[inline]
@@ -10,20 +10,37 @@ pub fn find(allocations: &[Allocation], address: u64) -> Option<usize> {
 }
 
 /// Such as `in (argument 0)`, `argument 1, argument 2`, a device variable's name, or `allocation 7`.
+///
+/// A struct or a lambda that carries several buffers gives each the place of its pointer: `argument 0 at byte 8`.
 pub fn name(dispatch: &Dispatch, allocation: &Allocation) -> String {
+    let holds = |field: &Argument| field.bytes >= 8 && field.value.wrapping_sub(allocation.start) < allocation.bytes;
+    let points_elsewhere = |field: &Argument| !holds(field) && find(&dispatch.allocations, field.value).is_some();
     let mut names = Vec::new();
-    for argument in &dispatch.arguments {
-        if argument.bytes >= 8 && argument.value.wrapping_sub(allocation.start) < allocation.bytes {
-            names.push(match &argument.name {
-                Some(name) => format!("{name} (argument {})", argument.index),
-                None => format!("argument {}", argument.index),
-            });
+    for fields in dispatch.arguments.chunk_by(|first, second| first.index == second.index) {
+        let Some(position) = fields.iter().position(holds) else { continue };
+        let mut place = format!("argument {}", fields[position].index);
+        if fields.iter().any(points_elsewhere) {
+            place += &format!(" at byte {}", position * 8);
         }
+        names.push(fields[position].name.as_ref().map_or(place.clone(), |name| format!("{name} ({place})")));
     }
-    names.dedup();
     match &allocation.label {
-        Some(label) if names.is_empty() => label.clone(),
-        None if names.is_empty() => format!("allocation {}", allocation.number),
-        _ => names.join(", "),
+        _ if !names.is_empty() => names.join(", "),
+        Some(label) => label.clone(),
+        None => by_number(allocation),
     }
+}
+
+fn by_number(allocation: &Allocation) -> String {
+    format!("allocation {}", allocation.number)
+}
+
+/// A name that no other allocation of the process has, for one whose [`name`] is `role`.
+pub(crate) fn unique_name(allocation: &Allocation, role: &str) -> String {
+    if role == by_number(allocation) { role.into() } else { format!("{role} ({})", by_number(allocation)) }
+}
+
+/// Undoes [`unique_name`].
+pub(crate) fn role<'a>(allocation: &Allocation, name: &'a str) -> &'a str {
+    name.strip_suffix(&format!(" ({})", by_number(allocation))).unwrap_or(name)
 }

@@ -28,7 +28,11 @@ pub static REGISTRY: &[Registration] = &[
         name: "MemoryAnalysis",
         amd_library: Some("libMemAnalysis64.so"),
         logger: None,
-        make: |settings| Instance::new(MemoryAnalysis { examples: settings.findings }, MemorySummary::default()),
+        make: |settings| {
+            // The column `active_lanes` is counted from the examples, so even a bare table needs them.
+            let instance = Instance::new(MemoryAnalysis { examples: true }, MemorySummary::new(settings.findings));
+            Instance { added_columns: 1, ..instance }
+        },
     },
     Registration {
         name: "Heatmap",

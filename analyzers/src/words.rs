@@ -81,9 +81,13 @@ pub fn base_name(location: &Location) -> &str {
     file_name(location).rsplit('/').next().unwrap_or_default()
 }
 
-/// `FILE:LINE:COLUMN`.
+/// `FILE:LINE:COLUMN`. Where a symbol and an offset stand for the file, a long symbol is shortened.
 pub fn place(location: &Location) -> String {
-    format!("{}:{}:{}", printable(file_name(location)), location.line, location.column)
+    let file = match location.file.rsplit_once("+0x").filter(|_| location.line == 0) {
+        Some((symbol, offset)) => format!("{}+0x{}", short_name(symbol), printable(offset)),
+        None => printable(file_name(location)).into(),
+    };
+    format!("{file}:{}:{}", location.line, location.column)
 }
 
 /// Such as `LDS read of 4 bytes`.

@@ -12,6 +12,7 @@ pub(crate) const FORMAT: &str = "-t";
 pub(crate) const INSTRUMENT: &str = "-i";
 pub(crate) const KERNELS: &str = "-k";
 pub(crate) const LOCATION: &str = "-l";
+pub(crate) const ONCE: &str = "-d once";
 pub(crate) const TOP: &str = "--top";
 pub(crate) const VARIANTS: &str = "--variants";
 pub(crate) const WRITE_BASELINE: &str = "`omniprobe -i -a MemoryAnalysis -l FILE.csv`";

@@ -99,6 +99,7 @@ impl Analyzer for Heatmap {
         }
         let named = |buffer: BufferHeat| BufferHeat { name: buffers::name(dispatch, &buffer.allocation), ..buffer };
         table.buffers = by_allocation.into_values().map(named).collect();
+        table.tell_names_apart();
 
         let stray = |(site, (accesses, lowest_address))| {
             let below = allocations[..allocations.partition_point(|it| it.start <= lowest_address)].last();

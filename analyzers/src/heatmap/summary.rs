@@ -1,8 +1,10 @@
 //! Heatmap of a whole run: each kernel's buffers, and what lies outside them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use omniprobe_events::Dispatch;
+use omniprobe_events::{Dispatch, Process};
+use rustc_hash::FxHashMap;
 
 use super::pictures;
 use super::table::{BufferHeat, HeatTable, Stray};
@@ -18,6 +20,8 @@ const NEAR_BYTES: u64 = 1 << 20;
 pub struct HeatSummary {
     kernels: BTreeMap<usize, HeatTable>,
     timelines: Vec<Timeline>,
+    /// Indices into `timelines`.
+    processes: FxHashMap<Arc<Process>, usize>,
 }
 
 impl HeatSummary {
@@ -32,7 +36,11 @@ impl Summarize for HeatSummary {
 
     fn add(&mut self, kernel: usize, dispatch: &Dispatch, table: &HeatTable) {
         if table.times().is_some() {
-            Timeline::of(&mut self.timelines, &dispatch.process).push(dispatch, table);
+            let index = *self.processes.entry(dispatch.process.clone()).or_insert_with(|| {
+                self.timelines.push(Timeline { process: dispatch.process.clone(), ..Timeline::default() });
+                self.timelines.len() - 1
+            });
+            self.timelines[index].push(dispatch, table);
         }
         self.kernels.entry(kernel).or_default().absorb(table);
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use omniprobe_events::{AccessKind, Allocation};
+use rustc_hash::FxHashMap;
 
 use super::touched::Touched;
 use crate::raster::Raster;
-use crate::{Rows, SiteRef, Table};
+use crate::{Rows, SiteRef, Table, buffers};
 
 /// Buffers that a sum over dispatches keeps.
 pub(super) const MAX_BUFFERS: usize = 64;
@@ -61,9 +62,9 @@ pub struct HeatTable {
 /// The accesses to one allocation.
 #[derive(Clone, Debug)]
 pub struct BufferHeat {
-    /// In a sum, the first that had this name and size.
+    /// The allocation, by which buffers are told apart.
     pub allocation: Allocation,
-    /// Its name, after the kernel arguments that point into it.
+    /// Its name, after the kernel arguments that point into it. No other buffer of the table has it.
     pub name: String,
     /// Its reads and writes.
     pub accesses: Accesses,
@@ -135,15 +136,14 @@ impl HeatTable {
         rasters.filter_map(Raster::times).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
-    /// Adds a dispatch of the same kernel. Buffers meet by name and size, and times count from the dispatch's start.
+    /// Adds a dispatch of the same kernel. Buffers meet by allocation, and times count from the dispatch's start.
     pub fn absorb(&mut self, other: &Self) {
         let start = other.times().map_or(0, |times| times.0);
         self.page_bytes = other.page_bytes;
         for (&page, &accesses) in &other.pages {
             *self.pages.entry(page).or_default() += accesses;
         }
-        let same = |a: &BufferHeat, b: &BufferHeat| a.name == b.name && a.allocation.bytes == b.allocation.bytes;
-        self.absorb_buffers(other, same, |buffer| buffer.name.clone(), |time| time - start);
+        self.absorb_buffers(other, |buffer| buffer.name.clone(), |time| time - start);
         for stray in &other.strays {
             match self.strays.iter_mut().find(|known| known.site.location == stray.site.location) {
                 Some(known) => known.accesses += stray.accesses,
@@ -153,24 +153,41 @@ impl HeatTable {
         self.intervals = Intervals::join(self.intervals, other.intervals);
     }
 
+    /// `name` names a buffer that is new to this table.
     pub(super) fn absorb_buffers(
         &mut self,
         other: &Self,
-        same: impl Fn(&BufferHeat, &BufferHeat) -> bool,
         name: impl Fn(&BufferHeat) -> String,
         retime: impl Fn(u64) -> u64,
     ) {
         self.elsewhere.absorb(&other.elsewhere, &retime);
+        self.omits_buffers |= other.omits_buffers;
+        let known = self.buffers.len();
         for buffer in &other.buffers {
-            let index = self.buffers.iter().position(|known| same(known, buffer)).unwrap_or(self.buffers.len());
-            if index == MAX_BUFFERS {
+            let index = self.buffers.iter().position(|known| known.allocation == buffer.allocation);
+            if index.is_none() && self.buffers.len() >= MAX_BUFFERS {
                 self.omits_buffers = true;
                 continue;
             }
-            if index == self.buffers.len() {
+            let index = index.unwrap_or_else(|| {
                 self.buffers.push(BufferHeat { name: name(buffer), ..BufferHeat::new(&buffer.allocation) });
-            }
+                self.buffers.len() - 1
+            });
             self.buffers[index].absorb(buffer, &retime);
+        }
+        if self.buffers.len() > known {
+            self.tell_names_apart();
+        }
+    }
+
+    /// Adds the allocation's number to each name that more than one buffer has had.
+    pub(super) fn tell_names_apart(&mut self) {
+        let mut uses: FxHashMap<String, u32> = FxHashMap::default();
+        for buffer in &self.buffers {
+            *uses.entry(buffers::role(&buffer.allocation, &buffer.name).into()).or_default() += 1;
+        }
+        for buffer in self.buffers.iter_mut().filter(|buffer| uses.get(&buffer.name).is_some_and(|&uses| uses > 1)) {
+            buffer.name = buffers::unique_name(&buffer.allocation, &buffer.name);
         }
     }
 

@@ -161,3 +161,49 @@ fn intervals_stay_in_cycles_when_times_are_nanoseconds() {
     let table = analyse(&Heatmap { page_bytes: 4096, pictures: false }, &dispatch, &[records]);
     assert_eq!(table.intervals, Some(Intervals { count: 1, total: 30, first_start: 250, last_stop: 280 }));
 }
+
+/// A dispatch that writes to each of `targets`, which the fields of its only argument point to.
+fn carrying(allocations: &[Allocation], targets: &[usize]) -> HeatTable {
+    let mut dispatch = dispatch("gfx942", vec![access_site(1, Write, 4)]);
+    dispatch.allocations = Arc::new(allocations.into());
+    let mut records = RecordBuffer::default();
+    for &target in targets {
+        let Allocation { start, ref label, .. } = allocations[target];
+        let field = Argument { index: 0, name: None, bytes: 8 * targets.len() as u32, value: start };
+        dispatch.arguments.extend(label.is_none().then_some(field));
+        let lanes = Lanes::Strided { base: start + 256 * target as u64, stride: 4 };
+        records.push(&Record::Access(Access { site: 0, space: Space::Global, wave: wave(!0), lanes }));
+    }
+    analyse(&Heatmap { page_bytes: 4096, pictures: true }, &dispatch, &[records])
+}
+
+fn summed(tables: &[HeatTable]) -> Vec<(String, u64, u64)> {
+    let mut sum = HeatTable::default();
+    tables.iter().for_each(|table| sum.absorb(table));
+    sum.buffers.into_iter().map(|it| (it.name, it.accesses.writes(), it.touched.untouched_bytes())).collect()
+}
+
+#[test]
+fn buffers_that_one_argument_carries_stay_apart() {
+    let both = carrying(&[allocation(1, 0, 1024), allocation(2, 4096, 1024)], &[1, 0]);
+    let expected = [("argument 0 at byte 8".into(), 128, 768), ("argument 0 at byte 0".into(), 128, 768)];
+    assert_eq!(summed(&[both.clone(), both]), expected);
+}
+
+#[test]
+fn buffers_that_take_turns_as_one_argument_stay_apart() {
+    let allocations = [allocation(1, 0, 1024), allocation(2, 4096, 1024), allocation(3, 8192, 1024)];
+    let expected =
+        [(1, 128), (2, 64), (3, 64)].map(|(it, writes)| (format!("argument 0 (allocation {it})"), writes, 768));
+    assert_eq!(summed(&[0, 1, 0, 2].map(|target| carrying(&allocations, &[target]))), expected);
+}
+
+#[test]
+fn variables_of_one_name_get_different_names() {
+    let variable = |number| Allocation { label: Some("table".into()), ..allocation(number, number << 12, 1024) };
+    let table = carrying(&[variable(1), variable(2)], &[0, 1]);
+    assert_eq!(
+        Vec::from_iter(table.buffers.iter().map(|it| &it.name)),
+        ["table (allocation 1)", "table (allocation 2)"]
+    );
+}

@@ -42,7 +42,6 @@ impl Timeline {
         let span = u128::from(last - first) + 1;
         self.heat.absorb_buffers(
             table,
-            |known, buffer| known.allocation == buffer.allocation,
             |buffer| match (&buffer.allocation.label, format!("allocation {}", buffer.allocation.number)) {
                 (Some(label), _) => label.clone(),
                 (None, plain) if plain == buffer.name => plain,

@@ -39,25 +39,28 @@ pub struct Instance {
     pub analyzer: Box<dyn AnyAnalyzer>,
     /// Sums those tables. A log has none.
     pub summary: Option<AnalyzerSummary>,
+    /// How many of the analyzer's last columns are newer than its table. They follow the process's columns, so that
+    /// scripts find the older ones where they were.
+    pub added_columns: usize,
 }
 
 impl Instance {
     /// An analyzer with a summary of its own.
     pub fn new<A: Analyzer>(analyzer: A, summary: impl Summarize<Table = A::Table>) -> Self {
         let summary = AnalyzerSummary::new(analyzer.name(), summary, true);
-        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary) }
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary), added_columns: 0 }
     }
 
     /// An analyzer that has only a table. Its summary is a section with the first rows of each kernel.
     pub fn of_table(analyzer: impl Analyzer, settings: &Settings) -> Self {
         let (analyzer, summary) = table_summary::wrap(analyzer, settings.first_rows);
         let summary = AnalyzerSummary::new(analyzer.name(), summary, false);
-        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary) }
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary), added_columns: 0 }
     }
 
     /// An analyzer that gives a row for each record, which no summary could hold.
     pub fn of_log(analyzer: impl Analyzer) -> Self {
-        Self { analyzer: Box::new(Hidden(analyzer)), summary: None }
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: None, added_columns: 0 }
     }
 
     /// Whether its summary can have findings.
@@ -126,14 +129,22 @@ impl<A: Analyzer> AnyAnalyzer for Hidden<A> {
 }
 
 trait AnySummarize: Sections {
-    fn add_any(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn Any) -> Option<Figures>;
+    fn add_any(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn Any);
+    fn figures(&self, table: &dyn Any) -> Option<Figures>;
+    fn pooled_any(&self, groups: &[Vec<usize>]) -> Option<Box<dyn AnySummarize>>;
 }
 
 impl<S: Summarize> AnySummarize for S {
-    fn add_any(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn Any) -> Option<Figures> {
-        let table = table.downcast_ref().expect("the table is from this summary's analyzer");
-        self.add(kernel, dispatch, table);
-        S::variant_figures(table)
+    fn add_any(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn Any) {
+        self.add(kernel, dispatch, table.downcast_ref().expect("the table is from this summary's analyzer"));
+    }
+
+    fn figures(&self, table: &dyn Any) -> Option<Figures> {
+        S::variant_figures(table.downcast_ref()?)
+    }
+
+    fn pooled_any(&self, groups: &[Vec<usize>]) -> Option<Box<dyn AnySummarize>> {
+        Some(Box::new(self.pooled(groups)?))
     }
 }
 
@@ -151,13 +162,29 @@ impl AnalyzerSummary {
         Self { name: name.into(), sums: Box::new(sums), is_own, has_rows: BTreeMap::new() }
     }
 
-    /// Adds a dispatch's table, and gives its [`Summarize::variant_figures`].
-    pub fn add(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn AnyTable) -> Option<Figures> {
+    /// Adds a dispatch's table.
+    pub fn add(&mut self, kernel: usize, dispatch: &Dispatch, table: &dyn AnyTable) {
         let has_rows = self.has_rows.entry(kernel).or_default();
         if !*has_rows {
             table.rows(&mut |_| *has_rows = true);
         }
-        self.sums.add_any(kernel, dispatch, table)
+        self.sums.add_any(kernel, dispatch, table);
+    }
+
+    /// See [`Summarize::variant_figures`].
+    pub fn variant_figures(&self, table: &dyn AnyTable) -> Option<Figures> {
+        self.sums.figures(table)
+    }
+
+    /// See [`Summarize::pooled`].
+    pub fn pooled(&self, groups: &[Vec<usize>]) -> Option<Self> {
+        let sums = self.sums.pooled_any(groups)?;
+        let has_rows = |group: &Vec<usize>| {
+            let seen = group.iter().filter_map(|member| self.has_rows.get(member).copied());
+            Some((group[0], seen.reduce(|any, has_rows| any || has_rows)?))
+        };
+        let has_rows = groups.iter().filter_map(has_rows).collect();
+        Some(Self { name: self.name.clone(), sums, is_own: self.is_own, has_rows })
     }
 
     /// The analyzer's name.

@@ -75,6 +75,7 @@ impl Analyzer for MemoryAnalysis {
             ("isa_instruction", Text),
             ("function", Text),
             ("inlined_at", Text),
+            ("active_lanes", Unsigned),
         ])
     }
 

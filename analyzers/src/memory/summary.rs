@@ -68,9 +68,15 @@ pub fn named_figures(figures: Figures) -> Vec<(&'static str, u64)> {
 pub struct MemorySummary {
     kernels: BTreeMap<usize, MemoryTable>,
     has_rows: bool,
+    drops_examples: bool,
 }
 
 impl MemorySummary {
+    /// Without examples it takes far less memory, and cannot explain its findings.
+    pub fn new(keeps_examples: bool) -> Self {
+        Self { drops_examples: !keeps_examples, ..Self::default() }
+    }
+
     /// The sum of a kernel's tables, unless it had no probes for accesses.
     pub fn table(&self, kernel: &Subject) -> Option<&MemoryTable> {
         self.kernels.get(&kernel.index)
@@ -82,7 +88,18 @@ impl Summarize for MemorySummary {
 
     fn add(&mut self, kernel: usize, _: &Dispatch, table: &MemoryTable) {
         self.has_rows |= !table.rows.is_empty();
-        self.kernels.entry(kernel).or_default().absorb(table);
+        let sums = self.kernels.entry(kernel).or_default();
+        if self.drops_examples { sums.absorb(&table.bare()) } else { sums.absorb(table) }
+    }
+
+    fn pooled(&self, groups: &[Vec<usize>]) -> Option<Self> {
+        let mut kernels = BTreeMap::<usize, MemoryTable>::new();
+        for group in groups {
+            for table in group.iter().filter_map(|member| self.kernels.get(member)) {
+                kernels.entry(group[0]).or_default().absorb(table);
+            }
+        }
+        Some(Self { kernels, ..*self })
     }
 
     fn variant_figures(table: &MemoryTable) -> Option<Figures> {

@@ -80,6 +80,13 @@ impl MemoryRow {
         access_site(&self.site)
     }
 
+    /// The active lanes, summed over its executions. `None` unless the examples stand for them all.
+    pub fn active_lanes(&self) -> Option<u64> {
+        let lanes = |example: &Example| u64::from(example.pattern.mask.count_ones()) * example.executions();
+        let known: u64 = self.examples.iter().map(Example::executions).sum();
+        (known == self.figures.executions).then(|| self.examples.iter().map(lanes).sum())
+    }
+
     pub(super) fn order(&self, other: &Self) -> Ordering {
         fn key(row: &MemoryRow) -> impl Ord {
             (&row.site.location, &row.site.inlined_at, row.space, row.operation().kind, row.operation().bytes)
@@ -128,6 +135,13 @@ impl MemoryTable {
         }
     }
 
+    /// The same figures, with no examples.
+    pub(super) fn bare(&self) -> Self {
+        let bare =
+            |row: &MemoryRow| MemoryRow { site: row.site.clone(), examples: Vec::new(), buffers: Vec::new(), ..*row };
+        Self { rows: self.rows.iter().map(bare).collect(), ..*self }
+    }
+
     /// The rows that have excess lines or conflicts.
     pub fn wasteful_rows(&self) -> impl Iterator<Item = &MemoryRow> {
         self.rows.iter().filter(|row| row.figures.waste() > 0)
@@ -162,6 +176,7 @@ impl Table for MemoryTable {
                 operation.isa.as_ref().map(|isa| isa.mnemonic.as_str()).into(),
                 location.function.as_str().into(),
                 Value::from(calls.collect::<Vec<_>>().join(";")),
+                row.active_lanes().into(),
             ]);
         }
     }

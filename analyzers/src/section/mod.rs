@@ -30,6 +30,15 @@ pub trait Summarize: Sections {
     fn variant_figures(_table: &Self::Table) -> Option<Figures> {
         None
     }
+
+    /// The same sums, with each group of kernels added up under the index of its first member. With this, a report
+    /// shows one finding for a kernel that ran in many processes.
+    fn pooled(&self, _groups: &[Vec<usize>]) -> Option<Self>
+    where
+        Self: Sized,
+    {
+        None
+    }
 }
 
 /// Describes an analyzer's sums. Each method gives nothing unless it is overridden.
@@ -111,6 +120,13 @@ pub struct Subject<'a> {
     pub has_loss: bool,
     /// What tells it from other kernels of its name, how many dispatches are summed, and what they lack.
     pub notes: Vec<String>,
+}
+
+impl Subject<'_> {
+    /// Whether its figures lack more than the workgroups that the user left out, so that it may waste more.
+    pub fn is_partial(&self) -> bool {
+        self.has_loss || !self.kernel.sites.uncovered.is_empty()
+    }
 }
 
 /// What a figure is about, which decides its colour.

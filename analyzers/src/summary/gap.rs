@@ -1,16 +1,10 @@
-//! What a dispatch's figures lack, and how the `coverage` column of a table stores that.
+//! What one dispatch lacks, apart from what its kernel's code does.
 
 use omniprobe_events::{Dispatch, Outcome, WorkgroupFilter};
 
-// Stored tables hold these words, so they must never change.
-const COMPLETE: &str = "complete";
-const INCOMPLETE: &str = "incomplete: ";
-const UNPROBED: &str = "not analysed: the kernel has no probes for ";
-const FILTERED: &str = "filtered: workgroups ";
-const SAMPLED: &str = "sampled: 1 workgroup in ";
-const SEPARATOR: &str = "; ";
+use super::omission::Omission;
 
-/// Why a dispatch's figures are not those of the whole dispatch.
+/// Why a dispatch's figures are not those of the whole dispatch. It cannot grow, and converts into an [`Omission`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {
     /// Records were lost, for the reason given.
@@ -35,40 +29,6 @@ impl Gap {
         [incomplete, filtered, sampled].into_iter().flatten().collect()
     }
 
-    /// The `coverage` cell of a dispatch that has these gaps.
-    pub fn to_cell(gaps: &[Self]) -> String {
-        match gaps {
-            [] => COMPLETE.into(),
-            _ => gaps.iter().map(Self::to_string).collect::<Vec<_>>().join(SEPARATOR),
-        }
-    }
-
-    /// The gaps that a `coverage` cell holds, or `None` if [`Gap::to_cell`] cannot have written it.
-    pub fn from_cell(cell: &str) -> Option<Vec<Self>> {
-        let mut gaps = Vec::new();
-        if cell.is_empty() || cell.eq_ignore_ascii_case(COMPLETE) {
-            return Some(gaps);
-        }
-        for part in cell.split(SEPARATOR) {
-            match (Self::from_part(part), gaps.last_mut()) {
-                (Some(gap), _) => gaps.push(gap),
-                // A reason is free text, and may itself hold the separator.
-                (None, Some(Self::Incomplete(reason))) => reason.extend([SEPARATOR, part]),
-                (None, _) => return None,
-            }
-        }
-        Some(gaps)
-    }
-
-    fn from_part(part: &str) -> Option<Self> {
-        let after = |start: &str| part.strip_prefix(start).map(String::from);
-        after(INCOMPLETE)
-            .map(Self::Incomplete)
-            .or_else(|| after(UNPROBED).map(Self::Unprobed))
-            .or_else(|| after(FILTERED).map(Self::Filtered))
-            .or_else(|| after(SAMPLED)?.parse().ok().map(Self::Sampled))
-    }
-
     /// Whether records were lost.
     pub fn is_loss(&self) -> bool {
         matches!(self, Self::Incomplete(_))
@@ -80,33 +40,27 @@ impl Gap {
     }
 }
 
-impl std::fmt::Display for Gap {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Incomplete(reason) => write!(f, "{INCOMPLETE}{reason}"),
-            Self::Unprobed(analyzer) => write!(f, "{UNPROBED}{analyzer}"),
-            Self::Filtered(ranges) => write!(f, "{FILTERED}{ranges}"),
-            Self::Sampled(every) => write!(f, "{SAMPLED}{every}"),
+impl From<Gap> for Omission {
+    fn from(gap: Gap) -> Self {
+        match gap {
+            Gap::Incomplete(reason) => Self::Incomplete(reason),
+            Gap::Unprobed(analyzer) => Self::NoProbes(analyzer),
+            Gap::Filtered(ranges) => Self::Filtered(ranges),
+            Gap::Sampled(every) => Self::Sampled(every),
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl std::fmt::Display for Gap {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        Omission::from(self.clone()).fmt(f)
+    }
+}
 
-    #[test]
-    fn a_cell_gives_back_the_gaps_that_it_was_made_from() {
-        let all = [
-            Gap::Unprobed("Heatmap".into()),
-            Gap::Incomplete("it died; nobody knows why".into()),
-            Gap::Filtered("x=0:4 y=1:2".into()),
-            Gap::Sampled(8),
-        ];
-        for gaps in [&all[..], &all[2..], &[]] {
-            assert_eq!(Gap::from_cell(&Gap::to_cell(gaps)).unwrap(), gaps);
-        }
-        assert_eq!(Gap::from_cell("Complete"), Some(Vec::new()));
-        assert_eq!(Gap::from_cell("sampled: 1 workgroup in 8; checked by Kim"), None);
+impl Omission {
+    /// What a dispatch lacks for every analyzer. Without an `outcome`, what is known while it runs.
+    pub fn of(dispatch: &Dispatch, outcome: Option<&Outcome>) -> Vec<Self> {
+        let kernel = outcome.map_or(&dispatch.kernel, |outcome| &outcome.kernel);
+        Gap::of(dispatch, outcome).into_iter().map(Self::from).chain(Self::of_code(&kernel.sites)).collect()
     }
 }

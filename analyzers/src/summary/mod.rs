@@ -1,17 +1,20 @@
 //! The kernels of a run, their gaps and their variants. Its size grows with kernels and sites, not with dispatches.
 
 mod gap;
+mod omission;
 mod variants;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use omniprobe_events::text::printable;
 use omniprobe_events::{Dispatch, Kernel, Process};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use self::gap::Gap;
-pub use self::variants::{Problem, Variant, Variants, is_shape_name, variant_name};
+pub use self::omission::Omission;
+pub use self::variants::{Problem, Variant, Variants, code_hash_in, is_shape_name, variant_name};
 use crate::blocks::BlockTable;
 use crate::heatmap::{HeatTable, Timeline};
 use crate::memory::MemoryTable;
@@ -20,6 +23,7 @@ use crate::words::{count, process_name};
 
 /// Distinct gaps that are kept for each kernel.
 const MAX_GAPS: usize = 8;
+const MAX_NOTED_OMISSIONS: usize = 2 * MAX_GAPS;
 
 /// What a run knows of its kernels, whichever analyzers it has.
 ///
@@ -35,8 +39,8 @@ pub struct Summary {
     pub timelines: Vec<Timeline>,
     /// Whether data was lost that belongs to no one dispatch.
     pub has_losses: bool,
-    /// Indices into `kernels`, by process id and code hash.
-    index: FxHashMap<(u32, u64), Vec<usize>>,
+    /// Indices into `kernels`, by a hash of the process and of the kernel's [`identity`].
+    index: FxHashMap<u64, Vec<usize>>,
 }
 
 /// One kernel in one process. Kernels that share a name but not their code or variant have one each.
@@ -71,7 +75,7 @@ pub struct KernelSummary {
 impl Summary {
     /// Counts an instrumented dispatch, and gives its kernel's index in [`Summary::kernels`].
     pub fn count(&mut self, dispatch: &Dispatch, kernel: &Arc<Kernel>, gaps: &[Gap]) -> usize {
-        let candidates = self.index.entry((dispatch.process.pid, kernel.code_hash)).or_default();
+        let candidates = self.index.entry(FxBuildHasher.hash_one((&dispatch.process, identity(kernel)))).or_default();
         let index = candidates.iter().copied().find(|&index| self.kernels[index].is(&dispatch.process, kernel));
         let index = index.unwrap_or_else(|| {
             candidates.push(self.kernels.len());
@@ -100,20 +104,44 @@ impl Summary {
 
     /// The kernels as analyzers' summaries are asked about them, by process and first dispatch.
     pub fn subjects(&self) -> Vec<Subject<'_>> {
+        self.subjects_of(&Vec::from_iter((0..self.kernels.len()).map(|index| vec![index])))
+    }
+
+    /// The indices of the kernels, in groups that are the same kernel in different processes.
+    pub fn groups(&self) -> Vec<Vec<usize>> {
+        let (mut groups, mut places) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
+        for (index, kernel) in self.kernels.iter().enumerate() {
+            let place = *places.entry(identity(&kernel.kernel)).or_insert(groups.len());
+            groups.resize_with(groups.len().max(place + 1), Vec::new);
+            groups[place].push(index);
+        }
+        groups
+    }
+
+    /// A subject for each group of kernels, with the index of its first member. No group may be empty.
+    pub fn subjects_of(&self, groups: &[Vec<usize>]) -> Vec<Subject<'_>> {
         let mut namesakes: FxHashMap<(&Process, &str), u32> = FxHashMap::default();
         for kernel in &self.kernels {
             *namesakes.entry((&kernel.process, &kernel.kernel.name)).or_default() += 1;
         }
         let several_processes = self.has_several_processes();
         let mut subjects = Vec::new();
-        for (index, kernel) in self.kernels.iter().enumerate() {
-            let has_variants =
-                kernel.kernel.variant.is_some() || namesakes[&(&*kernel.process, &*kernel.kernel.name)] > 1;
-            let mut notes = Vec::from_iter(has_variants.then(|| format!("variant {}", kernel.variant())));
-            notes.extend(several_processes.then(|| process_name(&kernel.process)));
-            notes.extend((kernel.dispatches > 1).then(|| format!("sum of {}", count(kernel.dispatches, "dispatch"))));
-            notes.extend(kernel.gaps.keys().map(Gap::to_string));
-            subjects.push(kernel.subject(index, notes.iter().map(|note| printable(note).into()).collect()));
+        for group in groups {
+            let (first, members) = (&self.kernels[group[0]], || group.iter().map(|&index| &self.kernels[index]));
+            let has_variants = first.kernel.variant.is_some() || namesakes[&(&*first.process, &*first.kernel.name)] > 1;
+            let owner = match group.len() {
+                1 => several_processes.then(|| process_name(&first.process)),
+                processes => Some(format!("{processes} processes")),
+            };
+            let dispatches = members().map(|member| member.dispatches).sum();
+            let omissions: BTreeSet<_> = members().flat_map(KernelSummary::omissions).collect();
+            let omissions = omissions.into_iter().take(MAX_NOTED_OMISSIONS);
+            subjects.push(Subject {
+                dispatches,
+                counted: members().any(|member| member.counted),
+                has_loss: members().any(|member| member.gaps.keys().any(Gap::is_loss)),
+                ..first.subject(group[0], notes(has_variants.then(|| first.variant()), owner, dispatches, omissions))
+            });
         }
         subjects.sort_by_key(|subject| (subject.process.pid, subject.first_dispatch));
         subjects
@@ -130,7 +158,30 @@ impl Summary {
     }
 }
 
+/// What is equal for one kernel in any process, and differs between kernels whose figures must not be summed.
+pub fn identity(kernel: &Kernel) -> (u64, &str, &str, Option<&str>, &str) {
+    (kernel.code_hash, &kernel.symbol, &kernel.name, kernel.variant.as_deref(), &kernel.gpu.architecture)
+}
+
+/// The notes of a kernel whose figures are summed over `dispatches`. `owner` names its process or processes.
+fn notes(
+    variant: Option<String>,
+    owner: Option<String>,
+    dispatches: u64,
+    omissions: impl Iterator<Item = Omission>,
+) -> Vec<String> {
+    let mut notes = Vec::from_iter(variant.map(|variant| format!("variant {variant}")));
+    notes.extend(owner);
+    notes.extend((dispatches > 1).then(|| format!("sum of {}", count(dispatches, "dispatch"))));
+    notes.extend(omissions.map(|omission| omission.to_string()));
+    notes.iter().map(|note| printable(note).into()).collect()
+}
+
 impl KernelSummary {
+    fn omissions(&self) -> impl Iterator<Item = Omission> {
+        self.gaps.keys().cloned().map(Omission::from).chain(Omission::of_code(&self.kernel.sites))
+    }
+
     pub(crate) fn subject(&self, index: usize, notes: Vec<String>) -> Subject<'_> {
         Subject {
             index,
@@ -148,9 +199,6 @@ impl KernelSummary {
     }
 
     fn is(&self, process: &Process, kernel: &Kernel) -> bool {
-        fn identity(kernel: &Kernel) -> impl PartialEq {
-            (&kernel.symbol, &kernel.name, &kernel.variant, &kernel.gpu.architecture)
-        }
         *self.process == *process && identity(&self.kernel) == identity(kernel)
     }
 

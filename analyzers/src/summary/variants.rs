@@ -66,6 +66,11 @@ pub fn variant_name(kernel: &Kernel, grid: [u32; 3], workgroup_size: [u32; 3]) -
     }
 }
 
+/// The code hash in a name that [`variant_name`] made from a launch's shape.
+pub fn code_hash_in(variant: &str) -> Option<u64> {
+    u64::from_str_radix(variant.rsplit_once(" code ").filter(|_| is_shape_name(variant))?.1, 16).ok()
+}
+
 /// Whether [`variant_name`] made this name from a launch's shape, for want of an autotuner's configuration.
 pub fn is_shape_name(variant: &str) -> bool {
     variant.starts_with("grid ") && variant.contains(" code ")

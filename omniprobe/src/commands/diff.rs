@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::bail;
 use omniprobe_report::{Diff, Leniency, Single, Sums};
 
 use crate::cli::single::{SingleArgs, conclude};
@@ -41,6 +42,9 @@ impl Args {
         let inputs = [self.old, self.new];
         let output = self.output.open(&Diff::FORMATS, &inputs)?;
         let (old, new) = (Sums::read(&inputs[..1])?, Sums::read(&inputs[1..])?);
+        if let Some(damage) = old.damage().filter(|_| !self.allow_incomplete) {
+            bail!("{damage}; record the baseline again, or pass --allow-incomplete");
+        }
         let diff = Diff::new(&old, &new, Leniency { tolerance: self.tolerance, incomplete: self.allow_incomplete });
         diff.warnings().iter().for_each(say);
         if !output.is_console() {

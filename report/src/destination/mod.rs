@@ -1,5 +1,6 @@
 //! One output, which many threads write whole pieces to. It keeps its first error for the end of the run.
 
+mod claims;
 mod paths;
 mod pending;
 mod spool;
@@ -7,13 +8,14 @@ mod stream;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use omniprobe_transport::text::printable;
 
+pub(crate) use self::claims::Claims;
 pub(crate) use self::paths::{analyzer_path, derived_path};
 use self::pending::PendingFile;
-pub(crate) use self::pending::is_folder;
+pub(crate) use self::pending::{is_folder, starts_with};
 pub(crate) use self::spool::Spool;
 use self::stream::Stream;
 pub(crate) use self::stream::is_stream;
@@ -99,11 +101,24 @@ impl Destination {
     }
 
     pub fn write(&self, piece: &[u8]) {
+        self.begin_piece().write(piece);
+    }
+
+    /// Writes the piece that `render` makes, without holding all of it in memory.
+    pub fn write_with(&self, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        let mut piece = Piece { destination: self, buffer: Vec::new(), state: None };
+        let rendered = render(&mut piece);
+        piece.hand_over();
+        drop(piece);
+        rendered.unwrap_or_else(|error| self.fail(error));
+    }
+
+    fn begin_piece(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
         let before = if state.started { self.framing.separator.as_bytes() } else { &self.framing.header };
         state.started = true;
         state.write(before);
-        state.write(piece);
+        state
     }
 
     /// Makes the output fail, as a write error would.
@@ -136,6 +151,34 @@ impl Destination {
             }
         };
         closed.map_err(|error| format!("could not write {name}: {error}"))
+    }
+}
+
+/// A piece that is being made. Other threads wait for it only once it has outgrown its buffer.
+struct Piece<'a> {
+    destination: &'a Destination,
+    buffer: Vec<u8>,
+    state: Option<MutexGuard<'a, State>>,
+}
+
+impl Piece<'_> {
+    fn hand_over(&mut self) {
+        self.state.get_or_insert_with(|| self.destination.begin_piece()).write(&self.buffer);
+        self.buffer.clear();
+    }
+}
+
+impl Write for Piece<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.buffer.extend_from_slice(bytes);
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.hand_over();
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -8,8 +8,10 @@ use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
+use tempfile::NamedTempFile;
 
-const MAX_LINKS: usize = 40;
+use super::claims::real_path;
+
 const TEMPORARY_PREFIX: &str = ".omniprobe-";
 
 pub(super) struct PendingFile {
@@ -24,9 +26,15 @@ pub(crate) fn is_folder(path: &Path) -> bool {
     path.is_dir() || path.as_os_str().as_bytes().ends_with(b"/") || path.file_name().is_none()
 }
 
+/// Whether there is a plain file at `path` that starts with these bytes.
+pub(crate) fn starts_with(path: &Path, bytes: &[u8]) -> bool {
+    let mut start = vec![0; bytes.len()];
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == bytes
+}
+
 impl PendingFile {
     pub fn create(path: &Path) -> io::Result<Self> {
-        let path = follow_links(std::path::absolute(path)?)?;
+        let path = real_path(path)?;
         let exists = match path.metadata() {
             Ok(metadata) if metadata.is_dir() => return Err(io::Error::other("it names a folder")),
             Ok(_) => rustix::fs::access(&path, Access::WRITE_OK).map(|()| true)?,
@@ -50,10 +58,7 @@ impl PendingFile {
 
     /// Fails unless the file on disk is missing, empty, or starts with `header`.
     pub fn check_header(&self, header: &[u8]) -> io::Result<()> {
-        let Ok(file) = File::open(&self.path) else { return Ok(()) };
-        let mut start = Vec::new();
-        file.take(header.len() as u64).read_to_end(&mut start)?;
-        match start.is_empty() || start == header {
+        match self.path.metadata().map_or(0, |it| it.len()) == 0 || starts_with(&self.path, header) {
             true => Ok(()),
             false => Err(io::Error::other("--append was given, and it has other columns")),
         }
@@ -72,7 +77,10 @@ impl PendingFile {
         let can_rename = rustix::fs::access(&folder, Access::WRITE_OK).is_ok();
         match &earlier {
             // A file with other names or another owner is rewritten in place, as a shell's `>` would do.
-            Some(_) if !(ours_alone && can_rename) => overwrite(&mut self.file, &self.path)?,
+            Some(_) if !can_rename => overwrite(&mut self.file, &self.path)?,
+            Some(earlier) if !ours_alone => {
+                with_spare_copy(&self.path, earlier, || overwrite(&mut self.file, &self.path))?
+            }
             _ => copy_and_rename(&mut self.file, &self.path, earlier.as_ref())?,
         }
         Ok(earlier.is_some())
@@ -102,7 +110,8 @@ impl PendingFile {
             self.file.rewind()?;
         }
         let line_end: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
-        io::copy(&mut line_end.chain(self.file), &mut target).map(drop).inspect_err(|_| drop(target.set_len(length)))
+        let copied = io::copy(&mut line_end.chain(self.file), &mut target).and_then(|_| target.sync_data());
+        copied.inspect_err(|_| drop(target.set_len(length)))
     }
 
     fn make_folder(&self) -> io::Result<PathBuf> {
@@ -113,6 +122,24 @@ impl PendingFile {
 
 /// Replaces `path` in one step, on a file system that cannot give a name to a file that has none.
 fn copy_and_rename(content: &mut impl Read, path: &Path, earlier: Option<&fs::Metadata>) -> io::Result<()> {
+    copy_beside(content, path, earlier)?.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// A file system that copies on write can fill up even while old bytes are rewritten. If `rewrite` fails after it has
+/// changed the file, a copy of the earlier content takes its name.
+fn with_spare_copy(path: &Path, earlier: &fs::Metadata, rewrite: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    // A file that may be written and not read cannot be copied.
+    let Ok(mut content) = File::open(path) else { return rewrite() };
+    let spare = copy_beside(&mut content, path, Some(earlier))?;
+    let Err(error) = rewrite() else { return Ok(()) };
+    let bytes = |file| io::BufReader::new(file).bytes().map(Result::ok);
+    if !bytes(File::open(path)?).eq(bytes(spare.reopen()?)) {
+        spare.persist(path).map_err(|failure| failure.error)?;
+    }
+    Err(error)
+}
+
+fn copy_beside(content: &mut impl Read, path: &Path, earlier: Option<&fs::Metadata>) -> io::Result<NamedTempFile> {
     let mut copy = tempfile::Builder::new()
         .prefix(TEMPORARY_PREFIX)
         .permissions(fs::Permissions::from_mode(0o666))
@@ -123,7 +150,7 @@ fn copy_and_rename(content: &mut impl Read, path: &Path, earlier: Option<&fs::Me
     io::copy(content, copy.as_file_mut())?;
     // NFS reports a full disk only when the data reaches the server.
     copy.as_file().sync_data()?;
-    copy.persist(path).map(drop).map_err(|failure| failure.error)
+    Ok(copy)
 }
 
 /// Rewrites the file at `path`. What lies past its end is written first, since only that can find the disk full.
@@ -139,15 +166,6 @@ fn overwrite(content: &mut (impl Read + Seek), path: &Path) -> io::Result<()> {
     io::copy(&mut content.take(old_length), &mut target)?;
     target.set_len(new_length)?;
     target.sync_data()
-}
-
-/// Unlike `canonicalize`, this also follows a link to a file that is not there yet.
-fn follow_links(mut path: PathBuf) -> io::Result<PathBuf> {
-    for _ in 0..MAX_LINKS {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
-        path = path.with_file_name("").join(target);
-    }
-    Err(rustix::io::Errno::LOOP.into())
 }
 
 #[cfg(test)]
@@ -186,6 +204,18 @@ mod tests {
         for result in [copy_and_rename(&mut content(), &path, None), overwrite(&mut content(), &path)] {
             assert_eq!(result.unwrap_err().kind(), io::ErrorKind::StorageFull);
         }
+        assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_disk_that_fills_while_old_bytes_are_rewritten_leaves_the_earlier_content() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("report");
+        fs::write(&path, "earlier").unwrap();
+        let fills_up =
+            || File::options().write(true).open(&path)?.write_all(b"new").and(Err(io::ErrorKind::StorageFull.into()));
+        with_spare_copy(&path, &path.metadata().unwrap(), fills_up).unwrap_err();
         assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }

@@ -3,6 +3,11 @@
 use omniprobe_transport::text::printable;
 use serde::{Deserialize, Serialize};
 
+use crate::flags::LOCATION;
+
+/// The most lines of one kind that the console gets.
+const CONSOLE_LINES: usize = 4;
+
 /// What a [`Remark`] tells of. Parquet files store these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,6 +51,22 @@ impl CoverageReport {
     /// Whether data was lost, or an analyzer failed.
     pub fn has_failed(&self) -> bool {
         self.remarks.iter().any(|remark| matches!(remark.kind, Kind::Loss | Kind::Failure))
+    }
+
+    /// The same, but a few lines stand for all losses and all kernels that were skipped, where those are many.
+    pub fn for_console(&self) -> Self {
+        let mut short = Self { remarks: self.remarks.clone() };
+        for (kind, start) in [(Kind::Loss, "incomplete"), (Kind::Skipped, "not instrumented")] {
+            let places: Vec<_> = (0..short.remarks.len()).filter(|&at| short.remarks[at].kind == kind).collect();
+            if places.len() > CONSOLE_LINES {
+                let (last, more) = (places[CONSOLE_LINES - 1], places.len() - CONSOLE_LINES + 1);
+                short.remarks[last].text =
+                    format!("{start}: {more} more causes; a file from {LOCATION} lists them all");
+                let kept = short.remarks.into_iter().enumerate().filter(|(at, it)| *at <= last || it.kind != kind);
+                short.remarks = kept.map(|(_, remark)| remark).collect();
+            }
+        }
+        short
     }
 
     pub fn text(&self) -> String {

@@ -1,6 +1,7 @@
 //! What a format is, and what it opens for an analyzer.
 
 use std::any::Any;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use omniprobe_analyzers::Value;
@@ -88,8 +89,8 @@ impl Place {
 /// Writes the report of a run, and tells what became of any further files that it made.
 pub(crate) type Render = Box<dyn Fn(&Run, &Destination) -> Vec<Closed> + Send + Sync>;
 
-/// Renders one dispatch's table, whose type only the analyzer's own layouts know.
-pub(crate) type RenderPiece = Box<dyn Fn(&Label, &dyn Any) -> String + Send + Sync>;
+/// Renders one dispatch's table, whose type only the analyzer's own layouts know. Without one, it renders only the label.
+pub(crate) type RenderPiece = Box<dyn Fn(&Label, Option<&dyn Any>, &mut dyn Write) -> io::Result<()> + Send + Sync>;
 
 /// An open output. With `is_text`, the session ends it with the run's coverage.
 pub(crate) enum Output {

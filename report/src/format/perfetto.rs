@@ -156,7 +156,10 @@ impl RowOutput for Timeline {
     }
 
     fn mark(&self, label: &Label) {
-        self.remark(&label.title());
+        // What the whole run lacks comes with its coverage.
+        if !label.is_of_run() {
+            self.remark(&label.title());
+        }
     }
 
     fn rows_show_gaps(&self) -> bool {

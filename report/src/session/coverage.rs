@@ -1,20 +1,23 @@
 //! Works out what a run's reports cover, and what they lack.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::fd::{AsFd, BorrowedFd};
 
 use omniprobe_analyzers::section::{Note, Sections, Subject};
-use omniprobe_analyzers::summary::{Gap, Summary};
-use omniprobe_analyzers::words::{count, kernel_names};
-use omniprobe_transport::{Clock, Coverage, SiteTable};
+use omniprobe_analyzers::summary::{Gap, Omission, Summary};
+use omniprobe_analyzers::words::{count, kernel_names, percent};
+use omniprobe_transport::{Clock, Coverage, Kernel};
 
 use super::durations::DurationLog;
 use super::job::{EndedJob, guarded};
 use crate::flags::{self, APPEND, COMPILE, INSTRUMENT};
+use crate::format::Launches;
 use crate::format::coverage::{CoverageReport, Kind};
 
 const NO_DISPATCH: &str =
     "no kernel dispatch was seen, so nothing was analysed; check that the program runs GPU kernels";
+const NAMED_OPERATIONS: usize = 12;
 const INSTRUCTION_CLOCK: &str = "times come from the software GPU, whose clock counts instructions";
 
 pub(super) fn of_analyzers(
@@ -22,6 +25,7 @@ pub(super) fn of_analyzers(
     summary: &Summary,
     kernels: &[Subject],
     jobs: &[EndedJob],
+    launches: &Launches,
 ) -> CoverageReport {
     let mut report = CoverageReport::default();
     let instrumented = summary.dispatches();
@@ -34,9 +38,14 @@ pub(super) fn of_analyzers(
     } else {
         report.add(Kind::Warning, NO_DISPATCH);
     }
+    add_time_share(&mut report, launches);
     if coverage.deselected > 0 {
         let deselected = count(coverage.deselected, "dispatch");
         report.add(Kind::Note, format!("the kernel and dispatch filters left out {deselected}"));
+    }
+    if launches.trials > 0 {
+        let trials = count(launches.trials, "dispatch");
+        report.add(Kind::Note, format!("the findings leave out {trials} that an autotuner made only for timing"));
     }
     add_losses(&mut report, coverage);
     add_gaps(&mut report, summary);
@@ -47,9 +56,10 @@ pub(super) fn of_analyzers(
             report.add(Kind::Warning, format!("{}'s table is empty: nothing that it counts was recorded", job.name));
         }
     }
+    add_scopes(&mut report, kernels);
     add_uncovered(&mut report, kernels);
     add_notes(&mut report, jobs, |summary| summary.omissions(kernels));
-    add_lineless(&mut report, kernels);
+    add_lineless(&mut report, kernels, launches);
     add_notes(&mut report, jobs, |summary| summary.notes(kernels));
     if kernels.iter().any(|kernel| kernel.kernel.gpu.clock == Clock::Instructions) {
         report.add(Kind::Note, INSTRUCTION_CLOCK);
@@ -85,11 +95,30 @@ pub(super) fn messages(report: &CoverageReport, is_on_console: bool) -> Vec<Stri
     remarks.map(|remark| remark.text.clone()).collect()
 }
 
+/// What no dispatch's rows can show: each kernel that ran unchanged, and each loss of the run, which names no kernel.
+pub(super) fn outside_dispatches(coverage: &Coverage) -> impl Iterator<Item = (&str, Omission)> {
+    let skipped = coverage.skipped.iter().map(|it| (it.kernel.as_str(), Omission::NotInstrumented(it.reason.clone())));
+    skipped.chain(coverage.losses.iter().map(|loss| ("", Omission::Incomplete(loss.clone()))))
+}
+
+fn add_time_share(report: &mut CoverageReport, launches: &Launches) {
+    let (analysed, others): (Vec<_>, Vec<_>) = launches.by_time().into_iter().partition(|(it, _)| it.analysed > 0);
+    if !analysed.is_empty() {
+        let missed: f64 = others.iter().map(|(_, share)| share).sum();
+        // A kernel without a time is one that was always analysed.
+        let bound = if launches.untimed() > 0 && missed > 0.0 { "at least " } else { "" };
+        let share = percent((1.0 - missed).max(0.0));
+        report.add(Kind::Note, format!("the analysed kernels take {bound}{share} of the GPU's time"));
+    }
+}
+
 fn add_losses(report: &mut CoverageReport, coverage: &Coverage) {
     let mut by_reason: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for skipped in &coverage.skipped {
         by_reason.entry(&skipped.reason).or_default().push((skipped.kernel.as_str(), skipped.dispatches));
     }
+    let mut by_reason = Vec::from_iter(by_reason);
+    by_reason.sort_by_key(|(_, kernels)| Reverse(kernels.iter().map(|(_, dispatches)| dispatches).sum::<u64>()));
     for (reason, kernels) in by_reason {
         report.add(Kind::Skipped, format!("not instrumented, {}: {reason}", dispatches_of(&kernels)));
     }
@@ -119,19 +148,57 @@ fn add_gaps(report: &mut CoverageReport, summary: &Summary) {
     }
 }
 
-fn add_uncovered(report: &mut CoverageReport, kernels: &[Subject]) {
-    if let Some(names) = names_having(kernels, |sites| !sites.uncovered.is_empty()) {
-        let instructions: BTreeSet<_> = kernels.iter().flat_map(|it| it.kernel.sites.uncovered.keys()).collect();
-        let instructions = instructions.into_iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        report.add(Kind::Note, format!("not covered by probes, in {names}: {instructions}"));
+fn add_scopes(report: &mut CoverageReport, kernels: &[Subject]) {
+    let mut by_scope: BTreeMap<&str, Vec<&Subject>> = BTreeMap::new();
+    for kernel in kernels {
+        kernel.kernel.sites.out_of_scope().for_each(|(scope, _)| by_scope.entry(scope).or_default().push(kernel));
+    }
+    for (scope, narrowed) in by_scope {
+        let dispatches: Vec<_> = narrowed.iter().map(|it| (it.kernel.name.as_str(), it.dispatches)).collect();
+        report.add(Kind::Warning, format!("{} ({})", Omission::OutOfScope(scope.into()), dispatches_of(&dispatches)));
+        if kernels.iter().all(|kernel| kernel.kernel.sites.sites.is_empty()) {
+            let cure = "check its files and lines, and that the kernels have line tables";
+            report.add(Kind::Warning, format!("the scope {scope} matches nothing in the kernels that ran; {cure}"));
+        }
     }
 }
 
-fn add_lineless(report: &mut CoverageReport, kernels: &[Subject]) {
-    let is_lineless = |it: &SiteTable| !it.sites.is_empty() && it.sites.iter().all(|site| site.location.line == 0);
-    if let Some(names) = names_having(kernels, is_lineless) {
-        let cure = format!("compile with {COMPILE} or -gline-tables-only, or with -lineinfo for nvcc");
-        report.add(Kind::Note, format!("no source lines for {names}; to get them, {cure}"));
+fn add_uncovered(report: &mut CoverageReport, kernels: &[Subject]) {
+    if let Some(names) = names_having(kernels, |kernel| kernel.sites.unprobed().next().is_some()) {
+        let operations: BTreeSet<_> = kernels.iter().flat_map(|it| it.kernel.sites.unprobed()).map(|it| it.0).collect();
+        let mut list = Vec::from_iter(operations.iter().copied().take(NAMED_OPERATIONS)).join(", ");
+        if operations.len() > NAMED_OPERATIONS {
+            list += &format!(" and {} more", operations.len() - NAMED_OPERATIONS);
+        }
+        report.add(Kind::Warning, format!("not covered by probes, in {names}: {list}"));
+    }
+}
+
+/// The cure depends on who compiled the kernel, which shows in how it was probed and launched.
+fn add_lineless(report: &mut CoverageReport, kernels: &[Subject], launches: &Launches) {
+    let is_from_python = |kernel: &Kernel| {
+        let origins = launches.of(kernel).map(|it| it.origins()).unwrap_or_default();
+        origins.iter().any(|origin| origin.caller.as_ref().is_some_and(|caller| caller.file.ends_with(".py")))
+    };
+    let cure = |kernel: &Kernel| {
+        match kernel {
+        _ if launches.is_patched(kernel) => {
+            "a library's kernels have only offsets, so change the call that launches them; build your own with -lineinfo".into()
+        }
+        _ if is_from_python(kernel) => {
+            "a library's kernels have none; for your own, give the JIT compiler or the extension's build -lineinfo or -g".into()
+        }
+        _ => format!("to get them, compile with {COMPILE} or -gline-tables-only, or with -lineinfo for nvcc"),
+    }
+    };
+    let is_lineless =
+        |it: &&Kernel| !it.sites.sites.is_empty() && it.sites.sites.iter().all(|site| site.location.line == 0);
+    let mut by_cure: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for kernel in kernels.iter().map(|it| it.kernel).filter(is_lineless) {
+        by_cure.entry(cure(kernel)).or_default().push(&kernel.name);
+    }
+    for (cure, names) in by_cure {
+        report.add(Kind::Note, format!("no source lines for {}; {cure}", distinct_names(names.into_iter())));
     }
 }
 
@@ -148,14 +215,20 @@ fn add_notes(report: &mut CoverageReport, jobs: &[EndedJob], notes: impl Fn(&dyn
     }
 }
 
-/// `None` if no kernel's sites pass the test.
-fn names_having(kernels: &[Subject], test: impl Fn(&SiteTable) -> bool) -> Option<String> {
-    let names: Vec<_> = kernels.iter().filter(|it| test(&it.kernel.sites)).map(|it| it.kernel.name.as_str()).collect();
-    (!names.is_empty()).then(|| kernel_names(&names))
+/// `None` if no kernel passes the test.
+fn names_having(kernels: &[Subject], test: impl Fn(&Kernel) -> bool) -> Option<String> {
+    let mut names = kernels.iter().filter(|it| test(it.kernel)).map(|it| it.kernel.name.as_str()).peekable();
+    names.peek().is_some().then(|| distinct_names(names))
 }
 
 /// Takes each kernel's name and its number of dispatches.
 fn dispatches_of(kernels: &[(&str, u64)]) -> String {
-    let (names, dispatches): (Vec<_>, Vec<u64>) = kernels.iter().copied().unzip();
-    format!("{} of {}", count(dispatches.iter().sum(), "dispatch"), kernel_names(&names))
+    let dispatches = count(kernels.iter().map(|(_, dispatches)| dispatches).sum(), "dispatch");
+    format!("{dispatches} of {}", distinct_names(kernels.iter().map(|&(name, _)| name)))
+}
+
+/// A kernel that ran in many processes is named once.
+fn distinct_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let mut seen = HashSet::new();
+    kernel_names(&names.filter(|name| seen.insert(*name)).collect::<Vec<_>>())
 }

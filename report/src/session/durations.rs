@@ -13,7 +13,7 @@ use super::plan;
 use crate::destination::{Closed, Destination, Framing, Spool};
 use crate::error::SetupError;
 use crate::format::OutputFormat;
-use crate::format::coverage::CoverageReport;
+use crate::format::coverage::{CoverageReport, Kind};
 use crate::format::table::{self, Dialect, Layout, Source, Syntax};
 use crate::lock::{into_inner, lock};
 
@@ -114,9 +114,20 @@ impl DurationLog {
             _ => COLUMNS.len(),
         };
         table::write(self.destination.clone(), self.syntax, layout(columns), coverage, |rows| {
-            state.for_each_row(rows).unwrap_or_else(|error| self.destination.fail(error));
+            state.for_each_row(&mut *rows).unwrap_or_else(|error| self.destination.fail(error));
+            for loss in coverage.remarks.iter().filter(|remark| remark.kind == Kind::Loss) {
+                rows(&loss_row(&loss.text));
+            }
         })
     }
+}
+
+/// The log has no column for coverage, so a loss stands in the place of a kernel, and takes no time.
+fn loss_row(loss: &str) -> [Value<'static>; COLUMNS.len()] {
+    let mut row =
+        COLUMNS.map(|(name, kind)| if kind == Unsigned && name != "rank" { 0u64.into() } else { Value::Null });
+    row[0] = format!("COVERAGE: {loss}").into();
+    row
 }
 
 impl State {

@@ -5,14 +5,17 @@ use std::collections::HashSet;
 use omniprobe_analyzers::instance::AnalyzerSummary;
 use omniprobe_analyzers::registry::REGISTRY;
 use omniprobe_analyzers::section::{Finding, Rule, Subject};
+use omniprobe_analyzers::summary::Omission;
 use omniprobe_analyzers::words::{count, place, short_name, spelled_apart};
 use omniprobe_transport::Coverage;
+use omniprobe_transport::text::printable;
 
 use crate::flags::{FAIL_ON, LOCATION};
-use crate::format::FindingId;
+use crate::format::{FindingKey, Launches};
 
 /// Breaches that are named. The rest are counted.
 const NAMED: usize = 10;
+const PATCHED: &str = "patched";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Measure {
@@ -20,8 +23,10 @@ enum Measure {
     Amount(&'static Rule),
     /// A rule's rate at any one site.
     Rate(&'static Rule),
-    /// The dispatches that ran without probes.
+    /// The dispatches that ran without probes, in all their code or in a part of it.
     Uninstrumented,
+    /// No measure, but the wish that the other limits hold for patched kernels too.
+    Patched,
 }
 
 /// The most that a run may show of one measure: `bank-conflicts`, `line-ratio=1.5`.
@@ -45,6 +50,7 @@ fn strictest_limits() -> Vec<Limit> {
     }
     let analyzer = limits[0].analyzer;
     limits.push(Limit { name: "uninstrumented", analyzer, measure: Measure::Uninstrumented, most: 0.0 });
+    limits.push(Limit { name: PATCHED, analyzer, measure: Measure::Patched, most: 0.0 });
     limits
 }
 
@@ -71,25 +77,51 @@ impl Limit {
         self.analyzer
     }
 
+    fn judge_probes(
+        &self,
+        summary: Option<&AnalyzerSummary>,
+        kernels: &[Subject],
+        coverage: &Coverage,
+    ) -> Option<String> {
+        let (seen, unseen): (Vec<_>, Vec<_>) =
+            kernels.iter().partition(|it| summary.is_some_and(|summary| summary.saw(it)));
+        let skipped = coverage.skipped.iter().map(|skipped| skipped.dispatches);
+        let wholly: u64 = skipped.chain(unseen.iter().map(|kernel| kernel.dispatches)).sum();
+        let partial: Vec<_> = seen.into_iter().filter(|kernel| !kernel.kernel.sites.uncovered.is_empty()).collect();
+        let partly: u64 = partial.iter().map(|kernel| kernel.dispatches).sum();
+        let mut causes =
+            Vec::from_iter((wholly > 0).then(|| format!("{} ran without probes", count(wholly, "dispatch"))));
+        if let Some(first) = partial.first() {
+            let (name, cause) =
+                (short_name(&first.kernel.name), Omission::to_cell(&Omission::of_code(&first.kernel.sites)));
+            causes.push(format!(
+                "{} had code without probes, as in {name} ({})",
+                count(partly, "dispatch"),
+                printable(&cause)
+            ));
+        }
+        ((wholly + partly) as f64 > self.most)
+            .then(|| format!("{FAIL_ON} {}={}: {}", self.name, self.most, causes.join(", and ")))
+    }
+
     fn judge_kernel(&self, kernel: &Subject, findings: &[Finding], verdict: &mut Verdict) {
         let (Measure::Amount(rule) | Measure::Rate(rule)) = self.measure else { return };
-        let own: Vec<_> = findings.iter().enumerate().filter(|(_, finding)| finding.rule.id == rule.id).collect();
-        let id = |position| FindingId { rule: rule.id, kernel: kernel.index, position };
+        let own: Vec<_> = findings.iter().filter(|finding| finding.rule.id == rule.id).collect();
         let breach = |value: f64, unit: &str, finding: &Finding| {
             let (value, most) = spelled_apart(value, self.most);
             let (name, place) = (short_name(&kernel.kernel.name), place(&finding.site.location));
             format!("{FAIL_ON} {}={most}: {name} has {value} {unit} at {place}", self.name)
         };
         if let Measure::Rate(_) = self.measure {
-            for &(position, finding) in own.iter().filter(|(_, finding)| finding.rate > self.most) {
-                verdict.over_limit.insert(id(position));
+            for finding in own.iter().filter(|finding| finding.rate > self.most) {
+                verdict.over_limit.insert(FindingKey::new(kernel, finding));
                 verdict.breaches.push(breach(finding.rate, rule.rate_unit, finding));
             }
             return;
         }
-        let mean = own.iter().map(|(_, finding)| finding.amount as f64).sum::<f64>() / kernel.dispatches.max(1) as f64;
-        if let Some((_, worst)) = own.iter().max_by_key(|(_, finding)| finding.amount).filter(|_| mean > self.most) {
-            verdict.over_limit.extend(own.iter().map(|&(position, _)| id(position)));
+        let mean = own.iter().map(|finding| finding.amount as f64).sum::<f64>() / kernel.dispatches.max(1) as f64;
+        if let Some(worst) = own.iter().max_by_key(|finding| finding.amount).filter(|_| mean > self.most) {
+            verdict.over_limit.extend(own.iter().map(|finding| FindingKey::new(kernel, finding)));
             let unit = format!("{} per dispatch, most of all", self.name.replace('-', " "));
             verdict.breaches.push(breach(mean, &unit, worst));
         }
@@ -101,7 +133,9 @@ pub(super) struct Verdict {
     /// Why the run fails its limits: nothing if it passes, or if there are none.
     pub breaches: Vec<String>,
     /// The findings that are over a limit, or add to their kernel's being so.
-    pub over_limit: HashSet<FindingId>,
+    pub over_limit: HashSet<FindingKey>,
+    /// What to say if patched kernels are over a limit that does not hold for them.
+    pub unjudged: Option<String>,
 }
 
 /// A run that `has_lost` data cannot pass.
@@ -109,26 +143,33 @@ pub(super) fn judge(
     limits: &[Limit],
     summaries: &[&AnalyzerSummary],
     kernels: &[Subject],
+    launches: &Launches,
     coverage: &Coverage,
     has_lost: bool,
 ) -> Verdict {
     let (mut verdict, mut has_figures) = (Verdict::default(), true);
+    // Patched kernels are mostly a library's, which a limit on the user's own kernels was never meant for.
+    let is_patched = |kernel: &Subject| launches.is_patched(kernel.kernel);
+    let judges_patched = limits.iter().any(|limit| limit.measure == Measure::Patched) || kernels.iter().all(is_patched);
+    let mut of_patched = Verdict::default();
     for limit in limits {
         let summary = summaries.iter().find(|summary| summary.name() == limit.analyzer && summary.is_own());
         has_figures &= summary.is_some_and(|summary| !summary.is_empty());
         if limit.measure == Measure::Uninstrumented {
-            let unprobed = kernels.iter().filter(|kernel| !summary.is_some_and(|summary| summary.saw(kernel)));
-            let skipped = coverage.skipped.iter().map(|skipped| skipped.dispatches);
-            let dispatches: u64 = skipped.chain(unprobed.map(|kernel| kernel.dispatches)).sum();
-            if dispatches as f64 > limit.most {
-                let (name, most, dispatches) = (limit.name, limit.most, count(dispatches, "dispatch"));
-                verdict.breaches.push(format!("{FAIL_ON} {name}={most}: {dispatches} ran without probes"));
-            }
+            verdict.breaches.extend(limit.judge_probes(summary.copied(), kernels, coverage));
         } else if let Some(summary) = summary {
-            kernels.iter().for_each(|kernel| limit.judge_kernel(kernel, &summary.findings(kernel), &mut verdict));
+            for kernel in kernels {
+                let verdict = if judges_patched || !is_patched(kernel) { &mut verdict } else { &mut of_patched };
+                limit.judge_kernel(kernel, &summary.findings(kernel), verdict);
+            }
         }
     }
-    let breaches = &mut verdict.breaches;
+    verdict.unjudged = (!of_patched.breaches.is_empty()).then(|| {
+        format!("{FAIL_ON}: patched kernels are over a limit, and are judged only with `{FAIL_ON} {PATCHED}`")
+    });
+    // Processes that run the same kernel give the same line.
+    let (breaches, mut said) = (&mut verdict.breaches, HashSet::new());
+    breaches.retain(|breach| said.insert(breach.clone()));
     if breaches.len() > NAMED {
         let more = breaches.drain(NAMED..).count();
         breaches.push(format!("{FAIL_ON}: and {more} more; `{LOCATION} FILE.sarif` lists every site"));

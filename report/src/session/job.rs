@@ -3,15 +3,15 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use omniprobe_analyzers::instance::{AnalyzerSummary, AnyAnalyzer, AnyState, AnyTable, Instance};
-use omniprobe_analyzers::summary::{Gap, Summary};
+use omniprobe_analyzers::summary::{Gap, Omission, Summary};
 use omniprobe_analyzers::{Column, ColumnKind, Value};
-use omniprobe_transport::{Batch, Dispatch, Needs, Probes};
+use omniprobe_transport::{Batch, Dispatch, Needs, Probes, Provenance};
 
 use crate::destination::Closed;
-use crate::format::{Encoder, Label, Output, Run};
+use crate::format::{Encoder, Label, Output, Run, text};
 use crate::lock::{into_inner, lock};
 
 pub(super) struct Job {
@@ -33,6 +33,21 @@ pub(super) struct JobReader {
     encoder: Option<Box<dyn Encoder>>,
     /// Whether the analyzer has handed over a row while reading.
     streamed: bool,
+}
+
+/// A dispatch that has not ended yet.
+pub(super) struct Running {
+    pub dispatch: Arc<Dispatch>,
+    pub provenance: Arc<Provenance>,
+    pub later_process: bool,
+}
+
+impl Running {
+    fn label(&self) -> Label<'_> {
+        let Self { dispatch, provenance, later_process } = self;
+        let omissions = Omission::of(dispatch, None);
+        Label { dispatch, kernel: &dispatch.kernel, provenance, omissions, later_process: *later_process }
+    }
 }
 
 /// A job whose run has ended, and whose output is still open.
@@ -62,7 +77,8 @@ impl Job {
         }
     }
 
-    pub fn read(&self, reader: &mut JobReader, dispatch: &Dispatch, later_process: bool, batch: Batch) {
+    pub fn read(&self, reader: &mut JobReader, running: &Running, batch: Batch) {
+        let dispatch = &*running.dispatch;
         if !self.is_probed(dispatch) {
             return;
         }
@@ -73,19 +89,20 @@ impl Job {
                 *streamed = true;
                 let Output::Rows(output) = &self.output else { return };
                 self.check(row);
-                let label =
-                    || Label { dispatch, kernel: &dispatch.kernel, gaps: Gap::of(dispatch, None), later_process };
-                encoder.get_or_insert_with(|| output.encoder(&label())).push(row);
+                encoder.get_or_insert_with(|| output.encoder(&running.label())).push(row);
             });
         });
     }
 
-    /// `kernel` is the index of the dispatch's kernel in `run`.
-    pub fn end(&self, label: &Label, readers: Vec<JobReader>, run: &Mutex<Summary>, kernel: usize) {
-        let mut label = label.clone();
+    /// `kernel` is the index of the dispatch's kernel in `run`. An autotuner's trial has none, and stays out of the
+    /// summary. Gives the dispatch's waste, if the analyzer counts any.
+    pub fn end(&self, label: &Label, readers: Vec<JobReader>, run: &Mutex<Summary>, kernel: Option<usize>) -> u64 {
+        let (mut label, mut waste) = (label.clone(), 0);
         let add_gap = |label: &mut Label, gap: Gap| {
-            lock(run).kernels[kernel].add_gap(gap.clone());
-            label.gaps.insert(0, gap);
+            if let Some(kernel) = kernel {
+                lock(run).kernels[kernel].add_gap(gap.clone());
+            }
+            label.omissions.insert(0, gap.into());
         };
         let is_probed = self.is_probed(label.dispatch);
         if !is_probed {
@@ -107,9 +124,13 @@ impl Job {
             }
             let shown = self.write(&label, &*table);
             if let Some(summary) = self.summary.as_ref().filter(|_| is_probed) {
-                let figures = lock(summary).add(kernel, label.dispatch, &*table);
+                if let Some(kernel) = kernel {
+                    lock(summary).add(kernel, label.dispatch, &*table);
+                }
+                let figures = lock(summary).variant_figures(&*table);
                 if let Some(figures) = figures {
-                    lock(run).variants.add_figures(label.dispatch, figures, !label.gaps.is_empty());
+                    lock(run).variants.add_figures(label.dispatch, figures, !label.omissions.is_empty());
+                    waste = figures.waste();
                 }
             }
             shown
@@ -119,14 +140,17 @@ impl Job {
         }
 
         if let Output::Rows(output) = &self.output {
-            // Rows that were written while the dispatch ran knew only of the gaps that the user chose.
-            let shown = shown == Some(true) || streamed && label.gaps.iter().all(Gap::is_chosen);
-            let is_said = label.gaps.is_empty() || shown && output.rows_show_gaps();
+            // Rows that were written while the dispatch ran have only the omissions that were known at its start.
+            let shown = shown == Some(true) || streamed && label.omissions == Omission::of(label.dispatch, None);
+            let is_said = label.omissions.is_empty() || shown && output.rows_show_gaps();
             if !is_said {
                 output.mark(&label);
             }
             output.end_dispatch();
+        } else if let (Output::Pieces { destination, render, is_text: false }, None) = (&self.output, shown) {
+            destination.write_with(|out| render(&label, None, out));
         }
+        waste
     }
 
     pub fn into_ended(self) -> EndedJob {
@@ -180,7 +204,7 @@ impl Job {
                 let Some(mut encoder) = encoder else { return false };
                 encoder.flush();
             }
-            Output::Pieces { destination, render, .. } => destination.write(render(label, table).as_bytes()),
+            Output::Pieces { destination, render, .. } => destination.write_with(|out| render(label, Some(table), out)),
             Output::Report { .. } | Output::Shared => {}
         }
         true
@@ -210,6 +234,17 @@ impl EndedJob {
         }
     }
 
+    /// Writes a row without figures for what the run lacks outside any dispatch. Reports say it with their coverage.
+    pub fn mark(&self, label: &Label) {
+        match &self.output {
+            Output::Rows(output) => output.mark(label),
+            Output::Pieces { destination, render, is_text: false } => {
+                destination.write_with(|out| render(label, None, out))
+            }
+            Output::Pieces { .. } | Output::Report { .. } | Output::Shared => {}
+        }
+    }
+
     /// Text ends with the coverage. Of several texts on the console, only the last one does.
     pub fn close(&self, run: &Run, is_last_on_console: bool) -> Vec<Closed> {
         let (destination, is_text, mut files) = match &self.output {
@@ -225,7 +260,7 @@ impl EndedJob {
             }
         };
         if is_text && (is_last_on_console || !destination.is_console()) {
-            destination.write(format!("\n{}", run.coverage.text()).as_bytes());
+            destination.write(text::ending(run, destination.is_console()).as_bytes());
         }
         files.insert(0, destination.close());
         files

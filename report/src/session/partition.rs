@@ -9,7 +9,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Sink, Timing};
+use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Provenance, Sink, Timing};
 
 use crate::destination::{is_folder, is_stream};
 use crate::lock::{into_inner, lock};
@@ -159,7 +159,10 @@ impl<S: Sink + Send, E: Send> Partitioned<S, E> {
     pub fn into_parts(self, coverage: &Coverage) -> Vec<Result<(S, Coverage), E>> {
         // A process whose kernels all ran unchanged gets an output too, which says so.
         coverage.processes.iter().for_each(|(process, _)| drop(self.part(process)));
-        let paths: Vec<_> = coverage.processes.iter().map(|(process, _)| self.path(process)).collect();
+        let mut shares: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for share in &coverage.processes {
+            shares.entry(self.path(&share.0)).or_default().push(share);
+        }
         let parts = into_inner(self.parts);
         if parts.is_empty() {
             return lock(&self.spare).take().map(|(_, sink)| Ok((sink, coverage.clone()))).into_iter().collect();
@@ -167,8 +170,7 @@ impl<S: Sink + Send, E: Send> Partitioned<S, E> {
         let is_whole = parts.len() == 1 || coverage.processes.is_empty();
         let part = |(path, sink): (Option<PathBuf>, Result<Arc<S>, E>)| {
             let sink = Arc::into_inner(sink?).expect("every reader has ended");
-            let own =
-                coverage.processes.iter().zip(&paths).filter(|(_, its)| **its == path).map(|(own, _)| own.clone());
+            let own = shares.get(&path).into_iter().flatten().map(|&share| share.clone());
             let shared = || Coverage { losses: coverage.losses.clone(), ..Coverage::sum(coverage.instrumenting, own) };
             Ok((sink, if is_whole { coverage.clone() } else { shared() }))
         };
@@ -182,6 +184,12 @@ impl<S: Sink + Send, E: Send> Sink for Partitioned<S, E> {
 
     fn needs(&self) -> Needs {
         self.needs
+    }
+
+    fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
+        if let Some(part) = self.part(&dispatch.process) {
+            part.launched(dispatch, provenance);
+        }
     }
 
     fn reader(&self, dispatch: &Arc<Dispatch>) -> Self::Reader {

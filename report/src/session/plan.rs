@@ -1,6 +1,7 @@
 //! Checks that the outputs can be written as they are asked for, and gives each analyzer its own.
 
 use std::io;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use omniprobe_analyzers::instance::{Instance, Settings};
@@ -8,7 +9,7 @@ use omniprobe_analyzers::registry::{REGISTRY, Registration};
 
 use super::job::Job;
 use super::options::{Options, Selected};
-use crate::destination::{analyzer_path, is_folder, is_stream};
+use crate::destination::{Claims, analyzer_path, is_folder, is_stream};
 use crate::error::SetupError;
 use crate::format::table::Layout;
 use crate::format::{OutputFormat, Place, Shape};
@@ -34,7 +35,12 @@ pub(super) fn place(options: &Options) -> Place {
 }
 
 /// A job for each analyzer, with its output open.
-pub(super) fn jobs(format: OutputFormat, options: &Options, analyzers: Vec<Selected>) -> Result<Vec<Job>, SetupError> {
+pub(super) fn jobs(
+    format: OutputFormat,
+    options: &Options,
+    analyzers: Vec<Selected>,
+    claims: &mut Claims,
+) -> Result<Vec<Job>, SetupError> {
     let analyzers: Vec<_> = analyzers.into_iter().map(|analyzer| prepare(analyzer, format, options)).collect();
     let shown = analyzers.iter().filter(|analyzer| format.can_show(&analyzer.instance)).count();
     if let Some(unshown) = analyzers.iter().find(|analyzer| !format.can_show(&analyzer.instance))
@@ -56,7 +62,11 @@ pub(super) fn jobs(format: OutputFormat, options: &Options, analyzers: Vec<Selec
         } else if !one_file {
             place.path = place.path.map(|path| analyzer_path(&path, &name));
         }
-        place.waits = paths.contains(&place.path);
+        // Two names can give one file's name, and that is no stream to share.
+        place.waits = (one_file || place.path.is_none()) && paths.contains(&place.path);
+        if !place.waits {
+            claim(claims, place.path.as_deref(), &format!("{name}'s report"))?;
+        }
         let output = format.open(&place, &instance, builtin)?;
         paths.push(place.path);
         // The page shows analyzers in the order of the registry, and users' own last.
@@ -64,6 +74,12 @@ pub(super) fn jobs(format: OutputFormat, options: &Options, analyzers: Vec<Selec
         jobs.push(Job::new(instance, output, rank));
     }
     Ok(jobs)
+}
+
+/// Fails if another output has the file at `path`, or else stdout.
+pub(super) fn claim(claims: &mut Claims, path: Option<&Path>, user: &str) -> Result<(), SetupError> {
+    let path_or_stdout = path.unwrap_or("stdout".as_ref());
+    claims.add_report(path, user).map_err(|cause| SetupError::Unwritable { path: path_or_stdout.into(), cause })
 }
 
 fn settings(format: OutputFormat, options: &Options) -> Settings {
@@ -117,7 +133,7 @@ fn check_names(analyzers: &[Prepared]) -> Result<(), SetupError> {
         return Err(SetupError::SameName(name));
     }
     for analyzer in analyzers {
-        let fields = Layout::plain(analyzer.instance.analyzer.columns()).fields;
+        let fields = Layout::plain(&analyzer.instance).fields;
         if let Some(column) = repeated(fields.into_iter().map(|field| field.name)) {
             return Err(SetupError::SameColumn { analyzer: analyzer.name.clone(), column });
         }

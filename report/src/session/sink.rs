@@ -1,20 +1,23 @@
 //! The sink that runs the chosen analyzers and writes their outputs.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use omniprobe_analyzers::instance::AnalyzerSummary;
-use omniprobe_analyzers::summary::{Gap, Summary};
-use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Sink, Timing};
+use omniprobe_analyzers::summary::{Gap, Omission, Summary};
+use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Provenance, Sink, Timing, Tuning};
+use rustc_hash::FxHashMap;
 
 use super::durations::DurationLog;
 use super::gate::{self, Limit};
-use super::job::{EndedJob, Job, JobReader};
+use super::job::{EndedJob, Job, JobReader, Running};
 use super::options::{Options, Selected};
 use super::{coverage, plan};
-use crate::destination::is_stream;
+use crate::destination::Claims;
 use crate::error::SetupError;
+use crate::flags::VARIANTS;
 use crate::format::variants::Ranking;
-use crate::format::{Format, Label, OutputFormat, Run};
+use crate::format::{Format, Label, Launches, OutputFormat, Run, times};
 use crate::lock::{into_inner, lock};
 
 /// How a session ended.
@@ -58,13 +61,16 @@ pub struct Session {
     ranking: Option<Ranking>,
     limits: Vec<Limit>,
     summary: Mutex<Summary>,
+    launches: Mutex<Launches>,
+    /// By process and dispatch id, until the dispatch ends.
+    provenances: Mutex<FxHashMap<(Arc<Process>, u64), Arc<Provenance>>>,
+    claims: Mutex<Claims>,
     first_process: OnceLock<Arc<Process>>,
 }
 
 /// One thread's state for one dispatch.
 pub struct Reader {
-    dispatch: Arc<Dispatch>,
-    later_process: bool,
+    running: Running,
     jobs: Vec<JobReader>,
 }
 
@@ -74,16 +80,20 @@ impl Session {
         if !options.page_bytes.is_power_of_two() {
             return Err(SetupError::PageSize(options.page_bytes));
         }
-        if let Some(path) = options.variants.clone()
-            && options.location.as_ref() == Some(&path)
-            && !is_stream(&path)
-        {
-            return Err(SetupError::Unwritable { path, cause: std::io::Error::other("two outputs have this name") });
+        let mut claims = Claims::default();
+        if analyzers.is_empty() {
+            plan::claim(&mut claims, options.location.as_deref(), "the duration log")?;
+        }
+        if let Some(path) = &options.variants {
+            plan::claim(&mut claims, Some(path), VARIANTS)?;
         }
         let ranking = |path| Ranking::open(path, Format::of_path(path) == Format::Json);
         Ok(Self {
             durations: analyzers.is_empty().then(|| DurationLog::open(format, options)).transpose()?,
-            jobs: plan::jobs(format, options, analyzers)?,
+            jobs: plan::jobs(format, options, analyzers, &mut claims)?,
+            claims: Mutex::new(claims),
+            launches: Mutex::default(),
+            provenances: Mutex::default(),
             ranking: options.variants.as_deref().map(ranking).transpose()?,
             limits: options.limits.clone(),
             summary: Mutex::default(),
@@ -91,25 +101,39 @@ impl Session {
         })
     }
 
+    /// Keeps the session's outputs off a file that its caller reads or writes, and fails if one of them has it.
+    /// `user` names that use, such as `--record`.
+    pub fn reserve(&self, path: &Path, user: &str) -> Result<(), SetupError> {
+        lock(&self.claims)
+            .add_exclusive(path, user)
+            .map_err(|cause| SetupError::Unwritable { path: path.into(), cause })
+    }
+
     /// Writes what is left to write, and puts the files in place. `coverage` is what the source knows at its end.
     pub fn conclude(self, coverage: &Coverage) -> Conclusion {
-        let summary = into_inner(self.summary);
+        let (summary, launches) = (into_inner(self.summary), into_inner(self.launches));
         let kernels = summary.subjects();
         let jobs: Vec<_> = self.jobs.into_iter().map(Job::into_ended).collect();
         let report = match &self.durations {
             Some(log) => coverage::of_durations(coverage, log),
-            None => coverage::of_analyzers(coverage, &summary, &kernels, &jobs),
+            None => coverage::of_analyzers(coverage, &summary, &kernels, &jobs, &launches),
         };
-        let verdict = gate::judge(&self.limits, &summaries(jobs.iter()), &kernels, coverage, report.has_failed());
+        let verdict =
+            gate::judge(&self.limits, &summaries(jobs.iter()), &kernels, &launches, coverage, report.has_failed());
         let run = Run {
             kernels: &kernels,
             summaries: &[],
-            variants: &summary.variants,
+            summary: &summary,
+            launches: &launches,
+            claims: &self.claims,
             coverage: &report,
             has_losses: !coverage.losses.is_empty(),
             over_limit: &verdict.over_limit,
         };
 
+        for (kernel, omission) in coverage::outside_dispatches(coverage) {
+            Label::of_run(kernel, omission, |label| jobs.iter().for_each(|job| job.mark(label)));
+        }
         let last_on_console = jobs.iter().rposition(EndedJob::is_text_on_console);
         let mut closed = Vec::from_iter(self.durations.map(|log| log.close(&report)));
         for (index, job) in jobs.iter().enumerate() {
@@ -123,10 +147,19 @@ impl Session {
             (true, true) => Ending::Failed,
             (true, false) => Ending::Complete,
         };
-        let mut messages = coverage::messages(&report, last_on_console.is_some());
+        let mut messages = Vec::new();
+        if last_on_console.is_none() {
+            messages.extend(times::text(&launches, times::CONSOLE_KERNELS).lines().map(String::from));
+        }
+        messages.extend(coverage::messages(&report.for_console(), last_on_console.is_some()));
         messages.extend(closed.into_iter().filter_map(|closed| closed.unwrap_or_else(Some)));
+        messages.extend(verdict.unjudged);
         messages.extend(verdict.breaches);
         Conclusion { ending, messages }
+    }
+
+    fn take_provenance(&self, dispatch: &Dispatch) -> Arc<Provenance> {
+        lock(&self.provenances).remove(&(dispatch.process.clone(), dispatch.id)).unwrap_or_default()
     }
 
     fn is_later(&self, process: &Arc<Process>) -> bool {
@@ -148,28 +181,47 @@ impl Sink for Session {
         self.jobs.iter().fold(Needs::default(), |needs, job| needs.with(job.needs))
     }
 
+    fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
+        lock(&self.provenances).insert((dispatch.process.clone(), dispatch.id), Arc::new(provenance.clone()));
+    }
+
     fn reader(&self, dispatch: &Arc<Dispatch>) -> Reader {
         let jobs = self.jobs.iter().map(|_| JobReader::default()).collect();
-        Reader { dispatch: dispatch.clone(), later_process: self.is_later(&dispatch.process), jobs }
+        let provenance =
+            lock(&self.provenances).get(&(dispatch.process.clone(), dispatch.id)).cloned().unwrap_or_default();
+        let later_process = self.is_later(&dispatch.process);
+        Reader { running: Running { dispatch: dispatch.clone(), provenance, later_process }, jobs }
     }
 
     fn read(&self, reader: &mut Reader, batch: Batch) {
         for (job, state) in self.jobs.iter().zip(&mut reader.jobs) {
-            job.read(state, &reader.dispatch, reader.later_process, batch);
+            job.read(state, &reader.running, batch);
         }
     }
 
     fn end(&self, dispatch: &Arc<Dispatch>, mut readers: Vec<Reader>, outcome: &Outcome) {
-        let gaps = Gap::of(dispatch, Some(outcome));
-        let kernel = lock(&self.summary).count(dispatch, &outcome.kernel, &gaps);
-        let label = Label { dispatch, kernel: &outcome.kernel, gaps, later_process: self.is_later(&dispatch.process) };
+        let (provenance, gaps) = (self.take_provenance(dispatch), Gap::of(dispatch, Some(outcome)));
+        // A trial that lost records counts all the same, so that the loss is told.
+        let counts = provenance.tuning != Tuning::Trial || outcome.incomplete.is_some();
+        let kernel = counts.then(|| lock(&self.summary).count(dispatch, &outcome.kernel, &gaps));
+        let label = Label {
+            dispatch,
+            kernel: &outcome.kernel,
+            provenance: &provenance,
+            omissions: Omission::of(dispatch, Some(outcome)),
+            later_process: self.is_later(&dispatch.process),
+        };
+        let mut waste = 0;
         for (index, job) in self.jobs.iter().enumerate() {
             let states = readers.iter_mut().map(|reader| std::mem::take(&mut reader.jobs[index])).collect();
-            job.end(&label, states, &self.summary, kernel);
+            waste = waste.max(job.end(&label, states, &self.summary, kernel));
         }
+        lock(&self.launches).add_analysed(&outcome.kernel, &provenance, waste);
     }
 
     fn timed(&self, dispatch: &Dispatch, timing: Timing) {
+        let provenance = self.take_provenance(dispatch);
+        lock(&self.launches).add_timed(&dispatch.kernel, &provenance, timing);
         if let Some(log) = &self.durations {
             log.add(dispatch, timing);
         }

@@ -80,9 +80,15 @@ fn as_many<T>(old: &[T], new: &[T]) -> bool {
 }
 
 pub(super) fn kernels<'a>(old: &'a Sums, new: &'a Sums) -> Vec<Pair<Kernel<'a>>> {
-    let (old, new) = (old.kernels.iter().collect(), new.kernels.iter().collect());
+    let old_has_patched = old.analysed().any(|(_, kernel)| kernel.is_patched());
+    let (old, new) = (old.analysed().collect(), new.analysed().collect());
     let mut pairing: Pairing<Kernel> = Pairing { old, new, pairs: Vec::new() };
     pairing.pass(|(key, _)| Some(key), always);
+    // Kernels that the old run could not see must not be taken for others, nor spoil those others' pairing.
+    if !old_has_patched {
+        let patched = pairing.new.extract_if(.., |(_, kernel)| kernel.is_patched());
+        pairing.pairs.extend(patched.map(|new| (None, Some(new))));
+    }
     pairing.pass(|(key, _)| Some(&key.name), one_each);
     // The parameters have changed, or else the template arguments.
     pairing.pass(|(key, _)| Some((without(&key.name, '(', ')'), &key.variant)), one_each);
@@ -107,9 +113,17 @@ fn without(name: &str, open: char, close: char) -> String {
     name.chars().filter(outside).collect()
 }
 
-pub(super) fn sites<'a>(old: Option<&'a KernelSums>, new: Option<&'a KernelSums>) -> Vec<Pair<Site<'a>>> {
+pub(super) fn sites<'a>(
+    old: Option<&'a KernelSums>,
+    new: Option<&'a KernelSums>,
+    is_same_code: bool,
+) -> Vec<Pair<Site<'a>>> {
     let [old, new] = [old, new].map(|kernel| kernel.map(in_source_order).unwrap_or_default());
     let mut pairing = Pairing { old, new, pairs: Vec::new() };
+    if is_same_code {
+        pairing.pass(|site| Some((shape(site), places(site.0))), always);
+        return pairing.finish();
+    }
     let spot = |site: Site<'a>| (shape(site), file_name(&site.0.location), site.0.location.column);
     let text = |site: Site<'a>| Some(site.1.source.split_whitespace().collect::<String>()).filter(|it| !it.is_empty());
 
@@ -142,9 +156,12 @@ fn file_name(location: &Location) -> &str {
 /// In the order of the kernel's own lines, whatever folders the files are in.
 fn in_source_order(kernel: &KernelSums) -> Vec<Site<'_>> {
     let mut sites: Vec<_> = kernel.sites.iter().collect();
-    sites.sort_by_cached_key(|&(key, _)| {
-        let chain = key.inlined_at.iter().rev().chain([&key.location]);
-        chain.map(|place| (file_name(place), place.line, place.column)).collect::<Vec<_>>()
-    });
+    sites.sort_by_cached_key(|&(key, _)| places(key));
     sites
+}
+
+/// The calls that lead to a site, from the outside in, and then the site.
+fn places(key: &SiteKey) -> Vec<(&str, u32, u32)> {
+    let chain = key.inlined_at.iter().rev().chain([&key.location]);
+    chain.map(|place| (file_name(place), place.line, place.column)).collect()
 }

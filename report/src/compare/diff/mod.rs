@@ -1,17 +1,24 @@
 //! Compares two runs, site by site.
 //!
-//! Sites are compared by their cost, which is a [`rate`], so that runs with more dispatches, a larger input or
-//! sampling compare like for like.
+//! Sites are compared by their cost, which is a [`rate`], so that runs with more dispatches compare like for like.
+//! `matching` pairs the kernels and sites, `size` tells what another input can explain, and `verdict` judges.
 
 mod matching;
 mod render;
+mod size;
 #[cfg(test)]
 mod tests;
+mod verdict;
+
+use std::collections::BTreeSet;
 
 use omniprobe_analyzers::memory::rate;
+use omniprobe_analyzers::summary::Omission;
+use omniprobe_analyzers::words::count;
 use omniprobe_transport::Space;
 
 use self::matching::{Kernel, Pair, Site};
+use self::verdict::{Comparison, Verdict};
 use super::sums::Sums;
 use crate::flags::ALLOW_INCOMPLETE;
 
@@ -25,7 +32,7 @@ const FLOAT_ERROR: f64 = 1e-12;
 pub struct Leniency {
     /// The share by which a site's cost may grow: 0.05 is 5%.
     pub tolerance: f64,
-    /// Whether runs that lost data may pass.
+    /// Whether runs that lost data may pass, and so may a new run that leaves out sites of the old one.
     pub incomplete: bool,
 }
 
@@ -47,14 +54,6 @@ struct Change<'a> {
     sites: Pair<Site<'a>>,
     /// The lines or conflicts that the change adds to a dispatch, or takes from it.
     weight: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Verdict {
-    Worse,
-    /// Worse, by no more than the tolerance.
-    Tolerated,
-    Better,
 }
 
 impl<'a> Diff<'a> {
@@ -81,36 +80,65 @@ impl<'a> Diff<'a> {
             diff.objections.push("OLD and NEW have no kernel in common, so nothing was compared".into());
         }
         let error = if old.rounded || new.rounded { ROUNDING } else { FLOAT_ERROR };
-        for pair in diff.kernels.clone() {
-            diff.compare(pair, error, leniency.tolerance);
+        let pairs = diff.kernels.clone().into_iter();
+        let comparisons: Vec<_> =
+            pairs.map(|pair| Comparison::new(old, new, pair, error, leniency.tolerance)).collect();
+        // One hash stands for all the kernels of a code object, also for one that only the other input launches.
+        let resized = comparisons.iter().filter(|it| it.is_same_code && it.is_resized).filter_map(|it| it.old);
+        let resized: BTreeSet<u64> = resized.flat_map(|(_, kernel)| kernel.code_hashes.iter().copied()).collect();
+        let old_has_patched = old.analysed().any(|(_, kernel)| kernel.is_patched());
+        let (mut left_out, mut without_baseline) = (0, Vec::new());
+        for comparison in &comparisons {
+            left_out += comparison.sites_left_out();
+            match (comparison.old, comparison.new.filter(|(_, kernel)| !kernel.sites.is_empty())) {
+                (gone, None) => diff.warn_of_absence(gone, comparison.new, new),
+                (None, Some((key, kernel)))
+                    if old.skips(&key.name)
+                        || kernel.is_patched() && !old_has_patched
+                        || !resized.is_disjoint(&kernel.code_hashes) =>
+                {
+                    without_baseline.push(key);
+                }
+                (_, Some(kernel)) => diff.add(comparison, kernel),
+            }
+        }
+        if let Some(first) = without_baseline.first() {
+            let (kernels, cure) =
+                (count(without_baseline.len() as u64, "kernel"), "write the baseline again to judge them");
+            diff.warnings
+                .push(format!("not compared: {kernels} that OLD did not analyse, such as {}; {cure}", first.title()));
+        }
+        if left_out > 0 && !leniency.incomplete {
+            let sites = count(left_out, "site");
+            diff.objections.push(format!(
+                "NEW has no probes where {sites} of OLD may be; probe the same code, or pass {ALLOW_INCOMPLETE}"
+            ));
         }
         diff.changes.sort_by(|first, second| second.weight.total_cmp(&first.weight));
         diff
     }
 
-    fn compare(&mut self, (old, new): Pair<Kernel<'a>>, error: f64, tolerance: f64) {
-        let Some(kernel) = new.filter(|(_, sums)| !sums.sites.is_empty()) else {
-            let gone = old.filter(|(_, sums)| !sums.sites.is_empty());
-            let cause = "it was removed, did not run or was not instrumented";
-            self.warnings.extend(gone.map(|(key, _)| format!("{} has no figures in NEW: {cause}", key.title())));
-            return;
+    /// For a kernel that has no figures in the new run.
+    fn warn_of_absence(&mut self, old: Option<Kernel>, new: Option<Kernel>, new_run: &Sums) {
+        let Some((key, _)) = old.filter(|(_, kernel)| !kernel.sites.is_empty()) else { return };
+        let cause = match new.and_then(|(_, kernel)| kernel.omissions().first().copied().map(Omission::to_string)) {
+            Some(omission) => omission,
+            None if new_run.skips(&key.name) => "it was not instrumented".into(),
+            None => "it was removed, did not run or was not instrumented".into(),
         };
-        for sites in matching::sites(old.map(|old| old.1), Some(kernel.1)) {
+        self.warnings.push(format!("{} has no figures in NEW: {cause}", key.title()));
+    }
+
+    fn add(&mut self, comparison: &Comparison<'a>, kernel: Kernel<'a>) {
+        for &sites in &comparison.sites {
             let Some((key, sums)) = sites.1.or(sites.0) else { continue };
+            let verdict = comparison.judge(sites);
+            self.unchanged += u64::from(matches!(verdict, None | Some(Verdict::Resized)) && sites.1.is_some());
+            let Some(verdict) = verdict else { continue };
             let cost = |site: Option<Site>| rate(key.space, site.map(|site| site.1.figures).unwrap_or_default());
-            let (before, after) = (cost(sites.0), cost(sites.1));
-            let verdict = match () {
-                () if after > before * (1.0 + error) * (1.0 + tolerance) => Verdict::Worse,
-                () if after > before * (1.0 + error) => Verdict::Tolerated,
-                () if after < before * (1.0 - error) => Verdict::Better,
-                () => {
-                    self.unchanged += u64::from(sites.1.is_some());
-                    continue;
-                }
-            };
             let work = if key.space == Space::Lds { sums.figures.executions } else { sums.figures.lines_needed };
-            let dispatches = if sites.1.is_some() { kernel } else { old.unwrap_or(kernel) }.1.dispatches;
-            let weight = (after - before).abs() * work as f64 / dispatches.max(1) as f64;
+            let dispatches = if sites.1.is_some() { kernel } else { comparison.old.unwrap_or(kernel) }.1.dispatches;
+            let weight = (cost(sites.1) - cost(sites.0)).abs() * work as f64 / dispatches.max(1) as f64;
             self.changes.push(Change { verdict, kernel, sites, weight });
         }
     }

@@ -1,5 +1,7 @@
 //! A comparison as text, JSON and SARIF.
 
+use std::collections::BTreeSet;
+
 use omniprobe_analyzers::memory::{RULES, named_figures, rate, rule};
 use omniprobe_analyzers::model::Figures;
 use omniprobe_analyzers::words::{access_name, count, place, spelled_apart};
@@ -8,7 +10,8 @@ use omniprobe_transport::text::printable;
 use serde_json::{Value, json};
 
 use super::matching::{Kernel, Site};
-use super::{Change, Diff, Verdict};
+use super::verdict::Verdict;
+use super::{Change, Diff};
 use crate::compare::single::{Single, WriteError};
 use crate::flags::FORMAT;
 use crate::format::Format;
@@ -18,10 +21,12 @@ use crate::format::text::say;
 
 /// Sites that the text shows under each heading. JSON and SARIF have them all.
 const SHOWN: usize = 20;
-const HEADINGS: [(Verdict, &str, &str); 3] = [
+const HEADINGS: [(Verdict, &str, &str); 5] = [
     (Verdict::Worse, "Worse", "worse"),
     (Verdict::Tolerated, "Worse, within the tolerance", "tolerated"),
     (Verdict::Better, "Better", "better"),
+    (Verdict::Resized, "Dearer, as another size of input or other workgroups can explain", "resized"),
+    (Verdict::Unknown, "Not compared, since the other run may have missed them", "not_compared"),
 ];
 
 impl Diff<'_> {
@@ -61,11 +66,12 @@ impl Diff<'_> {
             out.extend((!changes.is_empty()).then_some('\n'));
         }
         out += &self.kernel_table();
-        let [worse, tolerated, better] = HEADINGS.map(|(verdict, ..)| self.with(verdict).count());
+        let [worse, tolerated, better, _, unknown] = HEADINGS.map(|(verdict, ..)| self.with(verdict).count());
         let tolerated = if tolerated > 0 { format!(", {tolerated} within the tolerance") } else { String::new() };
         self.objections.iter().for_each(|objection| say!(out, "{objection}"));
         let (word, worse) = (if self.passes() { "passed" } else { "FAILED" }, count(worse as u64, "site"));
-        say!(out, "{word}: {worse} worse{tolerated}, {better} better, {} unchanged", self.unchanged);
+        let unknown = if unknown > 0 { format!(", {unknown} not compared") } else { String::new() };
+        say!(out, "{word}: {worse} worse{tolerated}, {better} better, {} unchanged{unknown}", self.unchanged);
         out
     }
 
@@ -73,10 +79,11 @@ impl Diff<'_> {
     fn kernel_table(&self) -> String {
         let columns = [("excess lines", true), ("bank conflicts", true), ("dispatches", true), ("kernel", false)];
         let mut grid = Grid::new(columns);
+        let judged =
+            self.changes.iter().filter(|change| !matches!(change.verdict, Verdict::Resized | Verdict::Unknown));
+        let changed: BTreeSet<_> = judged.map(|change| change.kernel.0).collect();
         for &(old, new) in &self.kernels {
-            let Some((key, _)) = new.filter(|new| self.changes.iter().any(|change| change.kernel.0 == new.0)) else {
-                continue;
-            };
+            let Some((key, _)) = new.filter(|new| changed.contains(new.0)) else { continue };
             let both = |figure: &dyn Fn(Kernel) -> String| {
                 [old, new].map(|kernel| kernel.map_or("none".into(), figure)).join(" -> ")
             };
@@ -117,9 +124,10 @@ impl Diff<'_> {
 
     fn sarif(&self) -> String {
         let mut log = Log::new(RULES.iter().collect());
-        for change in self.changes.iter().filter(|change| change.verdict != Verdict::Better) {
+        for change in self.with(Verdict::Worse).chain(self.with(Verdict::Tolerated)) {
             let ((key, sums), (kernel, _)) = (change.site(), change.kernel);
-            log.add(Remark {
+            let figures = named_figures(sums.figures);
+            log.add(|| Remark {
                 level: if change.verdict == Verdict::Worse { Level::Error } else { Level::Note },
                 text: format!("{}: {}", kernel.title(), change.sentence()),
                 kernel: &kernel.name,
@@ -127,7 +135,8 @@ impl Diff<'_> {
                 location: &key.location,
                 inlined_at: &key.inlined_at,
                 sources: None,
-                figures: &named_figures(sums.figures),
+                caller: None,
+                figures: &figures,
                 baseline: Some(if change.sites.0.is_some() { "updated" } else { "new" }),
             });
         }
@@ -149,6 +158,10 @@ impl Change<'_> {
                 let moved = if line == key.location.line { String::new() } else { format!(" (was line {line})") };
                 let (before, after) = spelled_apart(cost(old), cost(new));
                 format!("{access}: {before} -> {after} {}{moved}", rule.rate_unit)
+            }
+            _ if self.verdict == Verdict::Unknown => {
+                let side = if self.sites.0.is_some() { "OLD" } else { "NEW" };
+                format!("{access} is only in {side}, with {}", rule.spell_rate(cost(self.site())))
             }
             (None, _) => format!("new {access}: {}", rule.spell_rate(cost(self.site()))),
             (_, None) => format!("{access} is gone; it had {}", rule.spell_rate(cost(self.site()))),

@@ -5,7 +5,10 @@ use std::io::Read;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use encoding_rs::WINDOWS_1252;
+use omniprobe_analyzers::summary::Omission;
 
+use super::damage;
+use super::lines::Lines;
 use super::number::Marks;
 use super::problem::Problem;
 use super::row::{Cell, Header, Row, Rows};
@@ -14,34 +17,59 @@ use crate::format::table::values::FORMULA_STARTS;
 /// `head` is the start of the file, and holds the header.
 pub(super) fn read(head: &[u8], rest: impl Read, rows: &mut Rows) -> Result<(), Problem> {
     let (delimiter, start, header) = find_header(head).ok_or(Problem::Foreign("it has no header".into()))?;
-    header.check()?;
-    rows.marks = Marks::with_delimiter(delimiter);
+    damage::check_for_conflict(if header.check().is_ok() { &head[..start] } else { head })?;
     let lines_before = head[..start].iter().filter(|&&byte| byte == b'\n').count() as u64;
+    header.check().map_err(|problem| problem.at(format_args!("line {}", lines_before + 1)))?;
+    rows.take_header(&header);
+    rows.marks = Marks::with_delimiter(delimiter);
 
-    let mut reader = reader(head[start..].chain(rest), delimiter);
+    let mut reader = reader(Lines::new(head[start..].chain(rest)), delimiter);
     let (mut names, mut record) = (ByteRecord::new(), ByteRecord::new());
     let unreadable = |error: csv::Error| Problem::Io(error.into());
     reader.read_byte_record(&mut names).map_err(unreadable)?;
     // Some programs leave out empty cells at the end of a row, but `coverage` is never empty.
     let fewest = header.place("coverage").map_or(0, |place| place + 1);
+    // A remark may stand under the table. With rows after it, or without a line's end, it is what is left of a row.
+    let mut stray_line = None;
+    let stray = |line| {
+        let what = "it is not a row of the table, or is cut short; remove it, or write the table again";
+        Problem::Broken(what.into()).at(format_args!("line {line}"))
+    };
+    let mut last_cut = None;
     while reader.read_byte_record(&mut record).map_err(unreadable)? {
+        let line = lines_before + reader.get_mut().line_from(record.position().map_or(0, csv::Position::byte));
         let row = Row(header.0.map(|place| place.and_then(|place| record.get(place)).map_or(Cell::Empty, cell)));
         // Files that were joined with `cat` have the header again.
         if row.text("executions").eq_ignore_ascii_case("executions") {
+            rows.start_again();
+            stray_line = None;
             continue;
         }
         let is_site = !row.text("file").is_empty() || !row.text("dispatch").is_empty();
-        let added = if is_site && record.len() < fewest {
+        let is_blank = record.iter().all(|bytes| matches!(cell(bytes), Cell::Empty));
+        let is_short = record.len() < names.len();
+        let added = if record.get(0).is_some_and(damage::is_conflict_marker) && is_short {
+            Err(damage::conflict())
+        } else if is_site && record.len() < fewest {
             Err(Problem::Broken("the row is cut short; copy or write the table again".into()))
         } else if record.iter().skip(names.len()).any(|extra| !extra.trim_ascii().is_empty()) {
             Err(Problem::Broken("the row has more cells than the header; quote cells that hold the delimiter".into()))
         } else {
             rows.add(&row)
         };
-        let line = lines_before + record.position().map_or(0, csv::Position::line);
         added.map_err(|problem| problem.at(format_args!("line {line}")))?;
+        match stray_line {
+            Some(line) if is_site => return Err(stray(line)),
+            None if !is_site && !is_blank && is_short && record.len() < fewest.max(2) => stray_line = Some(line),
+            _ => {}
+        }
+        let is_ours = is_site && Omission::from_cell(&row.text("coverage")).is_some();
+        last_cut = (is_short && !is_blank && !is_ours).then_some(line);
     }
-    Ok(())
+    match last_cut {
+        Some(line) if !reader.get_ref().ends_with_line_end() => Err(stray(line)),
+        _ => Ok(()),
+    }
 }
 
 fn reader<R: Read>(source: R, delimiter: u8) -> Reader<R> {

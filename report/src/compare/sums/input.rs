@@ -77,7 +77,9 @@ fn read_file(path: &Path) -> Result<Sums, Problem> {
     let mut file = File::open(path)?;
     let head = read_head(&mut file)?;
     if is_trace(&head) {
-        return trace::read(Cursor::new(head).chain(file));
+        let mut sums = trace::read(Cursor::new(head).chain(file))?;
+        sums.damage = sums.damage.map(|damage| format!("cannot read all of {}: {damage}", path.display()));
+        return Ok(sums);
     }
     let mut rows = Rows::for_file(path);
     match head[..] {
@@ -104,7 +106,7 @@ fn read_text(bytes: impl Read, rows: &mut Rows) -> Result<(), Problem> {
     let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     let head = read_head(&mut text)?;
     match head.trim_ascii_start() {
-        start @ [first @ (b'[' | b'{'), ..] => json::read(start.chain(text), *first == b'[', rows),
+        [first @ (b'[' | b'{'), ..] => json::read(head.chain(text), *first == b'[', rows),
         _ => csv::read(&head, text, rows),
     }
 }

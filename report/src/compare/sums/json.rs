@@ -1,26 +1,53 @@
 //! Reads MemoryAnalysis's JSON array, one dispatch at a time, or JSON lines of flat rows.
 
-use std::io::{BufReader, Read};
+use std::cell::Cell as Shared;
+use std::io::{self, BufReader, Read};
 
 use serde::de::{Deserializer as _, Error, SeqAccess, Visitor};
 use serde_json::{Deserializer, Value};
 
+use super::damage;
 use super::problem::Problem;
 use super::row::{COLUMNS, Cell, Header, Row, Rows};
 
 pub(super) fn read(source: impl Read, is_array: bool, rows: &mut Rows) -> Result<(), Problem> {
-    let mut deserializer = Deserializer::from_reader(BufReader::new(source));
-    let mut elements = Elements { rows, count: 0, problem: None };
+    let position = Position::default();
+    let mut deserializer = Deserializer::from_reader(Followed(BufReader::new(source), &position));
+    let mut elements = Elements { rows, position: &position, count: 0, problem: None };
     let read = match is_array {
         true => deserializer.deserialize_seq(&mut elements).and_then(|()| deserializer.end()),
         false => deserializer.into_iter().try_for_each(|element| elements.take(&element?)),
     };
-    let broken = |error| Problem::Broken(format!("its JSON is damaged or cut short: {error}"));
+    let broken = |error: serde_json::Error| match (position.last_byte.get(), error.column()) {
+        (b'<', 1) if error.is_syntax() => damage::conflict().at(format_args!("line {}", error.line())),
+        _ => Problem::Broken(format!("its JSON is damaged or cut short: {error}")),
+    };
     read.map_err(|error| elements.problem.unwrap_or_else(|| broken(error)))
+}
+
+/// How far the parser has read. It takes one byte at a time.
+#[derive(Default)]
+struct Position {
+    line_ends: Shared<u64>,
+    last_byte: Shared<u8>,
+}
+
+struct Followed<'a, R>(R, &'a Position);
+
+impl<R: Read> Read for Followed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        for &byte in &buffer[..length] {
+            self.1.line_ends.update(|lines| lines + u64::from(byte == b'\n'));
+            self.1.last_byte.set(byte);
+        }
+        Ok(length)
+    }
 }
 
 struct Elements<'a> {
     rows: &'a mut Rows,
+    position: &'a Position,
     count: u64,
     problem: Option<Problem>,
 }
@@ -32,7 +59,12 @@ impl Elements<'_> {
             Some(analysis) => add_dispatch(analysis, &element["metadata"], self.rows),
             None => add_flat(element, self.rows),
         };
-        self.problem = added.err().map(|problem| problem.at(format_args!("element {}", self.count)));
+        let place = || format!("line {}, element {}", self.position.line_ends.get() + 1, self.count);
+        self.problem = added.err().map(|problem| match problem {
+            // After an element of ours, one of another kind is damage.
+            Problem::Foreign(what) if self.count > 1 => Problem::Broken(what).at(place()),
+            problem => problem.at(place()),
+        });
         if self.problem.is_some() { Err(E::custom("stopped")) } else { Ok(()) }
     }
 }
@@ -64,7 +96,9 @@ fn cell(value: &Value) -> Cell<'_> {
 }
 
 fn add_flat(element: &Value, rows: &mut Rows) -> Result<(), Problem> {
-    Header::find(element.as_object().into_iter().flat_map(|fields| fields.keys())).check()?;
+    let header = Header::find(element.as_object().into_iter().flat_map(|fields| fields.keys()));
+    header.check()?;
+    rows.take_header(&header);
     rows.add(&Row(COLUMNS.map(|column| cell(&element[column]))))
 }
 
@@ -75,6 +109,9 @@ fn add_dispatch(analysis: &Value, metadata: &Value, rows: &mut Rows) -> Result<(
     dispatch.set("dispatch", cell(&analysis["kernel_info"]["dispatch_id"]));
     dispatch.set("variant", cell(&metadata["variant"]));
     dispatch.set("coverage", metadata.get("coverage").map_or(Cell::Text("complete".into()), cell));
+    dispatch.set("code_hash", cell(&metadata["code_hash"]));
+    dispatch.set("probing", cell(&metadata["probing"]));
+    rows.sums.hides_unprobed_code |= metadata.get("probing").is_none();
     for column in ["host", "rank", "pid"] {
         dispatch.set(column, cell(&metadata["process"][column]));
     }
@@ -102,6 +139,7 @@ fn add_dispatch(analysis: &Value, metadata: &Value, rows: &mut Rows) -> Result<(
             row.set("lines_needed", cell(&info["cache_lines"]["needed"]));
             row.set("lines_used", cell(&info["cache_lines"]["used"]));
             row.set("bank_conflicts", cell(&info["total_conflicts"]));
+            row.set("active_lanes", cell(&access["active_lanes"]));
             rows.add(&row)?;
         }
     }

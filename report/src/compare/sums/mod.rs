@@ -4,8 +4,10 @@
 //! `trace` analyses. [`crate::Diff`] compares two such sums, and `write` stores one as `omniprobe merge` does.
 
 mod csv;
+mod damage;
 mod input;
 mod json;
+mod lines;
 mod number;
 mod parquet;
 mod problem;
@@ -15,15 +17,17 @@ pub(crate) mod tests;
 mod trace;
 mod write;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use omniprobe_analyzers::model::Figures;
-use omniprobe_analyzers::summary::{Gap, is_shape_name};
+use omniprobe_analyzers::summary::{Omission, is_shape_name};
 use omniprobe_analyzers::words::{count, short_name};
-use omniprobe_transport::{AccessKind, Location, Process, Space};
+use omniprobe_transport::{AccessKind, Location, Probing, Process, Space};
 
 pub use self::input::ReadError;
 use crate::format::coverage::{Kind, Remark};
+use crate::format::probing_name;
 
 /// The sums of any number of files.
 #[derive(Debug, Default)]
@@ -35,6 +39,10 @@ pub struct Sums {
     notes: BTreeSet<Remark>,
     /// Whether a spreadsheet has rounded figures to six digits.
     pub(crate) rounded: bool,
+    /// Whether any file is from version 0.1, whose tables say `complete` in spite of scopes and unprobed code.
+    pub(crate) hides_unprobed_code: bool,
+    /// What is wrong with a trace that could be read only in part.
+    damage: Option<String>,
     processes: BTreeSet<(String, Option<u32>, u32)>,
     files: u64,
 }
@@ -48,7 +56,12 @@ pub(crate) struct KernelKey {
 
 #[derive(Debug, Default)]
 pub(crate) struct KernelSums {
+    /// Those that were instrumented.
     pub dispatches: u64,
+    /// The hashes of its code, where they are known.
+    pub code_hashes: BTreeSet<u64>,
+    /// The words of its `probing` cells.
+    pub probings: BTreeSet<String>,
     pub sites: BTreeMap<SiteKey, SiteSums>,
     /// What its dispatches lack.
     pub gaps: BTreeSet<CoverageCell>,
@@ -59,13 +72,14 @@ pub(crate) struct KernelSums {
 pub(crate) struct CoverageCell {
     text: String,
     /// `None` if the text is not ours. It then counts as a loss, since nothing says that the figures are whole.
-    gaps: Option<Vec<Gap>>,
+    omissions: Option<Vec<Omission>>,
 }
 
 impl CoverageCell {
-    /// Whether it tells of nothing but workgroups that the user chose to leave out.
-    fn is_chosen(&self) -> bool {
-        self.gaps.as_ref().is_some_and(|gaps| gaps.iter().all(Gap::is_chosen))
+    /// Whether figures that should be there are not.
+    fn is_loss(&self) -> bool {
+        let is_loss = |omission: &Omission| matches!(omission, Omission::Incomplete(_) | Omission::NoProbes(_));
+        self.omissions.as_ref().is_none_or(|omissions| omissions.iter().any(is_loss))
     }
 }
 
@@ -79,9 +93,11 @@ pub(crate) struct SiteKey {
     pub bytes: u32,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct SiteSums {
     pub figures: Figures,
+    /// The active lanes of all executions, if every row has them.
+    pub lanes: Option<u64>,
     /// The source line without its indentation. Only traces and JSON have it.
     pub source: String,
 }
@@ -102,19 +118,36 @@ impl KernelKey {
 }
 
 impl KernelSums {
-    fn add(&mut self, site: SiteKey, figures: Figures, source: &str) {
-        let sums = self.sites.entry(site).or_default();
-        sums.figures += figures;
+    fn add(&mut self, site: SiteKey, more: SiteSums) {
+        let sums = match self.sites.entry(site) {
+            Entry::Vacant(entry) => return drop(entry.insert(more)),
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
+        sums.figures += more.figures;
+        sums.lanes = sums.lanes.zip(more.lanes).map(|(lanes, more)| lanes.saturating_add(more));
         if sums.source.is_empty() {
-            sums.source = source.trim().into();
+            sums.source = more.source;
         }
     }
 
     fn add_gaps(&mut self, cell: &str) {
-        let gaps = Gap::from_cell(cell);
-        if gaps.as_ref().is_none_or(|gaps| !gaps.is_empty()) {
-            self.gaps.insert(CoverageCell { text: cell.into(), gaps });
+        let omissions = Omission::from_cell(cell);
+        if omissions.as_ref().is_none_or(|omissions| !omissions.is_empty()) {
+            self.gaps.insert(CoverageCell { text: cell.into(), omissions });
         }
+    }
+
+    /// What any of its dispatches lacks.
+    pub fn omissions(&self) -> BTreeSet<&Omission> {
+        self.gaps.iter().flat_map(|cell| cell.omissions.iter().flatten()).collect()
+    }
+
+    pub fn has_loss(&self) -> bool {
+        self.gaps.iter().any(CoverageCell::is_loss)
+    }
+
+    pub fn is_patched(&self) -> bool {
+        probing_name(Probing::Patch).is_some_and(|word| self.probings.contains(word))
     }
 
     pub fn total(&self) -> Figures {
@@ -130,9 +163,25 @@ impl Sums {
         self.kernels.values().all(|kernel| kernel.total().executions == 0)
     }
 
+    /// What is wrong with a trace that could be read only in part. A damaged table is refused at once.
+    pub fn damage(&self) -> Option<&str> {
+        self.damage.as_deref()
+    }
+
+    /// The kernels but those that only ever ran unchanged.
+    pub(crate) fn analysed(&self) -> impl Iterator<Item = (&KernelKey, &KernelSums)> {
+        self.kernels.iter().filter(|(_, kernel)| kernel.dispatches > 0 || !kernel.sites.is_empty())
+    }
+
+    /// Whether a kernel of this name ran without probes.
+    pub(crate) fn skips(&self, name: &str) -> bool {
+        let mut omissions = self.kernels.get(&KernelKey::new(name, "")).into_iter().flat_map(KernelSums::omissions);
+        omissions.any(|omission| matches!(omission, Omission::NotInstrumented(_)))
+    }
+
     /// What was lost, so that the figures are too low.
     pub fn losses(&self) -> Vec<String> {
-        self.losses.iter().cloned().chain(self.gaps(false)).collect()
+        self.losses.iter().cloned().chain(self.gaps(true)).collect()
     }
 
     /// What else limits the figures.
@@ -152,24 +201,24 @@ impl Sums {
         self.notes
             .iter()
             .map(|note| note.text.clone())
-            .chain(self.gaps(true))
+            .chain(self.gaps(false))
             .chain(stale)
             .chain(absent)
             .chain(rounded)
             .collect()
     }
 
-    fn gaps(&self, chosen: bool) -> impl Iterator<Item = String> {
+    fn gaps(&self, losses: bool) -> impl Iterator<Item = String> {
         let mut kernels: BTreeMap<&CoverageCell, Vec<&KernelKey>> = BTreeMap::new();
         for (key, kernel) in &self.kernels {
-            for gap in kernel.gaps.iter().filter(|gap| gap.is_chosen() == chosen) {
+            for gap in kernel.gaps.iter().filter(|gap| gap.is_loss() == losses) {
                 kernels.entry(gap).or_default().push(key);
             }
         }
         kernels.into_iter().map(|(gap, kernels)| {
             let gap = match gap {
-                CoverageCell { text, gaps: Some(_) } => text.clone(),
-                CoverageCell { text, gaps: None } => format!("coverage is {text:?}, and not \"complete\""),
+                CoverageCell { text, omissions: Some(_) } => text.clone(),
+                CoverageCell { text, omissions: None } => format!("coverage is {text:?}, and not \"complete\""),
             };
             match kernels[..] {
                 [only] => format!("{gap} ({})", only.title()),
@@ -181,7 +230,8 @@ impl Sums {
     /// Such as `8 dispatches of 2 kernels, from 4 processes in 4 files`.
     pub fn extent(&self) -> String {
         let dispatches = self.kernels.values().fold(0, |sum, kernel| kernel.dispatches.saturating_add(sum));
-        let mut text = format!("{} of {}", count(dispatches, "dispatch"), count(self.kernels.len() as u64, "kernel"));
+        let mut text =
+            format!("{} of {}", count(dispatches, "dispatch"), count(self.analysed().count() as u64, "kernel"));
         if self.processes.len() > 1 {
             text += &format!(", from {} processes", self.processes.len());
         }
@@ -213,12 +263,16 @@ impl Sums {
             let ours = self.kernels.entry(key).or_default();
             ours.dispatches = ours.dispatches.saturating_add(theirs.dispatches);
             ours.gaps.extend(theirs.gaps);
-            theirs.sites.into_iter().for_each(|(site, sums)| ours.add(site, sums.figures, &sums.source));
+            ours.code_hashes.extend(theirs.code_hashes);
+            ours.probings.extend(theirs.probings);
+            theirs.sites.into_iter().for_each(|(site, sums)| ours.add(site, sums));
         }
         self.losses.extend(other.losses);
         self.notes.extend(other.notes);
         self.processes.extend(other.processes);
         self.rounded |= other.rounded;
+        self.hides_unprobed_code |= other.hides_unprobed_code;
+        self.damage = self.damage.take().or(other.damage);
         self.files += 1;
     }
 }

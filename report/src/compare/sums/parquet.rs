@@ -1,6 +1,7 @@
 //! Reads a table as Parquet, ours or one that another program has rewritten with other types.
 
 use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::Array;
@@ -11,12 +12,13 @@ use arrow_array::types::{
 };
 use arrow_schema::DataType;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{FileMetaData, KeyValue};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::problem::Problem;
 use super::row::{Cell, Header, Row, Rows};
 use crate::format::coverage::{Kind, Remark};
-use crate::format::table::{COVERAGE_KEY, REMARKS_KEY};
+use crate::format::table::{CHECKSUM_KEY, COVERAGE_KEY, REMARKS_KEY, WRITER};
 
 pub(super) fn read(file: File, rows: &mut Rows) -> Result<(), Problem> {
     // The library panics on some damage.
@@ -27,15 +29,39 @@ fn damaged(cause: impl std::fmt::Display) -> Problem {
     Problem::Broken(format!("{cause}; the file is damaged, cut short, or compressed with other than Snappy"))
 }
 
+/// Only a file that no other program has rewritten is held to its checksum.
+fn check_sum(mut file: &File, metadata: &FileMetaData) -> Result<(), Problem> {
+    let pair = metadata.key_value_metadata().into_iter().flatten().find(|pair| pair.key == CHECKSUM_KEY);
+    let is_ours = metadata.created_by().is_some_and(|writer| writer.starts_with(WRITER));
+    let Some(stored) = pair.and_then(|pair| pair.value.as_deref()).filter(|_| is_ours) else { return Ok(()) };
+    let length: u64 = stored.split(':').next().and_then(|length| length.parse().ok()).unwrap_or(0);
+    file.rewind()?;
+    let (mut bytes, mut hash) = (BufReader::new(file.take(length)), Xxh3::new());
+    while let buffer @ [_, ..] = bytes.fill_buf()? {
+        hash.update(buffer);
+        let read = buffer.len();
+        bytes.consume(read);
+    }
+    match stored == format!("{length}:{:016x}", hash.digest()) {
+        true => Ok(()),
+        false => Err(Problem::Broken("its checksum does not match, so it is damaged; copy or write it again".into())),
+    }
+}
+
 fn read_batches(file: File, rows: &mut Rows) -> Result<(), Problem> {
     // Without the writer's own schema, dictionaries and large strings come as plain strings.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(damaged)?;
+    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file.try_clone()?, options).map_err(damaged)?;
+    check_sum(&file, builder.metadata().file_metadata())?;
     let header = Header::find(builder.schema().fields().iter().map(|field| field.name()));
     header.check()?;
+    rows.take_header(&header);
 
     for remark in remarks(builder.metadata().file_metadata().key_value_metadata().map_or(&[], Vec::as_slice))? {
-        rows.sums.add_remark(remark);
+        // A file with the `probing` column has rows for the kernels that were skipped.
+        if remark.kind != Kind::Skipped || header.place("probing").is_none() {
+            rows.sums.add_remark(remark);
+        }
     }
 
     let mut number = 0u64;

@@ -2,19 +2,21 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use omniprobe_analyzers::model::Figures;
+use omniprobe_analyzers::summary::{Omission, code_hash_in};
 use omniprobe_analyzers::{kind_name, space_name};
 use omniprobe_transport::{AccessKind, Location, Process, Space};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::number::{self, Marks};
 use super::problem::Problem;
-use super::{KernelKey, SiteKey, Sums};
+use super::{KernelKey, SiteKey, SiteSums, Sums};
 
 /// The columns that are read. The first [`REQUIRED`] must be there.
-pub(super) const COLUMNS: [&str; 21] = [
+pub(super) const COLUMNS: [&str; 24] = [
     "kernel",
     "file",
     "line",
@@ -36,6 +38,9 @@ pub(super) const COLUMNS: [&str; 21] = [
     "rank",
     "pid",
     "source",
+    "active_lanes",
+    "code_hash",
+    "probing",
 ];
 const REQUIRED: usize = 11;
 
@@ -113,6 +118,9 @@ pub(super) struct Rows {
     partition: Process,
     /// Rows may have been sorted, so those of one dispatch need not be together.
     dispatches: BTreeMap<KernelKey, FxHashSet<(Process, u64)>>,
+    /// For a hash of what tells a row from all others, a hash of its figures. Only a table with a header has this.
+    seen: Option<FxHashMap<u64, u64>>,
+    hasher: RandomState,
 }
 
 impl Rows {
@@ -120,6 +128,16 @@ impl Rows {
         let value = |key| path.iter().rev().find_map(|part| part.to_str()?.strip_prefix(key));
         let (host, rank) = (value("host=").unwrap_or_default().into(), value("rank=").and_then(|it| it.parse().ok()));
         Self { partition: Process { host, rank, ..Process::default() }, ..Self::default() }
+    }
+
+    pub fn take_header(&mut self, header: &Header) {
+        self.sums.hides_unprobed_code |= header.place("probing").is_none();
+        self.seen.get_or_insert_default();
+    }
+
+    /// Another table follows in the same file, which may repeat the rows of this one.
+    pub fn start_again(&mut self) {
+        self.seen.iter_mut().for_each(FxHashMap::clear);
     }
 
     pub fn add(&mut self, row: &Row) -> Result<(), Problem> {
@@ -141,7 +159,9 @@ impl Rows {
         let key = KernelKey::new(&name, &row.text("variant"));
         let site = has_site.then(|| self.site(row)).transpose()?;
         let (summed, dispatch) = (self.number(row, "dispatches")?, self.number(row, "dispatch")?);
-        if summed.is_none() {
+        let is_skipped =
+            !has_site && matches!(Omission::from_cell(&coverage).as_deref(), Some([Omission::NotInstrumented(_)]));
+        if summed.is_none() && !is_skipped {
             let process = self.process(row)?;
             self.sums.add_process(&process);
             self.dispatches.entry(key.clone()).or_default().extend(dispatch.map(|id| (process, id)));
@@ -149,8 +169,35 @@ impl Rows {
         let kernel = self.sums.kernels.entry(key).or_default();
         kernel.dispatches = kernel.dispatches.max(summed.unwrap_or(0));
         kernel.add_gaps(&coverage);
-        if let Some((site, figures)) = site {
-            kernel.add(site, figures, &row.text("source"));
+        let (hashes, variant) = (row.text("code_hash"), row.text("variant"));
+        let hash = |text: &str| u64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
+        kernel.code_hashes.extend(hashes.split_whitespace().filter_map(hash).chain(code_hash_in(&variant)));
+        kernel.probings.extend(row.text("probing").split_whitespace().map(str::to_lowercase));
+        if let Some((site, sums)) = site {
+            kernel.add(site, sums);
+        }
+        Ok(())
+    }
+
+    /// Two rows for one site of one dispatch are what a merge leaves if both sides of a conflict are kept.
+    fn check_is_single(&mut self, row: &Row, site: &SiteKey, figures: Figures) -> Result<(), Problem> {
+        let owner =
+            ["kernel", "variant", "dispatch", "dispatches", "host", "rank", "pid"].map(|column| row.text(column));
+        let is_numbered = !owner[2].is_empty() || !owner[3].is_empty();
+        // Calls from different functions can have the same places, and so give two rows that look like one site's.
+        let Some(seen) = self.seen.as_mut().filter(|_| is_numbered && site.inlined_at.is_empty()) else {
+            return Ok(());
+        };
+        let key = self.hasher.hash_one((owner, &site.location, site.space as u8, site.kind, site.bytes));
+        let Figures { executions, lines_needed, lines_used, bank_conflicts } = figures;
+        let value = self.hasher.hash_one([executions, lines_needed, lines_used, bank_conflicts]);
+        match seen.insert(key, value) {
+            None => {}
+            Some(earlier) if earlier == value => self.sums.note("some rows are there twice, and count twice".into()),
+            Some(_) => {
+                let what = "an earlier row has other figures for the same site and dispatch; remove the wrong one";
+                return Err(Problem::Broken(what.into()));
+            }
         }
         Ok(())
     }
@@ -173,7 +220,7 @@ impl Rows {
         Ok(process)
     }
 
-    fn site(&mut self, row: &Row) -> Result<(SiteKey, Figures), Problem> {
+    fn site(&mut self, row: &Row) -> Result<(SiteKey, SiteSums), Problem> {
         use AccessKind::{Read, ReadWrite, Unspecified, Write};
         let space = word(row, "space", &[Space::Global, Space::Lds], space_name)?;
         let kind = word(row, "kind", &[Read, Write, ReadWrite, Unspecified], kind_name)?;
@@ -193,10 +240,20 @@ impl Rows {
                 "lines_used is below lines_needed, which cannot be; write the table again".into(),
             ));
         }
+        if figures.executions == 0 && figures.waste() > 0 || figures.lines_needed == 0 && figures.lines_used > 0 {
+            let what =
+                "the row has waste, but no executions or no lines_needed, which cannot be; write the table again";
+            return Err(Problem::Broken(what.into()));
+        }
         let (line, column) = (number("line", false)? as u32, number("column", false)? as u32);
         let location = Location { file: row.text("file").into(), line, column, function: row.text("function").into() };
         let bytes = number("bytes", true)? as u32;
-        Ok((SiteKey { location, inlined_at: calls(&row.text("inlined_at")), space, kind, bytes }, figures))
+        let site = SiteKey { location, inlined_at: calls(&row.text("inlined_at")), space, kind, bytes };
+        self.check_is_single(row, &site, figures)?;
+        Ok((
+            site,
+            SiteSums { figures, lanes: self.number(row, "active_lanes")?, source: row.text("source").trim().into() },
+        ))
     }
 
     fn number(&mut self, row: &Row, column: &str) -> Result<Option<u64>, Problem> {

@@ -3,34 +3,41 @@
 use std::io::{BufReader, Read};
 use std::sync::{Arc, Mutex};
 
-use omniprobe_analyzers::summary::Gap;
-use omniprobe_analyzers::words::{count, short_name};
+use omniprobe_analyzers::summary::Omission;
 use omniprobe_analyzers::{Analyzer, MemoryAnalysis};
 use omniprobe_transport::trace::Trace;
-use omniprobe_transport::{Batch, Dispatch, Location, Needs, Outcome, Probes, Sink, Timing};
+use omniprobe_transport::{
+    Batch, Dispatch, Kernel, Location, Needs, Outcome, Probes, Provenance, Sink, Skipped, Timing,
+};
 
 use super::problem::Problem;
-use super::{KernelKey, SiteKey, Sums};
-use crate::format::coverage::{Kind, Remark};
-use crate::lock::lock;
+use super::{KernelKey, SiteKey, SiteSums, Sums};
+use crate::format::probing_name;
+use crate::lock::{into_inner, lock};
 
 pub(super) fn read(source: impl Read) -> Result<Sums, Problem> {
     let trace = Trace::open(BufReader::new(source)).map_err(|error| Problem::Broken(error.to_string()))?;
-    let summing = Summing::default();
-    let coverage = trace.replay(&summing, std::thread::available_parallelism().map_or(1, usize::from));
-    let mut sums = std::mem::take(&mut *lock(&summing.sums));
-    sums.losses.extend(coverage.losses.iter().map(|loss| Gap::Incomplete(loss.clone()).to_string()));
-    sums.notes.extend(coverage.skipped.iter().map(|skipped| {
-        let (dispatches, kernel) = (count(skipped.dispatches, "dispatch"), short_name(&skipped.kernel));
-        Remark { text: format!("not instrumented, {dispatches} of {kernel}: {}", skipped.reason), kind: Kind::Skipped }
-    }));
+    let summing = Summing { analyzer: MemoryAnalysis { examples: true }, sums: Mutex::default() };
+    let (coverage, damage) =
+        trace.replay_checked(&summing, std::thread::available_parallelism().map_or(1, usize::from));
+    let mut sums = Sums { damage, ..into_inner(summing.sums) };
+    sums.losses.extend(coverage.losses.into_iter().map(|loss| Omission::Incomplete(loss).to_string()));
+    for Skipped { kernel, reason, .. } in coverage.skipped {
+        sums.kernels
+            .entry(KernelKey::new(&kernel, ""))
+            .or_default()
+            .add_gaps(&Omission::NotInstrumented(reason).to_string());
+    }
     Ok(sums)
 }
 
-#[derive(Default)]
 struct Summing {
     analyzer: MemoryAnalysis,
     sums: Mutex<Sums>,
+}
+
+fn key(kernel: &Kernel) -> KernelKey {
+    KernelKey::new(&kernel.name, kernel.variant.as_deref().unwrap_or_default())
 }
 
 impl Sink for Summing {
@@ -38,6 +45,12 @@ impl Sink for Summing {
 
     fn needs(&self) -> Needs {
         self.analyzer.needs()
+    }
+
+    fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
+        if let Some(word) = probing_name(provenance.probing) {
+            lock(&self.sums).kernels.entry(key(&dispatch.kernel)).or_default().probings.insert(word.into());
+        }
     }
 
     fn reader(&self, dispatch: &Arc<Dispatch>) -> Self::Reader {
@@ -53,14 +66,14 @@ impl Sink for Summing {
         let table = self.analyzer.end(dispatch, kernel, readers);
         let mut sums = lock(&self.sums);
         sums.add_process(&dispatch.process);
-        let key = KernelKey::new(&kernel.name, kernel.variant.as_deref().unwrap_or_default());
-        let summed = sums.kernels.entry(key).or_default();
+        let summed = sums.kernels.entry(key(kernel)).or_default();
         summed.dispatches += 1;
+        summed.code_hashes.extend((kernel.code_hash != 0).then_some(kernel.code_hash));
 
         let is_probed = dispatch.probes & Probes::ACCESSES != Probes::NONE;
-        let unprobed = (!is_probed).then(|| Gap::Unprobed(self.analyzer.name().into()));
-        let gaps = unprobed.into_iter().chain(Gap::of(dispatch, Some(outcome)));
-        summed.add_gaps(&Gap::to_cell(&gaps.collect::<Vec<_>>()));
+        let unprobed = (!is_probed).then(|| Omission::NoProbes(self.analyzer.name().into()));
+        let gaps = unprobed.into_iter().chain(Omission::of(dispatch, Some(outcome)));
+        summed.add_gaps(&Omission::to_cell(&gaps.collect::<Vec<_>>()));
         for row in &table.rows {
             let (location, operation) = (row.site.location.clone(), row.operation());
             let source = kernel.sources.line(&location.file, location.line).unwrap_or_default();
@@ -68,8 +81,7 @@ impl Sink for Summing {
             let (kind, bytes) = (operation.kind, operation.bytes);
             summed.add(
                 SiteKey { location, inlined_at: calls.collect(), space: row.space, kind, bytes },
-                row.figures,
-                source,
+                SiteSums { figures: row.figures, lanes: row.active_lanes(), source: source.trim().into() },
             );
         }
     }

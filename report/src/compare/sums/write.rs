@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use omniprobe_analyzers::ColumnKind::{self, Text, Unsigned};
-use omniprobe_analyzers::summary::Gap;
+use omniprobe_analyzers::summary::Omission;
 use omniprobe_analyzers::{Value, kind_name, space_name};
+use omniprobe_transport::text::printable;
 
 use super::{KernelSums, Sums};
 use crate::compare::single::{Single, WriteError};
@@ -12,10 +13,10 @@ use crate::format::coverage::CoverageReport;
 use crate::format::grid::Grid;
 use crate::format::table::{self, Layout};
 use crate::format::text::say;
-use crate::format::{Format, OutputFormat};
+use crate::format::{Format, OutputFormat, hash_cell};
 
 /// MemoryAnalysis's columns, with the number of dispatches in the place of the dispatch.
-const COLUMNS: [(&str, ColumnKind); 16] = [
+const COLUMNS: [(&str, ColumnKind); 19] = [
     ("kernel", Text),
     ("dispatches", Unsigned),
     ("file", Text),
@@ -32,6 +33,9 @@ const COLUMNS: [(&str, ColumnKind); 16] = [
     ("inlined_at", Text),
     ("variant", Text),
     ("coverage", Text),
+    ("active_lanes", Unsigned),
+    ("code_hash", Text),
+    ("probing", Text),
 ];
 
 impl Sums {
@@ -43,6 +47,12 @@ impl Sums {
         let Single { format, destination } = output;
         let Some(syntax) = OutputFormat::from(format).table_syntax() else {
             destination.write(self.text().as_bytes());
+            // The console has had these lines as messages.
+            let remarks: String =
+                self.notes().iter().chain(&self.losses()).map(|it| format!("{}\n", printable(it))).collect();
+            if !destination.is_console() && !remarks.is_empty() {
+                destination.write(format!("\n{remarks}").as_bytes());
+            }
             return destination.close().map_err(WriteError);
         };
         let coverage = CoverageReport { remarks: self.notes.iter().cloned().collect() };
@@ -52,9 +62,12 @@ impl Sums {
 
     fn rows(&self, mut take: impl FnMut(&[Value])) {
         let marker = |kernel: Value<'static>, dispatches, variant: Value<'static>, coverage: String| {
-            let mut row = vec![Value::Null; COLUMNS.len() - 2];
-            (row[0], row[1]) = (kernel, dispatches);
-            row.extend([variant, coverage.into()]);
+            let mut row = vec![Value::Null; COLUMNS.len()];
+            for (name, value) in
+                [("kernel", kernel), ("dispatches", dispatches), ("variant", variant), ("coverage", coverage.into())]
+            {
+                row[COLUMNS.iter().position(|column| column.0 == name).expect("the table has the column")] = value;
+            }
             row
         };
         for (key, kernel) in &self.kernels {
@@ -63,6 +76,8 @@ impl Sums {
                 take(&marker(key.name.clone().into(), kernel.dispatches.into(), key.variant.clone().into(), coverage));
                 continue;
             }
+            let hashes = Vec::from_iter(kernel.code_hashes.iter().copied().map(hash_cell)).join(" ");
+            let probings = Vec::from_iter(kernel.probings.iter().map(String::as_str)).join(" ");
             for (site, sums) in &kernel.sites {
                 let calls = site.inlined_at.iter().map(|call| format!("{}:{}:{}", call.file, call.line, call.column));
                 take(&[
@@ -82,6 +97,9 @@ impl Sums {
                     calls.collect::<Vec<_>>().join(";").into(),
                     key.variant.as_str().into(),
                     coverage.as_str().into(),
+                    sums.lanes.into(),
+                    hashes.as_str().into(),
+                    probings.as_str().into(),
                 ]);
             }
         }
@@ -90,7 +108,7 @@ impl Sums {
 
     /// A line for each kernel, the most wasteful first.
     fn text(&self) -> String {
-        let mut kernels: Vec<_> = self.kernels.iter().map(|(key, kernel)| (key, kernel, kernel.total())).collect();
+        let mut kernels: Vec<_> = self.analysed().map(|(key, kernel)| (key, kernel, kernel.total())).collect();
         kernels.sort_by_key(|(.., total)| std::cmp::Reverse(total.waste()));
         let figures = ["dispatches", "executions", "lines needed", "lines used", "bank conflicts"];
         let mut grid = Grid::new(figures.map(|name| (name, true)).into_iter().chain([("kernel", false)]));
@@ -109,7 +127,7 @@ impl Sums {
 
 fn coverage(kernel: &KernelSums) -> String {
     match kernel.gaps.is_empty() {
-        true => Gap::to_cell(&[]),
+        true => Omission::to_cell(&[]),
         false => kernel.gaps.iter().map(|cell| cell.text.as_str()).collect::<Vec<_>>().join("; "),
     }
 }

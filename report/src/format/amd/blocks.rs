@@ -1,5 +1,7 @@
 //! BasicBlockAnalysis as AMD's text, as AMD's CSV and as AMD's lines of JSON.
 
+use std::io::{self, Write};
+
 use omniprobe_analyzers::blocks::{BlockSummary, BlockTable, Unit, UnitId};
 use omniprobe_analyzers::instance::Instance;
 use omniprobe_analyzers::section::Subject;
@@ -7,11 +9,12 @@ use omniprobe_analyzers::words::{count, file_name, percent, short_name, tick_nam
 use omniprobe_transport::Kernel;
 use serde_json::{Value, json};
 
-use super::pieces::{json_line, json_output, summary, text_output};
+use super::pieces::{json_output, labelled, summary, text_output};
 use crate::destination::Framing;
 use crate::error::SetupError;
 use crate::format::grid::Grid;
 use crate::format::label::Label;
+use crate::format::origin;
 use crate::format::output::{Output, Place};
 use crate::format::run::Run;
 use crate::format::table::{Dialect, Layout, Lines, values};
@@ -38,7 +41,7 @@ pub(super) fn csv(place: &Place, instance: &Instance) -> Result<Output, SetupErr
         ("overhead", "Overhead"),
         ("count", "Count"),
     ];
-    let mut layout = Layout::plain(instance.analyzer.columns());
+    let mut layout = Layout::plain(instance);
     layout.fields.sort_by_key(|field| AMD.iter().position(|&(ours, _)| ours == field.name).unwrap_or(AMD.len()));
     layout.fields.iter_mut().zip(AMD).for_each(|(field, (_, theirs))| field.name = theirs.into());
     Ok(Output::Rows(Box::new(Lines::open(place, Dialect::CSV, layout)?)))
@@ -50,7 +53,10 @@ fn dispatch_text(label: &Label, table: &BlockTable) -> String {
 
 fn run_text(run: &Run, style: Style) -> String {
     let summary: &BlockSummary = summary(run);
-    let of_kernel = |it: &Subject| Some(report(it.kernel, it.first_dispatch, &it.notes, summary.table(it)?, style.top));
+    let of_kernel = |it: &Subject| {
+        let notes = [run.notes(it), origin::lines(run.launches, it.kernel, style.origins())].concat();
+        Some(report(it.kernel, it.first_dispatch, &notes, summary.table(it)?, style.top))
+    };
     let out: String = run.kernels.iter().filter_map(of_kernel).collect();
     if out.is_empty() { "BasicBlockAnalysis has nothing to report: no blocks were recorded\n".into() } else { out }
 }
@@ -101,13 +107,13 @@ fn hottest(kernel: &Kernel, table: &BlockTable, top: usize) -> String {
 }
 
 /// A line on where the waves ran, and then a line for each block.
-fn dispatch_json(label: &Label, table: &BlockTable) -> String {
+fn dispatch_json(label: &Label, table: &BlockTable, out: &mut dyn Write) -> io::Result<()> {
     let (name, id) = (label.kernel.display_name(), label.dispatch.id);
     let mut placement = json!({ "kernel": name, "dispatch": id, "resources": resources(table) });
     if table.omits_workgroups {
         placement["omits_workgroups"] = true.into();
     }
-    let mut out = json_line(label, placement);
+    writeln!(out, "{}", labelled(label, placement))?;
     let kernel_branchiness = table.branchiness(&table.rows);
     for (row, share) in table.shares() {
         let [min, p50, p90, p99, max] = row.executions.durations.five_figures();
@@ -131,9 +137,9 @@ fn dispatch_json(label: &Label, table: &BlockTable) -> String {
                 "min": min, "p50": p50, "p90": p90, "p99": p99, "max": max,
             },
         });
-        out += &json_line(label, block);
+        writeln!(out, "{}", labelled(label, block))?;
     }
-    out
+    Ok(())
 }
 
 fn resources(table: &BlockTable) -> Value {

@@ -1,15 +1,18 @@
 //! Heatmap as AMD's text and as AMD's lines of JSON.
 
+use std::io::{self, Write};
+
 use omniprobe_analyzers::heatmap::{HeatSummary, HeatTable, Intervals};
 use omniprobe_analyzers::instance::Instance;
 use omniprobe_analyzers::section::Subject;
 use omniprobe_analyzers::words::{file_name, short_name};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::pieces::{json_line, json_output, summary, text_output};
+use super::pieces::{json_output, labelled, summary, text_output};
 use crate::destination::Framing;
 use crate::error::SetupError;
 use crate::format::label::Label;
+use crate::format::origin;
 use crate::format::output::{Output, Place};
 use crate::format::run::Run;
 use crate::format::text::{self, Style, say};
@@ -26,10 +29,11 @@ fn dispatch_text(label: &Label, table: &HeatTable) -> String {
     report(&label.kernel.display_name(), label.dispatch.id, &label.notes(), table)
 }
 
-fn run_text(run: &Run, _: Style) -> String {
+fn run_text(run: &Run, style: Style) -> String {
     let summary: &HeatSummary = summary(run);
     let of_kernel = |kernel: &Subject| {
-        Some(report(&kernel.kernel.display_name(), kernel.first_dispatch, &kernel.notes, summary.table(kernel)?))
+        let notes = [run.notes(kernel), origin::lines(run.launches, kernel.kernel, style.origins())].concat();
+        Some(report(&kernel.kernel.display_name(), kernel.first_dispatch, &notes, summary.table(kernel)?))
     };
     let out: String = run.kernels.iter().filter_map(of_kernel).collect();
     if out.is_empty() {
@@ -62,12 +66,15 @@ fn report(name: &str, dispatch: u64, notes: &[String], table: &HeatTable) -> Str
     out
 }
 
-fn dispatch_json(label: &Label, table: &HeatTable) -> String {
-    let pages = table.pages.iter().map(|(&page, accesses)| {
-        json!({ "start_address": page, "end_address": table.last_address(page), "accesses": accesses.total() })
-    });
-    let name = label.kernel.display_name();
-    let mut object = json!({ "kernel": name, "dispatch_id": label.dispatch.id, "pages": Value::from_iter(pages) });
+/// There can be millions of pages, so they are written one by one.
+fn dispatch_json(label: &Label, table: &HeatTable, out: &mut dyn Write) -> io::Result<()> {
+    write!(out, r#"{{"kernel":{},"dispatch_id":{},"pages":["#, json!(label.kernel.display_name()), label.dispatch.id)?;
+    for (index, (&page, accesses)) in table.pages.iter().enumerate() {
+        let (comma, last, accesses) = (if index > 0 { "," } else { "" }, table.last_address(page), accesses.total());
+        write!(out, r#"{comma}{{"start_address":{page},"end_address":{last},"accesses":{accesses}}}"#)?;
+    }
+    out.write_all(b"]")?;
+    let mut object = json!({});
     if !label.dispatch.allocations.is_empty() {
         let buffers = table.buffers.iter().map(|buffer| {
             json!({
@@ -96,5 +103,8 @@ fn dispatch_json(label: &Label, table: &HeatTable) -> String {
         object["time_intervals"] =
             json!({ "count": it.count, "total": it.total, "first_start": it.first_start, "last_stop": it.last_stop });
     }
-    json_line(label, object)
+    for (key, value) in labelled(label, object).as_object().into_iter().flatten() {
+        write!(out, ",\"{key}\":{value}")?;
+    }
+    out.write_all(b"}\n")
 }

@@ -1,12 +1,13 @@
 //! MemoryAnalysis as AMD's text and as AMD's JSON array.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 
 use omniprobe_analyzers::instance::Instance;
 use omniprobe_analyzers::kind_name;
 use omniprobe_analyzers::memory::{MemoryRow, MemorySummary, MemoryTable, rule};
 use omniprobe_analyzers::model::Model;
-use omniprobe_analyzers::summary::Gap;
+use omniprobe_analyzers::summary::Omission;
 use omniprobe_analyzers::words::{file_name, place};
 use omniprobe_transport::text::printable;
 use omniprobe_transport::{AccessKind, Location, Space};
@@ -21,7 +22,7 @@ use crate::format::run::Run;
 use crate::format::table::values::process;
 use crate::format::text::findings::{self, PARTLY_CLEAN, Wording, excerpt};
 use crate::format::text::{Style, say};
-use crate::format::variants;
+use crate::format::{launches, origin, variants};
 
 /// One of the report's two parts.
 struct Section {
@@ -70,22 +71,32 @@ fn run_text(run: &Run, style: Style) -> String {
     let rows: HashMap<usize, Vec<&MemoryRow>> = (run.kernels.iter())
         .filter_map(|kernel| Some((kernel.index, summary.table(kernel)?.wasteful_rows().collect())))
         .collect();
-    let mut out = String::new();
-    for section in &SECTIONS {
+    let part = |section: &Section, style: Style| {
         let wording = Wording {
             clean: section.clean,
             rate_unit: section.rate_unit,
             statement: &|found| sentences(rows[&found.id.kernel][found.id.position]),
         };
-        let findings = findings::ranked(run, rule(section.space), style, &wording);
-        say!(out, "\n{}\n{findings}{}", section.heading, section.end);
-    }
-    out + &variants::contested(run.variants, style)
+        format!(
+            "\n{}\n{}{}\n",
+            section.heading,
+            findings::ranked(run, rule(section.space), style, &wording),
+            section.end
+        )
+    };
+    let variants = variants::contested(run, style);
+    let style = style.after(&variants);
+    // Where lines are few, the first part leaves room for the worst finding of the second.
+    let shortest_second = if style.is_brief() { part(&SECTIONS[1], style.shortest()) } else { String::new() };
+    let first = part(&SECTIONS[0], style.after(&shortest_second));
+    let second = part(&SECTIONS[1], style.after(&first));
+    first + &second + &variants
 }
 
 /// AMD's report of one dispatch, in the order of the source.
 fn dispatch_text(label: &Label, table: &MemoryTable) -> String {
     let mut out = format!("\nMemory analysis of {}\n", label.title());
+    origin::describe(label.provenance).iter().for_each(|line| say!(out, "{line}"));
     if table.rows.is_empty() {
         return out + "No accesses were recorded\n";
     }
@@ -93,7 +104,7 @@ fn dispatch_text(label: &Label, table: &MemoryTable) -> String {
         say!(out, "\n{}", section.heading);
         let mut rows = table.rows.iter().filter(|row| row.space == section.space && row.figures.waste() > 0).peekable();
         if rows.peek().is_none() {
-            let whole = label.gaps.iter().all(Gap::is_chosen);
+            let whole = label.omissions.iter().all(Omission::is_of_workgroups);
             say!(out, "{}", if whole { section.clean } else { PARTLY_CLEAN });
         }
         for row in rows {
@@ -124,12 +135,12 @@ fn sentences(row: &MemoryRow) -> String {
 }
 
 /// One element of the array: one dispatch, with every row.
-fn dispatch_json(label: &Label, table: &MemoryTable) -> String {
+fn dispatch_json(label: &Label, table: &MemoryTable, out: &mut dyn Write) -> io::Result<()> {
     let accesses = |space| -> Vec<Value> {
         table.rows.iter().filter(|row| row.space == space).map(|row| access(label, row)).collect()
     };
     let architecture = &label.kernel.gpu.architecture;
-    json!({
+    let mut element = json!({
             "kernel_analysis": {
                 "kernel_info": { "name": label.kernel.display_name(), "dispatch_id": label.dispatch.id },
                 "cache_analysis": { "accesses": accesses(Space::Global) },
@@ -146,9 +157,14 @@ fn dispatch_json(label: &Label, table: &MemoryTable) -> String {
                 "variant": label.variant(),
                 "coverage": label.coverage(),
                 "process": process(&label.dispatch.process),
+                "code_hash": label.code_hash(),
+                "probing": label.probing(),
             },
-    })
-    .to_string()
+    });
+    if launches::names_origin(label.provenance) {
+        element["metadata"]["origin"] = origin::json(label.provenance);
+    }
+    write!(out, "{element}")
 }
 
 fn access(label: &Label, row: &MemoryRow) -> Value {
@@ -175,6 +191,7 @@ fn access(label: &Label, row: &MemoryRow) -> Value {
     if !row.site.inlined_at.is_empty() {
         access["inlined_at"] = row.site.inlined_at.iter().map(source_location).collect();
     }
+    access["active_lanes"] = row.active_lanes().into();
     access
 }
 

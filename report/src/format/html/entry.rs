@@ -44,12 +44,15 @@ fn sum(measures: &[Vec<Measure>], has_tone: fn(Tone) -> bool) -> u64 {
 pub(super) fn ranked<'a>(run: &Run<'a>) -> Vec<Entry<'a>> {
     let measures = |kernel| run.summaries.iter().map(|summary| summary.measures(kernel)).collect::<Vec<_>>();
     let mut kernels: Vec<_> = run.kernels.iter().map(|kernel| (kernel, measures(kernel))).collect();
-    kernels.sort_by_cached_key(|(_, it)| Reverse((sum(it, Tone::is_waste), sum(it, |tone| tone == Tone::Time))));
+    kernels.sort_by_cached_key(|(kernel, it)| {
+        let waste = (sum(it, Tone::is_waste) as f64 * run.launches.scale(kernel.kernel)) as u64;
+        Reverse((waste, sum(it, |tone| tone == Tone::Time)))
+    });
     let mut entries = Vec::new();
     for (number, (kernel, measures)) in (1..).zip(kernels).take(MAX_KERNELS) {
         let mut findings = run.findings(kernel);
         findings.sort_by_key(|found| Reverse(found.finding.amount));
-        let (name, notes) = (short_name(&kernel.kernel.name), kernel.notes.join("; "));
+        let (name, notes) = (short_name(&kernel.kernel.name), run.notes(kernel).join("; "));
         entries.push(Entry { number, kernel, name, notes, waste: sum(&measures, Tone::is_waste), measures, findings });
     }
     entries

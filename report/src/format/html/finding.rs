@@ -36,7 +36,7 @@ pub(super) fn all(run: &Run, entry: &Entry, bytes: usize) -> Markup {
 fn clean(run: &Run, entry: &Entry) -> Markup {
     let judges = run.summaries.iter().filter(|summary| summary.has_rows(entry.kernel));
     let nouns: Vec<_> = judges.flat_map(|summary| summary.rules()).map(|rule| rule.noun).collect();
-    let extent = if entry.kernel.has_loss { " in the part that was recorded" } else { "" };
+    let extent = if entry.kernel.is_partial() || run.has_losses { " in the part that was recorded" } else { "" };
     html! { @if !nouns.is_empty() { p.clean { "No " (nouns.join(" and no ")) (extent) "." } } }
 }
 

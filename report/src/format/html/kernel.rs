@@ -2,19 +2,20 @@
 
 use base64::Engine;
 use maud::{Markup, html};
-use omniprobe_analyzers::section::{Cell, Note, Part, Picture, Section, Subject, Table, Tone};
+use omniprobe_analyzers::section::{Cell, Note, Part, Picture, Section, Table, Tone};
 use omniprobe_analyzers::words::{count, grouped, percent};
 
 use super::entry::Entry;
 use super::markup::{bar, clipped, fitting, left_out, out_of_room, table, tiles, titled};
 use super::{finding, source};
 use crate::flags;
-use crate::format::picture;
 use crate::format::run::Run;
+use crate::format::{origin, picture};
 
 const NAME_CHARS: usize = 1000;
 const CELL_CHARS: usize = 200;
 const CODE_CHARS: usize = 60;
+const ORIGINS: usize = 4;
 
 /// The bytes that are left for the kernels that are left.
 pub(super) struct Room {
@@ -28,7 +29,9 @@ pub(super) fn section(run: &Run, entry: &Entry, room: &mut Room) -> Markup {
     let (kernel, bytes) = (entry.kernel, room.text / room.kernels);
     let head = html! {
         h1 title=(clipped(&kernel.kernel.name, NAME_CHARS)) { (entry.name) }
-        p.faint { (facts(kernel).join(" · ")) }
+        p.faint { (facts(entry).join(" · ")) }
+        @for line in origin::lines(run.launches, kernel.kernel, ORIGINS) { p.faint { (clipped(&line, NAME_CHARS)) } }
+        @if run.has_losses { p.warning { "This run is incomplete. " a href="#overview" { "The overview" } " says why." } }
         (tiles(run, std::slice::from_ref(kernel)))
         (titled("Findings", finding::all(run, entry, bytes / 2)))
     };
@@ -42,14 +45,14 @@ pub(super) fn section(run: &Run, entry: &Entry, room: &mut Room) -> Markup {
     html! { section id=(entry.id()) { (head) (source) (sections) } }
 }
 
-fn facts(kernel: &Subject) -> Vec<String> {
+fn facts(Entry { kernel, notes, .. }: &Entry) -> Vec<String> {
     let size = |[x, y, z]: [u32; 3]| format!("{x}×{y}×{z}");
     let mut facts = vec![kernel.kernel.gpu.architecture.clone(), count(kernel.dispatches, "dispatch")];
     if kernel.grid != [0; 3] {
         facts.push(format!("{} workgroups of {}", size(kernel.grid), size(kernel.workgroup_size)));
     }
     facts.extend((kernel.lds_bytes > 0).then(|| format!("{} bytes of LDS", grouped(kernel.lds_bytes.into()))));
-    facts.push(kernel.notes.join("; "));
+    facts.push(notes.clone());
     facts.retain(|fact| !fact.is_empty());
     facts
 }

@@ -1,7 +1,7 @@
 //! The small parts that the page is made of.
 
 use maud::{Markup, PreEscaped, html};
-use omniprobe_analyzers::section::{Heading, Subject, Tone};
+use omniprobe_analyzers::section::{Heading, Subject, Tile, Tone};
 use omniprobe_analyzers::words::{base_name, count};
 use omniprobe_transport::Location;
 
@@ -56,9 +56,12 @@ pub(super) fn bar(figure: String, share: f64, tone: Tone) -> Markup {
 /// The main figures of these kernels, large.
 pub(super) fn tiles(run: &Run, kernels: &[Subject]) -> Markup {
     let tiles: Vec<_> = run.summaries.iter().flat_map(|summary| summary.tiles(kernels)).collect();
+    // No waste in a part of the run is no sign of a clean one.
+    let is_partial = run.has_losses || kernels.iter().any(Subject::is_partial);
+    let tone = |tile: &Tile| tile.tone.filter(|&tone| tone != Tone::Clean || !is_partial);
     html! {
         @if !tiles.is_empty() {
-            div.tiles { @for tile in tiles { div class=(tile.tone.map_or("", class)) { b { (tile.figure) } (tile.label) } } }
+            div.tiles { @for tile in &tiles { div class=(tone(tile).map_or("", class)) { b { (tile.figure) } (tile.label) } } }
         }
     }
 }

@@ -57,7 +57,7 @@ fn document(run: &Run) -> String {
             meta http-equiv="Content-Security-Policy" content=(POLICY);
             meta name="generator" content={ "omniprobe " (env!("CARGO_PKG_VERSION")) };
             link rel="icon" href="data:,";
-            title { "Omniprobe " (printable(program)) }
+            title { "Omniprobe " (printable(program)) @if run.coverage.has_failed() { " (incomplete)" } }
             style { (PreEscaped(include_str!("page.css"))) }
             (on_own_line(navigation(&entries, run.kernels.len())))
             main {

@@ -1,20 +1,23 @@
 //! The page's first view: what to change first, the kernels, their variants, and what the run covers.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use maud::{Markup, html};
 use omniprobe_analyzers::instance::AnalyzerSummary;
-use omniprobe_analyzers::section::{Heading, Measure, Rule};
+use omniprobe_analyzers::section::{Heading, Measure, Rule, Tone};
 use omniprobe_analyzers::summary::Problem;
-use omniprobe_analyzers::words::{count, grouped, short_name};
+use omniprobe_analyzers::words::{count, grouped, percent, short_name};
 
 use super::entry::Entry;
 use super::markup::{bar, clipped, fitting, left_out, share, short_place, table, tiles, titled};
 use crate::flags::VARIANTS;
 use crate::format::coverage::Remark;
 use crate::format::run::{Found, Run};
+use crate::format::{times, variants};
 
 const WORST_FINDINGS: usize = 8;
+const TIMED_KERNELS: usize = 30;
 const VARIANT_BYTES: usize = 300_000;
 const COVERAGE_CHARS: usize = 1000;
 const CODE_CHARS: usize = 90;
@@ -24,12 +27,13 @@ pub(super) fn section(run: &Run, entries: &[Entry], program: &str) -> Markup {
     let warnings: Vec<_> = run.coverage.remarks.iter().filter(|remark| remark.is_warning()).collect();
     html! {
         section #overview {
-            h1 { @if program.is_empty() { "Overview" } @else { (program) } }
+            h1 { @if program.is_empty() { "Overview" } @else { (program) } @if run.coverage.has_failed() { " (incomplete)" } }
             p.faint { (facts(run, entries).join(" · ")) }
             @if !warnings.is_empty() { ul.warning { @for warning in warnings { (item(warning)) } } }
             (tiles(run, run.kernels))
             @for rule in run.rules() { (titled(&format!("Most {}", rule.noun), worst(run, entries, rule))) }
             (titled("Kernels", kernels(run, entries)))
+            (titled("GPU time", time_shares(run)))
             (titled("Variants", contested(run)))
             h2 { "Coverage" }
             ul #coverage { @for remark in &run.coverage.remarks { (item(remark)) } }
@@ -57,29 +61,39 @@ fn worst(run: &Run, entries: &[Entry], rule: &Rule) -> Markup {
     if findings.is_empty() {
         return html! {};
     }
-    findings.sort_by_key(|(.., found)| Reverse(found.finding.amount));
-    let total = run.ranked(rule).iter().fold(0, |sum, found| found.finding.amount.saturating_add(sum));
-    let row = |&(entry, index, Found { finding, .. }): &(&Entry, usize, &Found)| {
-        // The kernel's own line says more here than one in a header does.
-        let location = finding.site.inlined_at.last().unwrap_or(&finding.site.location);
-        let code = entry.kernel.kernel.sources.line(&location.file, location.line).unwrap_or_default();
-        html! {
-            tr {
-                (bar(grouped(finding.amount), share(finding.amount, total), rule.tone))
-                td {
-                    a href={ "#" (entry.finding_id(index)) } { (short_place(location)) }
-                    " " span.faint { (entry.name) }
-                    br;
-                    code { (clipped(code.trim(), CODE_CHARS)) }
-                }
-                td {
-                    (finding.evidence.explain().cause.unwrap_or_default())
-                    br;
-                    span.faint { (rule.spell_rate(finding.rate)) }
+    // One row stands for a finding in all processes, and leads to the worst of them.
+    let (mut sums, mut total) = (HashMap::<_, (u64, u64)>::new(), 0u64);
+    for found in run.ranked(rule) {
+        let (amount, processes) = sums.entry(found.key()).or_default();
+        (*amount, *processes) = (amount.saturating_add(found.finding.amount), *processes + 1);
+        total = total.saturating_add(found.finding.amount);
+    }
+    let mut findings: Vec<_> = findings.into_iter().filter_map(|it| Some((it, sums.remove(&it.2.key())?))).collect();
+    findings.sort_by_cached_key(|((entry, ..), (amount, _))| {
+        Reverse((*amount as f64 * run.launches.scale(entry.kernel.kernel)) as u64)
+    });
+    let row =
+        |&((entry, index, Found { finding, .. }), (amount, processes)): &((&Entry, usize, &Found), (u64, u64))| {
+            // The kernel's own line says more here than one in a header does.
+            let location = finding.site.inlined_at.last().unwrap_or(&finding.site.location);
+            let code = entry.kernel.kernel.sources.line(&location.file, location.line).unwrap_or_default();
+            html! {
+                tr {
+                    (bar(grouped(amount), share(amount, total), rule.tone))
+                    td {
+                        a href={ "#" (entry.finding_id(index)) } { (short_place(location)) }
+                        " " span.faint { (entry.name) @if processes > 1 { " in " (processes) " processes" } }
+                        br;
+                        code { (clipped(code.trim(), CODE_CHARS)) }
+                    }
+                    td {
+                        (finding.evidence.explain().cause.unwrap_or_default())
+                        br;
+                        span.faint { (rule.spell_rate(finding.rate)) }
+                    }
                 }
             }
-        }
-    };
+        };
     let mut amount = rule.short_noun.to_owned();
     if let Some(initial) = amount.get_mut(..1) {
         initial.make_ascii_uppercase();
@@ -124,21 +138,45 @@ fn kernels(run: &Run, entries: &[Entry]) -> Markup {
     table(&headings, rows)
 }
 
+fn time_shares(run: &Run) -> Markup {
+    let shares = times::shares(run.launches);
+    let headings =
+        [Heading::number("Share"), Heading::number("ms"), Heading::number("Dispatches"), Heading::text("Kernel")];
+    let rows = html! {
+        @for &(kernel, share) in shares.iter().take(TIMED_KERNELS) {
+            tr {
+                (bar(percent(share), share, Tone::Time))
+                td.n { (times::milliseconds(kernel)) }
+                td.n { (grouped(kernel.dispatches())) }
+                td { (times::title(kernel)) }
+            }
+        }
+    };
+    html! {
+        @if !shares.is_empty() {
+            (table(&headings, rows))
+            @if let Some(caveat) = times::caveat(run.launches) { p.faint { "These shares are " (caveat) "." } }
+            (left_out(shares.len().saturating_sub(TIMED_KERNELS) as u64, "shorter kernel", "The text report has them all"))
+        }
+    }
+}
+
 /// The problems that ran with more than one variant.
 fn contested(run: &Run) -> Markup {
-    let problems: Vec<_> = run.variants.iter().filter(|(_, problem)| problem.has_choice()).collect();
-    let (tables, shown) = fitting(VARIANT_BYTES, problems.iter().map(|(family, problem)| ranking(family, problem)));
+    let problems: Vec<_> = variants::contests(run);
+    let (tables, shown) =
+        fitting(VARIANT_BYTES, problems.iter().map(|(family, problem)| ranking(run, family, problem)));
     html! { (tables) (left_out((problems.len() - shown) as u64, "problem", &format!("{VARIANTS} FILE writes them all"))) }
 }
 
-fn ranking(family: &str, problem: &Problem) -> Markup {
+fn ranking(run: &Run, family: &str, problem: &Problem) -> Markup {
     let figure = |number: Option<u64>| html! { td.n { (number.map_or("–".into(), grouped)) } };
     let rows = html! {
         @for variant in problem.ranked() {
             tr {
                 td {
                     (short_name(&variant.kernel.name)) " "
-                    span.faint { (variant.name()) @if variant.partial { " (partly analysed)" } }
+                    span.faint { (variants::title(run, variant)) }
                 }
                 (figure(variant.fastest))
                 (figure(variant.per_dispatch(variant.figures.excess_lines())))

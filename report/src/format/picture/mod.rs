@@ -15,6 +15,7 @@ use super::output::{Definition, Output, Place, Render, Shape};
 use crate::destination::{Destination, Framing, derived_path, is_stream};
 use crate::error::SetupError;
 use crate::flags;
+use crate::lock::lock;
 
 pub(super) const FORMAT: Definition = Definition {
     is_binary: true,
@@ -40,8 +41,10 @@ fn open(place: &Place, _: &Instance) -> Result<Output, SetupError> {
         }
         let Some(path) = &path else { return Vec::new() };
         let write_beside = |picture: Picture| {
-            let place = Place::at(Some(derived_path(path, &picture.name)));
-            let destination = place.open(Framing::default()).map_err(|error| error.to_string())?;
+            let path = derived_path(path, &picture.name);
+            let claimed = lock(run.claims).add_report(Some(&path), "a further picture");
+            claimed.map_err(|cause| SetupError::Unwritable { path: path.clone(), cause }.to_string())?;
+            let destination = Place::at(Some(path)).open(Framing::default()).map_err(|error| error.to_string())?;
             write(&picture, &destination);
             destination.close()
         };

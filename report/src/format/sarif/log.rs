@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use omniprobe_analyzers::section::Rule;
+use omniprobe_analyzers::words::{place, short_name};
 use omniprobe_transport::text::{printable, to_bytes};
 use omniprobe_transport::{Location, Sources};
 use serde::Serialize;
@@ -13,6 +14,13 @@ use serde_json::{Value, json};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ROOT: &str = "SRCROOT";
+/// GitHub refuses a whole file that has a result outside any file, so a site without a source line is put in this one.
+const NO_SOURCE: &str = "no-source-line";
+// GitHub's limits. It refuses a run with more results, and shows no more locations of one.
+pub(super) const MAX_RESULTS: usize = 25_000;
+const MAX_RELATED: usize = 99;
+/// A file may have 10 MB once it is compressed, which kernels' names of several kilobytes could pass.
+const MAX_NAME_CHARS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,6 +39,8 @@ pub(crate) struct Remark<'a> {
     pub location: &'a Location,
     pub inlined_at: &'a [Location],
     pub sources: Option<&'a Sources>,
+    /// The host's line that launched the kernel, where a site without a line of its own is shown.
+    pub caller: Option<&'a Location>,
     pub figures: &'a [(&'static str, u64)],
     /// SARIF's word for how it compares with an earlier run.
     pub baseline: Option<&'static str>,
@@ -43,6 +53,7 @@ pub(crate) struct Log {
     results: Vec<Value>,
     notifications: Vec<Value>,
     failed: bool,
+    omitted: usize,
     /// How many results each fingerprint's start has been given to.
     fingerprints: HashMap<String, u32>,
 }
@@ -58,31 +69,55 @@ impl Log {
             results: Vec::new(),
             notifications: Vec::new(),
             failed: false,
+            omitted: 0,
             fingerprints: HashMap::new(),
         }
     }
 
-    pub fn add(&mut self, remark: Remark) {
+    /// Adds a result, unless the file is full. So the most important ones must come first.
+    pub fn add<'a>(&mut self, remark: impl FnOnce() -> Remark<'a>) {
+        if self.results.len() == MAX_RESULTS {
+            self.omitted += 1;
+            return;
+        }
+        let remark = remark();
         let rule_index = self.rules.iter().position(|rule| rule.id == remark.rule.id);
-        let chain: Vec<_> = [remark.location].into_iter().chain(remark.inlined_at).collect();
+        let calls = remark.inlined_at.iter().map(|call| (call, "inlined here"));
+        let mut chain: Vec<_> = [(remark.location, "the access")].into_iter().chain(calls).collect();
+        chain.retain(|(place, _)| has_line(place));
+        if chain.iter().all(|(place, _)| self.relative(place).is_none()) {
+            chain.extend(remark.caller.filter(|caller| has_line(caller)).map(|caller| (caller, "launched here")));
+        }
         // A site in a library's header is shown where the user's own code calls it.
-        let shown = chain.iter().position(|place| self.relative(place).is_some()).unwrap_or(0);
-        let mut location = self.location(chain[shown], remark.sources);
-        location["logicalLocations"] = json!([{ "fullyQualifiedName": remark.kernel, "kind": "function" }]);
-        let related = chain.iter().enumerate().filter(|&(index, _)| index != shown).map(|(index, place)| {
+        let shown = chain.iter().position(|(place, _)| self.relative(place).is_some()).unwrap_or(0);
+        let nowhere = Location { file: NO_SOURCE.into(), line: 1, ..Location::default() };
+        let mut location = self.location(chain.get(shown).map_or(&nowhere, |(place, _)| place), remark.sources);
+        let kernel = if remark.kernel.chars().count() > MAX_NAME_CHARS {
+            short_name(remark.kernel)
+        } else {
+            remark.kernel.into()
+        };
+        location["logicalLocations"] = json!([{ "fullyQualifiedName": kernel, "kind": "function" }]);
+        let others = chain.iter().enumerate().filter(|&(index, _)| index != shown).take(MAX_RELATED);
+        let related = others.map(|(index, &(place, role))| {
             let mut related = self.location(place, remark.sources);
             related["id"] = index.into();
-            related["message"] = message(if index == 0 { "the access" } else { "inlined here" });
+            related["message"] = message(role);
             related
         });
+        let text = match has_line(remark.location) {
+            true => remark.text,
+            false if remark.location.file.is_empty() => format!("{} The access has no source line.", remark.text),
+            false => format!("{} The access has no source line; it is at {}.", remark.text, place(remark.location)),
+        };
         let figures: Value = remark.figures.iter().copied().collect();
         let mut result = json!({
-            "ruleId": remark.rule.id, "ruleIndex": rule_index, "level": remark.level, "message": message(&remark.text),
+            "ruleId": remark.rule.id, "ruleIndex": rule_index, "level": remark.level, "message": message(&text),
             "locations": [location], "relatedLocations": related.collect::<Vec<_>>(),
             "properties": figures,
         });
         // It has no line in it, so that a tool knows the result again when lines have moved.
-        let fingerprint = format!("{}|{}|{}", remark.kernel, remark.rule.id, remark.location.column);
+        let fingerprint = format!("{}|{}|{}", kernel, remark.rule.id, remark.location.column);
         let earlier = self.fingerprints.entry(fingerprint.clone()).or_default();
         result["partialFingerprints"] = json!({ "omniprobeSite/v1": format!("{fingerprint}|{earlier}") });
         *earlier += 1;
@@ -98,11 +133,16 @@ impl Log {
         self.notifications.push(json!({ "level": level, "message": message(text) }));
     }
 
-    pub fn finish(self) -> String {
+    pub fn finish(mut self) -> String {
+        if self.omitted > 0 {
+            let text =
+                format!("{} lesser results are left out, since GitHub takes no more than {MAX_RESULTS}", self.omitted);
+            self.notify(Level::Warning, &text);
+        }
         let describe = |rule: &&Rule| {
             json!({
                 "id": rule.id, "name": pascal_case(rule.id), "shortDescription": message(rule.meaning),
-                "fullDescription": message(rule.meaning), "help": message(rule.cure),
+                "fullDescription": message(rule.meaning), "help": message(if rule.cure.is_empty() { rule.meaning } else { rule.cure }),
                 "properties": { "tags": ["performance", "gpu"] },
             })
         };
@@ -121,13 +161,10 @@ impl Log {
     fn relative(&self, place: &Location) -> Option<PathBuf> {
         let path = normal_path(&place.file);
         let inside = if path.is_absolute() { path.strip_prefix(&self.root).ok()?.into() } else { path };
-        (place.line > 0).then_some(inside)
+        Some(inside).filter(|inside: &PathBuf| inside.file_name().is_some())
     }
 
     fn location(&self, place: &Location, sources: Option<&Sources>) -> Value {
-        if place.line == 0 || place.file.is_empty() {
-            return json!({});
-        }
         let artifact = match self.relative(place) {
             Some(path) => json!({ "uri": uri(path.as_os_str().as_bytes()), "uriBaseId": ROOT }),
             None => json!({ "uri": format!("file://{}", uri(normal_path(&place.file).as_os_str().as_bytes())) }),
@@ -143,6 +180,10 @@ impl Log {
         }
         json!({ "physicalLocation": location })
     }
+}
+
+fn has_line(place: &Location) -> bool {
+    place.line > 0 && !place.file.is_empty()
 }
 
 /// A rule's name in SARIF is its id in this form: `BankConflicts` for `bank-conflicts`.

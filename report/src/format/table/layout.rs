@@ -1,5 +1,6 @@
 //! Which fields a row has in a file, in which order and under which names.
 
+use omniprobe_analyzers::instance::Instance;
 use omniprobe_analyzers::{Column, ColumnKind, Value};
 
 use crate::format::label::Label;
@@ -20,6 +21,8 @@ pub(crate) enum Source {
     Host,
     Rank,
     Pid,
+    CodeHash,
+    Probing,
     /// A fixed word, which reads `COVERAGE` in a row that only marks a gap.
     Tag(&'static str),
     /// The analyzer's column of this index.
@@ -46,20 +49,32 @@ pub(crate) struct Layout {
     pub fields: Vec<Field>,
     /// The fields from here on are written only where they say something: for a later process, or for a gap.
     pub optional_from: usize,
+    /// The fields from here on are newer than version 0.1, and a file of that version that is appended to lacks them.
+    pub added_from: usize,
     /// How many columns the analyzer has.
     pub columns: usize,
 }
 
 impl Layout {
-    /// The kernel and the dispatch, the analyzer's columns, then the variant, the coverage and the process.
-    pub fn plain(columns: Vec<Column>) -> Self {
-        let count = columns.len();
-        let own = columns.into_iter().enumerate();
+    /// The kernel and the dispatch, the analyzer's columns, the variant, the coverage, the process, and what is newer.
+    pub fn plain(instance: &Instance) -> Self {
+        let own = instance.analyzer.columns().into_iter().enumerate();
         let own = own.map(|(index, Column { name, kind })| Field { name, kind, source: Source::Column(index) });
+        let mut own: Vec<_> = own.collect();
+        let columns = own.len();
+        let added = own.split_off(columns - instance.added_columns);
         let before = [("kernel", Source::Kernel), ("dispatch", Source::Dispatch)].map(Field::of_label);
         let variant = Field::of_label(("variant", Source::Variant));
-        let fields: Vec<_> = before.into_iter().chain(own).chain([variant]).chain(trailer()).collect();
-        Self { optional_from: fields.len(), fields, columns: count }
+        let mut fields: Vec<_> = before.into_iter().chain(own).chain([variant]).chain(trailer()).collect();
+        let added_from = fields.len();
+        fields.extend(added);
+        for field in [("code_hash", Source::CodeHash), ("probing", Source::Probing)].map(Field::of_label) {
+            // A user's analyzer may have taken the name first.
+            if fields.iter().all(|known| known.name != field.name) {
+                fields.push(field);
+            }
+        }
+        Self { optional_from: fields.len(), fields, added_from, columns }
     }
 
     /// These columns and no others.
@@ -72,14 +87,23 @@ impl Layout {
         Self {
             fields: columns.iter().enumerate().map(field).collect(),
             optional_from: columns.len(),
+            added_from: columns.len(),
             columns: columns.len(),
         }
     }
 
     /// One of AMD's layouts, for CSV or JSON. The coverage and the process are optional.
     pub fn fixed(fields: &[(&str, Source)], columns: &[Column]) -> Self {
-        let all = fields.iter().copied().map(Field::of_label).chain(trailer()).collect();
-        Self { fields: all, optional_from: fields.len(), columns: columns.len() }
+        let mut all: Vec<_> = fields.iter().copied().map(Field::of_label).chain(trailer()).collect();
+        let added_from = all.len();
+        all.push(Field::of_label(("probing", Source::Probing)));
+        Self { fields: all, optional_from: fields.len(), added_from, columns: columns.len() }
+    }
+
+    /// The layout that version 0.1 wrote.
+    pub fn without_added(&self) -> Self {
+        let fields = self.fields[..self.added_from].to_vec();
+        Self { fields, optional_from: self.optional_from.min(self.added_from), ..*self }
     }
 }
 
@@ -108,6 +132,8 @@ impl Source {
             Self::Host => process.host.clone().into(),
             Self::Rank => process.rank.into(),
             Self::Pid => process.pid.into(),
+            Self::CodeHash => label.code_hash().into(),
+            Self::Probing => label.probing().into(),
             Self::Tag(tag) => if marker { "COVERAGE" } else { tag }.into(),
             Self::Column(_) | Self::Quoted(_) | Self::Mapped(..) | Self::Hex(_) | Self::Lanes(_) => return None,
         })

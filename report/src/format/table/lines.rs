@@ -1,12 +1,14 @@
 //! Rows as lines of CSV or JSON. What is the same in every row of a dispatch is spelled once.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use omniprobe_analyzers::Value;
+use omniprobe_transport::Probing;
 
 use super::layout::{LANES, Layout, Source};
 use super::{hex, values};
-use crate::destination::{Closed, Destination, Framing};
+use crate::destination::{Closed, Destination, Framing, starts_with};
 use crate::error::SetupError;
 use crate::format::coverage::CoverageReport;
 use crate::format::label::Label;
@@ -62,7 +64,12 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    pub fn open(place: &Place, dialect: Dialect, layout: Layout) -> Result<Self, SetupError> {
+    pub fn open(place: &Place, dialect: Dialect, mut layout: Layout) -> Result<Self, SetupError> {
+        let earlier = layout.without_added();
+        let has_earlier_columns = |path: &PathBuf| starts_with(path, &dialect.header(&earlier));
+        if place.append && dialect.is_csv && !dialect.is_text && place.path.as_ref().is_some_and(has_earlier_columns) {
+            layout = earlier;
+        }
         let destination = place.open(Framing { header: dialect.header(&layout), ..Framing::default() })?;
         Ok(Self::new(Arc::new(destination), dialect, layout))
     }
@@ -76,7 +83,8 @@ impl Lines {
     pub(super) fn encoder_for(&self, label: Option<&Label>, marker: bool) -> Box<dyn Encoder> {
         let is_csv = self.is_csv;
         // AMD's CSV rows end with the last active lane, so only a marker row can carry a gap.
-        let whole = marker || label.is_some_and(|label| label.later_process || !is_csv && !label.gaps.is_empty());
+        let has_more = |label: &Label| !label.omissions.is_empty() || label.provenance.probing == Probing::Patch;
+        let whole = marker || label.is_some_and(|label| label.later_process || !is_csv && has_more(label));
         let fields = if whole { &self.layout.fields } else { &self.layout.fields[..self.layout.optional_from] };
         let (mut steps, mut text) = (Vec::new(), Vec::from(if is_csv { "" } else { "{" }));
         for (index, field) in fields.iter().enumerate() {

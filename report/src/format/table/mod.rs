@@ -14,7 +14,7 @@ use omniprobe_analyzers::instance::Instance;
 pub(crate) use self::layout::{Layout, Source};
 pub(crate) use self::lines::{Dialect, Lines};
 use self::parquet::Parquet;
-pub(crate) use self::parquet::{COVERAGE_KEY, REMARKS_KEY};
+pub(crate) use self::parquet::{CHECKSUM_KEY, COVERAGE_KEY, REMARKS_KEY, WRITER};
 use super::coverage::CoverageReport;
 use super::output::{Definition, Encoder, Output, Place, RowOutput};
 use crate::destination::{Closed, Destination, Framing};
@@ -30,12 +30,12 @@ pub(super) const JSON: Definition = Definition {
 pub(super) const PARQUET: Definition = Definition { is_binary: true, ..Definition::new("parquet", open_parquet) };
 
 fn open_lines(place: &Place, instance: &Instance, dialect: Dialect) -> Result<Output, SetupError> {
-    Ok(Output::Rows(Box::new(Lines::open(place, dialect, Layout::plain(instance.analyzer.columns()))?)))
+    Ok(Output::Rows(Box::new(Lines::open(place, dialect, Layout::plain(instance))?)))
 }
 
 fn open_parquet(place: &Place, instance: &Instance) -> Result<Output, SetupError> {
     let destination = Arc::new(place.open(Framing::default())?);
-    Ok(Output::Rows(Box::new(Parquet::new(destination, Layout::plain(instance.analyzer.columns())))))
+    Ok(Output::Rows(Box::new(Parquet::new(destination, Layout::plain(instance)))))
 }
 
 /// How a table is spelled.

@@ -13,6 +13,7 @@ use parquet::errors::Result;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::layout::{Layout, Source};
 use crate::destination::{Closed, Destination};
@@ -25,6 +26,10 @@ use crate::lock::lock;
 pub(crate) const COVERAGE_KEY: &str = "omniprobe.coverage";
 /// The metadata key of the same lines as a JSON array, each with its kind.
 pub(crate) const REMARKS_KEY: &str = "omniprobe.remarks";
+/// The metadata key of `LENGTH:HASH`, the XXH3 of the file's first bytes. Snappy has no checksum of its own.
+pub(crate) const CHECKSUM_KEY: &str = "omniprobe.checksum";
+/// Starts a file's `created_by`. Another program that rewrites the file may keep our keys, but puts its own name here.
+pub(crate) const WRITER: &str = "omniprobe version ";
 
 const BATCH_ROWS: usize = 2048;
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -50,11 +55,17 @@ struct State {
     writer: Option<ArrowWriter<Bytes>>,
 }
 
-struct Bytes(Arc<Destination>);
+struct Bytes {
+    destination: Arc<Destination>,
+    length: usize,
+    hash: Box<Xxh3>,
+}
 
 impl io::Write for Bytes {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes);
+        self.destination.write(bytes);
+        self.length += bytes.len();
+        self.hash.update(bytes);
         Ok(bytes.len())
     }
 
@@ -140,6 +151,10 @@ impl ParquetFile {
             writer.append_key_value_metadata(KeyValue::new(COVERAGE_KEY.into(), coverage.text()));
             let remarks = serde_json::json!(coverage.remarks).to_string();
             writer.append_key_value_metadata(KeyValue::new(REMARKS_KEY.into(), remarks));
+            writer.flush()?;
+            writer.sync()?;
+            let checksum = format!("{}:{:016x}", writer.inner().length, writer.inner().hash.digest());
+            writer.append_key_value_metadata(KeyValue::new(CHECKSUM_KEY.into(), checksum));
             writer.finish().map(drop)
         }));
         self.destination.close()
@@ -158,7 +173,10 @@ impl State {
         let batch = RecordBatch::try_new(self.schema.clone(), self.builders.iter_mut().map(Builder::take).collect())?;
         let writer = match self.writer.take() {
             Some(writer) => writer,
-            None => ArrowWriter::try_new(Bytes(destination.clone()), self.schema.clone(), Some(self.properties()))?,
+            None => {
+                let bytes = Bytes { destination: destination.clone(), length: 0, hash: Box::default() };
+                ArrowWriter::try_new(bytes, self.schema.clone(), Some(self.properties()))?
+            }
         };
         let writer = self.writer.insert(writer);
         writer.write(&batch)?;
@@ -169,7 +187,9 @@ impl State {
     }
 
     fn properties(&self) -> WriterProperties {
-        let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_created_by(format!("{WRITER}{}", env!("CARGO_PKG_VERSION")));
         // Addresses seldom repeat, and their differences nearly always do.
         for field in self.schema.fields().iter().filter(|field| matches!(field.data_type(), DataType::List(_))) {
             let path = ColumnPath::new(vec![field.name().clone(), "list".into(), "item".into()]);

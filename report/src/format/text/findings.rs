@@ -1,5 +1,7 @@
 //! The findings of all kernels, worst first, in the manner of a compiler's diagnostics.
 
+use std::collections::BTreeMap;
+
 use omniprobe_analyzers::section::{Advice, Rule};
 use omniprobe_analyzers::words::{count, percent, place, short_name};
 use omniprobe_transport::text::printable;
@@ -7,9 +9,12 @@ use omniprobe_transport::{Kernel, Location};
 
 use super::style::{Ink, Style, say};
 use crate::flags::{self, TOP};
+use crate::format::origin;
 use crate::format::run::{Found, Run, SEARCHED_FINDINGS, changes};
 
 const SHOWN_CALLS: usize = 6;
+/// The lines around a list: an empty one, its heading, the count of what it leaves out, and its end.
+const FRAME_LINES: usize = 4;
 
 /// Said in the place of [`Wording::clean`] when data is missing.
 pub(in crate::format) const PARTLY_CLEAN: &str = "Nothing found in the part that was recorded";
@@ -29,30 +34,64 @@ pub(in crate::format) fn ranked(run: &Run, rule: &Rule, style: Style, wording: &
     if findings.is_empty() {
         say!(out, "{}", if run.is_whole() { wording.clean } else { PARTLY_CLEAN });
     }
-    let amount = |findings: &[Found]| findings.iter().map(|found| found.finding.amount as f64).sum::<f64>();
-    let (total, (shown, hidden)) = (amount(&findings), findings.split_at(findings.len().min(style.top)));
-    let mut given = Vec::new();
-    for (rank, found) in shown.iter().enumerate() {
-        out += &describe(found, total, style, wording);
-        let Some(advice) = (rank < SEARCHED_FINDINGS).then(|| found.finding.evidence.advise()).flatten() else {
-            continue;
-        };
-        let advice = (found.kernel.index, advice);
-        match given.contains(&advice) {
-            true => say!(out, "\tthis line is part of the fix given above for its array"),
-            false => out += &advise(&advice.1, style),
+    let total: f64 = findings.iter().map(|found| found.weight).sum();
+    let entries =
+        if style.is_brief() { worst_of_each_kernel(&findings) } else { findings.iter().map(Entry::alone).collect() };
+    let (mut shown, mut shown_weight, mut given) = (0, 0.0, Vec::new());
+    for entry in entries.iter().take(style.top) {
+        let mut text = describe(run, entry, total, style, wording);
+        if let Some(advice) = (shown < SEARCHED_FINDINGS).then(|| entry.found.finding.evidence.advise()).flatten() {
+            let advice = (entry.found.kernel.index, advice);
+            match given.contains(&advice) {
+                true => say!(text, "\tthis line is part of the fix given above for its array"),
+                false => text += &advise(&advice.1, style),
+            }
+            given.push(advice);
         }
-        given.push(advice);
+        if shown > 0
+            && style.lines.is_some_and(|lines| out.lines().count() + text.lines().count() + FRAME_LINES > lines)
+        {
+            break;
+        }
+        out += &text;
+        shown += 1;
+        shown_weight += entry.found.weight;
     }
-    if !hidden.is_empty() {
-        let (more, share) = (hidden.len(), percent(amount(hidden) / total));
+    if shown < findings.len() {
+        let (more, share) = (findings.len() - shown, percent((total - shown_weight).max(f64::EPSILON) / total));
         say!(out, "and {more} more, with {share} of the waste; {TOP} {} shows them", findings.len());
     }
     out
 }
 
-fn describe(found: &Found, total_amount: f64, style: Style, wording: &Wording) -> String {
-    let Found { kernel, finding, .. } = found;
+/// A finding to show, and the findings that it stands for, itself included.
+struct Entry<'a> {
+    found: &'a Found<'a>,
+    findings: u64,
+    weight: f64,
+}
+
+impl<'a> Entry<'a> {
+    fn alone(found: &'a Found<'a>) -> Self {
+        Self { found, findings: 1, weight: found.weight }
+    }
+}
+
+/// The kernel that wastes most comes first. An unrolled loop would otherwise fill the list with one kernel's findings.
+fn worst_of_each_kernel<'a>(ranked: &'a [Found<'a>]) -> Vec<Entry<'a>> {
+    let mut entries = BTreeMap::new();
+    for found in ranked {
+        let entry = entries.entry(found.kernel.index).or_insert(Entry { found, findings: 0, weight: 0.0 });
+        entry.findings += 1;
+        entry.weight += found.weight;
+    }
+    let mut entries: Vec<_> = entries.into_values().collect();
+    entries.sort_by(|first, second| second.weight.total_cmp(&first.weight));
+    entries
+}
+
+fn describe(run: &Run, entry: &Entry, total_weight: f64, style: Style, wording: &Wording) -> String {
+    let Found { kernel, finding, weight, .. } = entry.found;
     let mut out = String::new();
     let quote = |out: &mut String, location: &Location, indent: &str| {
         if let Some((line, caret)) = excerpt(kernel.kernel, location) {
@@ -61,10 +100,11 @@ fn describe(found: &Found, total_amount: f64, style: Style, wording: &Wording) -
     };
     say!(out, "{}", style.paint(Ink::Bold, place(&finding.site.location)));
     quote(&mut out, &finding.site.location, "");
-    out += &(wording.statement)(found);
+    out += &(wording.statement)(entry.found);
 
     // The outermost call stands in the user's own function, so it is never the one left out.
     if let Some((outermost, inner)) = finding.site.inlined_at.split_last() {
+        let inner = if style.is_brief() { &[] } else { inner };
         inner.iter().take(SHOWN_CALLS).for_each(|call| say!(out, "\tinlined at {}", place(call)));
         if inner.len() > SHOWN_CALLS {
             say!(out, "\tand at {}", count((inner.len() - SHOWN_CALLS) as u64, "further call"));
@@ -75,13 +115,18 @@ fn describe(found: &Found, total_amount: f64, style: Style, wording: &Wording) -
     let explanation = finding.evidence.explain();
     let mut context = vec![short_name(&kernel.kernel.name)];
     context.extend(explanation.target.as_deref().map(|target| printable(target).into()));
-    context.extend_from_slice(&kernel.notes);
+    context.extend(run.notes(kernel));
     say!(out, "\tin {}", context.join("; "));
+    origin::lines(run.launches, kernel.kernel, style.origins()).iter().for_each(|line| say!(out, "\t{line}"));
 
     let cause = explanation.cause.map(|cause| style.paint(Ink::Red, printable(&cause)) + ": ").unwrap_or_default();
     let hint = explanation.hint.map(|hint| format!("; {}", flags::hint(hint))).unwrap_or_default();
-    let (rate, share) = (finding.rate, percent(finding.amount as f64 / total_amount));
-    say!(out, "\t{cause}{rate:.1} {}, {share} of all {}{hint}", wording.rate_unit, finding.rule.short_noun);
+    let (rate, share) = (finding.rate, percent(weight / total_weight));
+    let others = match entry.findings {
+        1 => String::new(),
+        all => format!(" ({} in the kernel's {all} such places)", percent(entry.weight / total_weight)),
+    };
+    say!(out, "\t{cause}{rate:.1} {}, {share} of all {}{others}{hint}", wording.rate_unit, finding.rule.short_noun);
     out
 }
 

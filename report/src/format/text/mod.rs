@@ -11,9 +11,11 @@ use omniprobe_transport::text::printable;
 
 use self::aligned::Aligned;
 pub(crate) use self::style::{Style, say};
+use super::coverage::Remark;
 use super::grid::Grid;
 use super::output::{Definition, Output, Place, Render};
 use super::run::Run;
+use super::times;
 use crate::destination::Framing;
 use crate::error::SetupError;
 use crate::flags;
@@ -38,10 +40,23 @@ pub(super) fn report(place: &Place, render: fn(&Run, Style) -> String) -> Result
     let destination = place.open(Framing::default())?;
     let style = Style::new(&destination, place.top);
     let render: Render = Box::new(move |run, destination| {
-        destination.write(render(run, style).as_bytes());
+        // Warnings come once more on stderr, if that goes elsewhere.
+        let warnings = run.coverage.for_console().remarks.into_iter().filter(Remark::is_warning);
+        let rest = ending(run, true) + &"\n".repeat(warnings.count());
+        let text = |run: &Run| render(run, style.for_kernels(run.kernels.len()).after(&rest));
+        destination.write(if style.is_console { run.pooled(text) } else { text(run) }.as_bytes());
         Vec::new()
     });
     Ok(Output::Report { destination, render, is_text: true })
+}
+
+/// What every text ends with: the kernels by time, and the coverage.
+pub(crate) fn ending(run: &Run, is_console: bool) -> String {
+    let (times, coverage) = match is_console {
+        true => (times::text(run.launches, times::CONSOLE_KERNELS), run.coverage.for_console().text()),
+        false => (times::text(run.launches, usize::MAX), run.coverage.text()),
+    };
+    if times.is_empty() { format!("\n{coverage}") } else { format!("\n{times}\n{coverage}") }
 }
 
 fn summary(run: &Run, style: Style) -> String {
@@ -60,7 +75,7 @@ fn summary(run: &Run, style: Style) -> String {
                 rate_unit: rule.rate_unit,
                 statement: &|found| format!("\t{}\n", printable(&found.finding.operation)),
             };
-            out += &findings::ranked(run, rule, style, &wording);
+            out += &findings::ranked(run, rule, style.after(&out), &wording);
         }
         for kernel in run.kernels {
             for section in summary.sections(kernel) {

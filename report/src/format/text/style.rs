@@ -6,6 +6,10 @@ use crate::destination::Destination;
 
 /// Entries in each ranked list on the console.
 const CONSOLE_TOP: usize = 10;
+/// A run with more kernels than this gets a brief report on the console, with one finding for each of the worst.
+const MANY_KERNELS: usize = 20;
+/// A brief report fits one screen, together with the few notices that come while the program runs.
+const BRIEF_LINES: usize = 54;
 
 /// Adds a formatted line to a `String`.
 macro_rules! say {
@@ -21,6 +25,11 @@ pub(crate) struct Style {
     /// Entries to show of each ranked list.
     pub top: usize,
     colour: bool,
+    pub is_console: bool,
+    /// Whether the user has not said how much to show.
+    may_be_brief: bool,
+    /// The lines that are left of a brief report.
+    pub lines: Option<usize>,
 }
 
 /// The terminal's codes.
@@ -38,7 +47,34 @@ impl Style {
         Self {
             top: top.unwrap_or(if destination.is_console() { CONSOLE_TOP } else { usize::MAX }),
             colour: destination.is_terminal() && !refused,
+            is_console: destination.is_console(),
+            may_be_brief: destination.is_console() && top.is_none(),
+            lines: None,
         }
+    }
+
+    /// The style for a run with this many kernels.
+    pub fn for_kernels(self, kernels: usize) -> Self {
+        Self { lines: (self.may_be_brief && kernels > MANY_KERNELS).then_some(BRIEF_LINES), ..self }
+    }
+
+    pub fn is_brief(self) -> bool {
+        self.lines.is_some()
+    }
+
+    /// The style with the room that `text` leaves.
+    pub fn after(self, text: &str) -> Self {
+        Self { lines: self.lines.map(|lines| lines.saturating_sub(text.lines().count())), ..self }
+    }
+
+    /// The style in which a brief list has only its first entry.
+    pub fn shortest(self) -> Self {
+        Self { lines: self.lines.map(|_| 0), ..self }
+    }
+
+    /// How many of the places that launch a kernel to show.
+    pub fn origins(self) -> usize {
+        if self.is_console { 1 } else { 3 }
     }
 
     pub(super) fn paint(self, ink: Ink, text: impl Display) -> String {

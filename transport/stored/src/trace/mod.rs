@@ -3,6 +3,7 @@
 //! A [`Recorder`] is a sink that writes one, and [`Trace::replay`] feeds one to any sink. The file is a run of compressed
 //! chunks, which hold events and records packed into columns. docs/traces.md has the format.
 
+mod allocations;
 mod chunk;
 mod columns;
 mod recorder;
@@ -13,12 +14,14 @@ pub use replay::{Trace, is_trace};
 
 use std::sync::Arc;
 
-use omniprobe_events::{Allocation, Coverage, Dispatch, Kernel, Process, SiteTable, Timing};
+use omniprobe_events::{Allocation, Coverage, Dispatch, Kernel, Process, Provenance, SiteTable, Timing};
 use serde::{Deserialize, Serialize};
+
+use self::allocations::Changes;
 
 const MAGIC: &[u8; 8] = b"OMNITRC\n";
 /// The version that is written. Every earlier one must stay readable.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Why a file cannot be read at all. Damage further in is a loss in the [`Coverage`], not an error.
 #[derive(Debug, thiserror::Error)]
@@ -42,8 +45,10 @@ pub enum Error {
 enum Event {
     /// The process of the dispatches that follow.
     Process(Arc<Process>),
-    /// The allocations of the dispatches that follow.
+    /// The allocations of the dispatches that follow. Only version 1 has it.
     Allocations(Arc<Vec<Allocation>>),
+    /// How the allocations of the current process have changed.
+    Changes(Changes),
     Kernel {
         number: u64,
         kernel: Arc<Kernel>,
@@ -52,6 +57,8 @@ enum Event {
         number: u64,
         kernel: u64,
         dispatch: Dispatch,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        provenance: Option<Provenance>,
     },
     /// More of the dispatch's sites have become known.
     Sites {
@@ -68,6 +75,8 @@ enum Event {
         kernel: u64,
         dispatch: Dispatch,
         timing: Timing,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        provenance: Option<Provenance>,
     },
     /// The last event of a whole trace.
     Coverage(Coverage),

@@ -4,8 +4,11 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use omniprobe_events::{Allocation, Batch, Coverage, Dispatch, Kernel, Needs, Outcome, Probes, Process, Sink, Timing};
+use omniprobe_events::{
+    Allocation, Batch, Coverage, Dispatch, Kernel, Needs, Outcome, Probes, Process, Provenance, Sink, Timing,
+};
 
+use super::allocations::Changes;
 use super::columns::Encoder;
 use super::{Event, MAGIC, VERSION, chunk};
 
@@ -21,11 +24,23 @@ struct State<W> {
     error: Option<io::Error>,
     entries: Vec<u8>,
     process: Weak<Process>,
-    allocations: Weak<Vec<Allocation>>,
+    allocations: HashMap<Arc<Process>, Written>,
+    /// By process and dispatch id, until the dispatch itself is written.
+    provenances: HashMap<(Arc<Process>, u64), Provenance>,
     // Both maps are keyed by address. An address cannot be reused while a weak pointer or a running dispatch holds it.
     kernels: HashMap<usize, (u64, Weak<Kernel>)>,
     running: HashMap<usize, Running>,
+    /// When `kernels` has grown to this size, those that are unloaded are dropped from it.
+    next_sweep: usize,
     last_number: u64,
+}
+
+/// One process's allocations, as a reader has them at this point of the trace.
+#[derive(Default)]
+struct Written {
+    /// A copy, since holding on to the source's own list would make it copy that at each change.
+    list: Vec<Allocation>,
+    source: Weak<Vec<Allocation>>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,9 +65,11 @@ impl<W: Write + Send> Recorder<W> {
             error: None,
             entries: Vec::new(),
             process: Weak::new(),
-            allocations: Weak::new(),
+            allocations: HashMap::new(),
+            provenances: HashMap::new(),
             kernels: HashMap::new(),
             running: HashMap::new(),
+            next_sweep: 0,
             last_number: 0,
         }))
     }
@@ -76,6 +93,10 @@ impl<W: Write + Send> Sink for Recorder<W> {
     /// It needs everything, because any analyzer may be run on the trace later.
     fn needs(&self) -> Needs {
         Needs { probes: Probes::ACCESSES | Probes::BLOCKS | Probes::INTERVALS, every_access: true, file_order: true }
+    }
+
+    fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
+        self.state().provenances.insert((dispatch.process.clone(), dispatch.id), provenance.clone());
     }
 
     fn reader(&self, dispatch: &Arc<Dispatch>) -> Gathered {
@@ -123,8 +144,8 @@ impl<W: Write + Send> Sink for Recorder<W> {
 
     fn timed(&self, dispatch: &Dispatch, timing: Timing) {
         let mut state = self.state();
-        let kernel = state.introduce(dispatch);
-        state.push(&Event::Timed { kernel, dispatch: dispatch.clone(), timing });
+        let (kernel, provenance) = (state.introduce(dispatch), state.take_provenance(dispatch));
+        state.push(&Event::Timed { kernel, dispatch: dispatch.clone(), timing, provenance });
     }
 }
 
@@ -135,7 +156,8 @@ impl<W: Write> State<W> {
             return running;
         }
         let (kernel, number) = (self.introduce(dispatch), self.next_number());
-        self.push(&Event::Begin { number, kernel, dispatch: Dispatch::clone(dispatch) });
+        let provenance = self.take_provenance(dispatch);
+        self.push(&Event::Begin { number, kernel, dispatch: Dispatch::clone(dispatch), provenance });
         *self.running.entry(key).or_insert(Running { number, site_count: dispatch.kernel.sites.sites.len() })
     }
 
@@ -144,20 +166,30 @@ impl<W: Write> State<W> {
         if replaced(&mut self.process, &dispatch.process) {
             self.push(&Event::Process(dispatch.process.clone()));
         }
-        if replaced(&mut self.allocations, &dispatch.allocations) {
-            self.push(&Event::Allocations(dispatch.allocations.clone()));
+        let written = self.allocations.entry(dispatch.process.clone()).or_default();
+        if replaced(&mut written.source, &dispatch.allocations) {
+            let changes = Changes::between(&written.list, &dispatch.allocations);
+            if !changes.is_empty() {
+                changes.apply(&mut written.list);
+                self.push(&Event::Changes(changes));
+            }
         }
         let key = Arc::as_ptr(&dispatch.kernel) as usize;
         if let Some(&(number, _)) = self.kernels.get(&key) {
             return number;
         }
-        if self.kernels.len().is_power_of_two() {
+        if self.kernels.len() >= self.next_sweep {
             self.kernels.retain(|_, (_, kernel)| kernel.strong_count() > 0);
+            self.next_sweep = 2 * self.kernels.len();
         }
         let number = self.next_number();
         self.kernels.insert(key, (number, Arc::downgrade(&dispatch.kernel)));
         self.push(&Event::Kernel { number, kernel: dispatch.kernel.clone() });
         number
+    }
+
+    fn take_provenance(&mut self, dispatch: &Dispatch) -> Option<Provenance> {
+        self.provenances.remove(&(dispatch.process.clone(), dispatch.id))
     }
 
     fn next_number(&mut self) -> u64 {

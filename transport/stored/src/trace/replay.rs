@@ -1,11 +1,11 @@
 //! Reads a trace into a sink.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use omniprobe_events::{Allocation, Coverage, Dispatch, Kernel, Outcome, Process, Sink, SiteTable};
+use omniprobe_events::{Allocation, Coverage, Dispatch, Kernel, Outcome, Process, Provenance, Sink, SiteTable};
 
 use super::chunk::{self, Damage, Entry, MAX_CONTAINERS};
 use super::{Error, Event, MAGIC, VERSION, columns};
@@ -40,11 +40,16 @@ impl<R: Read> Trace<R> {
     }
 
     /// Feeds `sink` all that can be read. If that is not all, the coverage says so.
-    pub fn replay<S: Sink>(mut self, sink: &S, threads: usize) -> Coverage {
+    pub fn replay<S: Sink>(self, sink: &S, threads: usize) -> Coverage {
+        self.replay_checked(sink, threads).0
+    }
+
+    /// The same, and also what is wrong with the file itself, as a clause: `the trace is cut short`.
+    pub fn replay_checked<S: Sink>(mut self, sink: &S, threads: usize) -> (Coverage, Option<String>) {
         let threads = if sink.needs().file_order { 1 } else { threads.max(1) };
         let mut replay = Replay { sink, threads, ..Replay::new(sink) };
-        let damage = replay.read(&mut self.0).err();
-        replay.finish(damage)
+        let damage = replay.read(&mut self.0).err().map(|damage| format!("the trace {damage}"));
+        (replay.finish(damage.clone()), damage)
     }
 }
 
@@ -63,10 +68,15 @@ struct Replay<'a, S: Sink> {
     sink: &'a S,
     threads: usize,
     process: Arc<Process>,
-    allocations: Arc<Vec<Allocation>>,
+    /// The whole list of version 1, which holds for every process.
+    listed: Option<Arc<Vec<Allocation>>>,
+    allocations: HashMap<Arc<Process>, Arc<Vec<Allocation>>>,
+    /// Of the process and the lists of allocations that have been made since the last dispatch.
     allocations_weight: Weight,
     kernels: HashMap<u64, Arc<Kernel>>,
     running: BTreeMap<u64, Running<S::Reader>>,
+    /// The running dispatches that have records waiting, and the size of those.
+    waiting: BTreeSet<u64>,
     waiting_bytes: usize,
     kept: Weight,
     dispatches: u64,
@@ -79,10 +89,12 @@ impl<'a, S: Sink> Replay<'a, S> {
             sink,
             threads: 1,
             process: Arc::default(),
-            allocations: Arc::default(),
+            listed: None,
+            allocations: HashMap::new(),
             allocations_weight: [0; 2],
             kernels: HashMap::new(),
             running: BTreeMap::new(),
+            waiting: BTreeSet::new(),
             waiting_bytes: 0,
             kept: [0; 2],
             dispatches: 0,
@@ -114,13 +126,24 @@ impl<'a, S: Sink> Replay<'a, S> {
             }
             Event::Allocations(mut allocations) => {
                 Arc::make_mut(&mut allocations).sort_by_key(|allocation| allocation.start);
-                (self.allocations, self.allocations_weight) = (allocations, add(self.allocations_weight, weight));
+                (self.listed, self.allocations_weight) = (Some(allocations), add(self.allocations_weight, weight));
+            }
+            Event::Changes(changes) => {
+                let list = self.allocations.entry(self.process.clone()).or_default();
+                let before = list.len();
+                // A running dispatch keeps the list that it began with, so this one must be a copy.
+                if Arc::strong_count(list) > 1 {
+                    self.allocations_weight = add(self.allocations_weight, [0, before * size_of::<Allocation>()]);
+                }
+                changes.apply(Arc::make_mut(list));
+                self.kept[0] = self.kept[0] + list.len() - before;
+                self.keep([0, changes.label_bytes()])?;
             }
             Event::Kernel { number, kernel } => {
                 self.keep(weight)?;
                 self.kernels.insert(number, kernel);
             }
-            Event::Begin { number, kernel, dispatch } => {
+            Event::Begin { number, kernel, dispatch, provenance } => {
                 if self.running.len() >= MAX_RUNNING || self.running.contains_key(&number) {
                     return Err(format!("has a dispatch twice, or more than {MAX_RUNNING} at once"));
                 }
@@ -129,6 +152,7 @@ impl<'a, S: Sink> Replay<'a, S> {
                     add(weight, std::mem::take(&mut self.allocations_weight)),
                 );
                 self.keep(weight)?;
+                self.announce(&dispatch, provenance);
                 let sites = dispatch.kernel.sites.clone();
                 self.running
                     .insert(number, Running { dispatch, sites, readers: Vec::new(), waiting: Vec::new(), weight });
@@ -153,9 +177,11 @@ impl<'a, S: Sink> Replay<'a, S> {
                     self.sink.end(&dispatch, readers, &Outcome { kernel, incomplete });
                 }
             }
-            Event::Timed { kernel, dispatch, timing } => {
+            Event::Timed { kernel, dispatch, timing, provenance } => {
                 self.allocations_weight = [0; 2];
-                self.sink.timed(&self.complete(dispatch, kernel)?, timing);
+                let dispatch = self.complete(dispatch, kernel)?;
+                self.announce(&dispatch, provenance);
+                self.sink.timed(&dispatch, timing);
             }
             Event::Coverage(coverage) if self.running.is_empty() => self.coverage = Some(coverage),
             Event::Coverage(_) => return Err("ends before its dispatches do".into()),
@@ -172,22 +198,30 @@ impl<'a, S: Sink> Replay<'a, S> {
     fn complete(&mut self, dispatch: Dispatch, kernel: u64) -> Result<Dispatch, Damage> {
         let kernel = self.kernels.get(&kernel).ok_or("has a dispatch of a kernel that it does not describe")?.clone();
         self.dispatches += 1;
-        Ok(Dispatch { kernel, process: self.process.clone(), allocations: self.allocations.clone(), ..dispatch })
+        let allocations = self.listed.as_ref().or(self.allocations.get(&self.process)).cloned().unwrap_or_default();
+        Ok(Dispatch { kernel, process: self.process.clone(), allocations, ..dispatch })
+    }
+
+    fn announce(&self, dispatch: &Dispatch, provenance: Option<Provenance>) {
+        if let Some(provenance) = provenance {
+            self.sink.launched(dispatch, &provenance);
+        }
     }
 
     fn gather(&mut self, dispatch: u64, columns: &[u8]) -> Result<(), Damage> {
         self.running.get_mut(&dispatch).ok_or(NOT_BEGUN)?.waiting.push(columns.to_vec());
+        self.waiting.insert(dispatch);
         self.waiting_bytes += columns.len();
         if self.waiting_bytes >= ROUND_BYTES || self.threads == 1 {
-            for running in self.running.values_mut() {
+            for number in std::mem::take(&mut self.waiting) {
+                let Some(running) = self.running.get_mut(&number) else { continue };
                 self.waiting_bytes -= running.catch_up(self.sink, self.threads)?;
             }
         }
         Ok(())
     }
 
-    fn finish(self, damage: Option<Damage>) -> Coverage {
-        let loss = damage.map(|damage| format!("the trace {damage}"));
+    fn finish(self, loss: Option<String>) -> Coverage {
         for mut running in self.running.into_values() {
             let _ = running.catch_up(self.sink, self.threads);
             let kernel = Arc::new(Kernel { sites: running.sites, ..Kernel::clone(&running.dispatch.kernel) });

@@ -16,6 +16,10 @@ impl Sink for Transcript {
         Needs::default()
     }
 
+    fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
+        self.0.lock().unwrap().push(format!("{} {provenance:?}", dispatch.id));
+    }
+
     fn reader(&self, _: &Arc<Dispatch>) -> Vec<String> {
         Vec::new()
     }
@@ -84,6 +88,9 @@ fn run(sink: &impl Sink, records: usize) {
         let process = Arc::new(Process { pid: id as u32, ..Process::default() });
         Arc::new(Dispatch { id, kernel: small.clone(), allocations, process, ..Dispatch::default() })
     });
+    let mut provenance = Provenance::default();
+    provenance.ranges = vec!["step".into()];
+    sink.launched(&second, &provenance);
     let mut readers = [sink.reader(&first), sink.reader(&second), sink.reader(&second)];
     for (reader, kernel) in readers.iter_mut().zip([&small, &small, &large]) {
         for _ in 0..10 {
@@ -95,6 +102,7 @@ fn run(sink: &impl Sink, records: usize) {
     }
     let [a, b, c] = readers;
     sink.end(&second, vec![b, c], &Outcome { kernel: large, incomplete: Some("a reason".into()) });
+    sink.launched(&first, &provenance);
     sink.timed(&first, Timing { launched: 1, start: 2, end: 3 });
     sink.end(&first, vec![a], &Outcome { kernel: small, incomplete: None });
 }
@@ -159,4 +167,35 @@ fn damage_under_a_right_checksum_is_survived() {
 fn other_files_and_later_versions_are_refused() {
     assert!(matches!(replay(b"kernel,dispatch\n", 1), Err(Error::NotATrace)));
     assert!(matches!(replay(b"OMNITRC\n\x09\0\0\0", 1), Err(Error::Version(9))));
+}
+
+#[test]
+fn each_allocation_is_stored_once_however_processes_take_turns() {
+    let allocation = |number: u64| Allocation { start: number.reverse_bits() >> 8, bytes: 64, number, label: None };
+    let mut list = Vec::new();
+    (1..=2000).for_each(|number| Allocation::insert(&mut list, allocation(number)));
+    let run = |sink: &dyn Fn(&Dispatch), dispatches: u64| {
+        let (mut list, kernel) = (list.clone(), Arc::<Kernel>::default());
+        for id in 0..dispatches {
+            list.remove(id as usize);
+            Allocation::insert(&mut list, allocation(3000 + id));
+            let process = Arc::new(Process { pid: id as u32 % 2, ..Process::default() });
+            sink(&Dispatch {
+                id,
+                process,
+                kernel: kernel.clone(),
+                allocations: list.clone().into(),
+                ..Dispatch::default()
+            });
+        }
+    };
+    let [short, long] = [2, 52].map(|dispatches| {
+        let recorder = Recorder::new(Vec::new());
+        run(&|dispatch| recorder.timed(dispatch, Timing::default()), dispatches);
+        recorder.finish(&Coverage::default()).unwrap()
+    });
+    assert!(long.len() < short.len() + 50 * 100, "{} and {} bytes", short.len(), long.len());
+    let live = Transcript::default();
+    run(&|dispatch| live.timed(dispatch, Timing::default()), 52);
+    assert!(replay(&long, 1).unwrap().0 == live.0.into_inner().unwrap());
 }
