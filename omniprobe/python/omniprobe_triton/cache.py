@@ -13,11 +13,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from . import variables
 from .message import say
 
 # Set only while instrumenting.
 DEFAULT = os.environ.get("OMNIPROBE_TRITON_CACHE")
-CHOSEN = os.environ.get("OMNIPROBE_KERNEL_CACHE") or os.environ.get("LOGDUR_KERNEL_CACHE")
+CHOSEN = variables.read("OMNIPROBE_KERNEL_CACHE") or variables.read("LOGDUR_KERNEL_CACHE")
 
 # Triton's key leaves out where the source is, so a copied script would get the first one's lines.
 source_file = contextvars.ContextVar("source_file", default="")

@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import cache
+from . import cache, variables
 
 REWRITER = os.environ.get("OMNIPROBE_TRITON_REWRITER", "omniprobe")
 CLONES = os.environ.get("OMNIPROBE_TRITON_CLONES", "both")
-KERNELS = os.environ.get("LOGDUR_FILTER", "")
+KERNELS = variables.read("LOGDUR_FILTER")
 
 RUN_CODEGEN = (
     "import sys; sys.path[:] = sys.argv[1:]; from omniprobe_triton.codegen import main; main()"
@@ -48,7 +48,7 @@ def add(kernel: Any) -> None:
 
 
 def key(kernel: Any) -> str:
-    scope_file = os.environ.get("INSTRUMENTATION_SCOPE_FILE")
+    scope_file = variables.read("INSTRUMENTATION_SCOPE_FILE")
     # Any other build of omniprobe may make other clones.
     build = os.stat(REWRITER)
     parts = [

@@ -22,6 +22,7 @@ use crate::cli::output::OutputArgs;
 use crate::config::{OutputConfig, cores};
 use crate::progress::Progress;
 use crate::sessions::{self, Sessions};
+use crate::sources::SourceMap;
 use crate::{message, status};
 
 const EXAMPLES: &str = "Examples:
@@ -85,6 +86,10 @@ impl Args {
         ensure!(
             self.from == Source::Trace || !self.durations,
             "AMD's messages hold no durations; leave out --durations"
+        );
+        ensure!(
+            self.from == Source::Trace || self.output.source_map.is_empty(),
+            "AMD's messages hold no paths; name each file with --source instead of --source-map"
         );
         if let Some(name) = self.arch.as_ref().filter(|name| Model::find(name).is_none()) {
             bail!("there is no memory model for {name}; name a GPU such as gfx90a, gfx942 or gfx950");
@@ -151,8 +156,12 @@ impl Args {
     fn read_into(&self, path: &Path, file: &File, sink: &impl Sink, read: &AtomicU64) -> anyhow::Result<FileReport> {
         let threads = self.threads.map_or_else(cores, |threads| threads.get().into());
         if self.from == Source::Trace {
-            let coverage = Trace::open(BufReader::new(Counted(file, read)))?.replay(sink, threads);
-            return Ok(FileReport { coverage, ignored: 0 });
+            let mut trace = Trace::open(BufReader::new(Counted(file, read)))?;
+            if !self.output.source_map.is_empty() {
+                let map = SourceMap(self.output.source_map.clone());
+                trace = trace.editing_kernels(move |kernel| map.apply_to_recorded(kernel));
+            }
+            return Ok(FileReport { coverage: trace.replay(sink, threads), ignored: 0 });
         }
         let spell = |path: &Path| text::from_bytes(path.as_os_str().as_encoded_bytes());
         let spellings = |path: &PathBuf| [Some(spell(path)), std::path::absolute(path).ok().as_deref().map(spell)];

@@ -7,8 +7,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use omniprobe_transport::control::Route;
 use omniprobe_transport::{Allocation, Argument, Batch, Record, Space};
 use rpds::RedBlackTreeMapSync;
+use rustc_hash::FxHashMap;
 
 /// A list this short is made for any dispatch.
 const SHORT_LIST: usize = 256;
@@ -45,6 +47,35 @@ impl Allocations {
     pub fn snapshot(&mut self) -> Arc<Snapshot> {
         let take = || Snapshot { live: self.live.clone(), list: OnceLock::new() }.into();
         self.unchanged_since.get_or_insert_with(take).clone()
+    }
+}
+
+/// The allocations that are made while kernels run which may have asked for them, with `malloc`.
+#[derive(Default)]
+pub struct LateAllocations {
+    log: Vec<Allocation>,
+    /// Where in `log` each such dispatch began.
+    starts: FxHashMap<Route, usize>,
+}
+
+impl LateAllocations {
+    pub fn begin(&mut self, route: Route) {
+        self.starts.insert(route, self.log.len());
+    }
+
+    pub fn add(&mut self, allocation: &Allocation) {
+        if !self.starts.is_empty() {
+            self.log.push(allocation.clone());
+        }
+    }
+
+    /// Those since `route` began. There are none if it did not.
+    pub fn end(&mut self, route: Route) -> Vec<Allocation> {
+        let late = self.starts.remove(&route).map(|start| self.log[start..].to_vec());
+        if self.starts.is_empty() {
+            self.log.clear();
+        }
+        late.unwrap_or_default()
     }
 }
 

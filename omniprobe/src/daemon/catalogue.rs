@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use omniprobe_transport::control::Build;
 use omniprobe_transport::{Dispatch, Kernel, Location, Process, Provenance, Sources};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocations::Allocations;
 use super::flight::Launched;
@@ -18,6 +18,8 @@ pub struct Catalogue {
     /// By kernel id, until the kernel is described.
     pub builds: FxHashMap<u64, Build>,
     pub kernels: FxHashMap<u64, Arc<Kernel>>,
+    /// The ids of the kernels that may call `malloc`.
+    allocators: FxHashSet<u64>,
     /// By dispatch id, until the dispatch's own message comes.
     provenances: FxHashMap<u64, Box<Provenance>>,
     /// The text near the lines that have launched kernels.
@@ -27,8 +29,9 @@ pub struct Catalogue {
 impl Catalogue {
     pub async fn add_kernel<R>(&mut self, id: u64, mut kernel: Kernel, shared: &Shared<R>) {
         shared.source_map.apply_to_kernel(&mut kernel);
-        kernel.sources =
-            shared.sources_near(kernel.sites.locations(), self.builds.remove(&id).unwrap_or_default()).await;
+        let build = self.builds.remove(&id).unwrap_or_default();
+        self.allocators.extend(build.may_allocate.then_some(id));
+        kernel.sources = shared.sources_near(kernel.sites.locations(), build).await;
         self.kernels.insert(id, kernel.into());
     }
 
@@ -47,10 +50,12 @@ impl Catalogue {
     /// Joins a dispatch with what came in messages of its own.
     pub fn launched(&mut self, dispatch: Dispatch, kernel: u64) -> anyhow::Result<Launched> {
         let process = self.process.clone().context("it did not say who it is")?;
+        let may_allocate = self.allocators.contains(&kernel);
         let kernel = self.kernels.get(&kernel).context("it launched a kernel that it had not described")?.clone();
         Ok(Launched {
             provenance: self.provenances.remove(&dispatch.id),
             allocations: self.allocations.snapshot(),
+            may_allocate,
             dispatch: Dispatch { process, kernel, ..dispatch },
         })
     }

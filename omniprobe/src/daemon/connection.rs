@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use tokio::io::Interest;
 use tokio::sync::watch;
 
+use super::allocations::LateAllocations;
 use super::catalogue::Catalogue;
 use super::drain::{ChannelId, Job, Memory};
 use super::flight::{Flight, Landing, Launched};
@@ -35,6 +36,7 @@ struct Connection<'m, R: Send> {
     /// What the channels' waves write to, and where they look for the heartbeat.
     memories: &'m RefCell<Vec<Memory>>,
     flights: FxHashMap<Route, Arc<Flight<R>>>,
+    late_allocations: LateAllocations,
     /// Why the dispatches that are still running when the connection ends are incomplete.
     parting: &'static str,
 }
@@ -47,6 +49,7 @@ pub async fn serve<R: Send>(stream: UnixStream, shared: Rc<Shared<R>>, mut cut_o
         channels: FxHashMap::default(),
         memories: &memories,
         flights: FxHashMap::default(),
+        late_allocations: LateAllocations::default(),
         parting: "the program ended, or gave up on the daemon, before the kernel did",
     };
     let loss = tokio::select! {
@@ -132,14 +135,17 @@ impl<R: Send> Connection<'_, R> {
             }
             Message::Kernel { id, kernel } => self.catalogue.add_kernel(id, *kernel, &self.shared).await,
             Message::Unloaded { kernel } => drop(self.catalogue.kernels.remove(&kernel)),
-            Message::Allocated(allocation) => self.catalogue.allocations.insert(allocation),
+            Message::Allocated(allocation) => {
+                self.late_allocations.add(&allocation);
+                self.catalogue.allocations.insert(allocation);
+            }
             Message::Freed { start } => self.catalogue.allocations.remove(start),
             Message::Begin { route, kernel, dispatch } => {
                 let launched = self.catalogue.launched(dispatch, kernel)?;
                 self.begin(route, launched)?;
             }
             Message::End { route, heads, records, incomplete } => {
-                self.land(route, Landing { heads, records, incomplete, cancelled: false })?;
+                self.land(route, Landing { heads, records, incomplete, ..Landing::default() })?;
             }
             Message::Cancel { route } => self.land(route, Landing { cancelled: true, ..Landing::default() })?,
             Message::Original { kernel, dispatch, why, timing } => {
@@ -170,6 +176,9 @@ impl<R: Send> Connection<'_, R> {
         let channel = self.channels.get(&route.channel).context("it used a channel that it had not opened")?;
         ensure!(!self.flights.contains_key(&route), "it gave two dispatches one tag");
         self.shared.tally.borrow_mut().begin(&launched.dispatch);
+        if launched.may_allocate {
+            self.late_allocations.begin(route);
+        }
         let flight = Arc::new(Flight::new(launched, channel.threads));
         self.shared.drains.send(channel.threads, || Job::Begin {
             channel: channel.id,
@@ -185,7 +194,7 @@ impl<R: Send> Connection<'_, R> {
             bail!("it ended a dispatch that had not begun");
         };
         self.shared.tally.borrow_mut().end(flight.dispatch(), landing.cancelled);
-        let _ = flight.landing.set(landing);
+        let _ = flight.landing.set(Landing { late_allocations: self.late_allocations.end(route), ..landing });
         self.shared.drains.send(channel.threads, || Job::End { channel: channel.id, tag: route.tag });
         Ok(())
     }

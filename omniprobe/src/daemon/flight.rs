@@ -6,6 +6,9 @@ use omniprobe_transport::{Allocation, Batch, Dispatch, Kernel, Outcome, Provenan
 
 use super::allocations::Snapshot;
 
+/// The most words of records that a thread holds back while the dispatch may still be given memory.
+const MOST_HELD_WORDS: usize = 4 << 20;
+
 /// How the dispatch ended, as far as the program's side knows.
 #[derive(Default)]
 pub struct Landing {
@@ -14,6 +17,8 @@ pub struct Landing {
     pub records: Vec<u64>,
     pub incomplete: Option<String>,
     pub cancelled: bool,
+    /// What was allocated since its launch, if its kernel may have asked for that.
+    pub late_allocations: Vec<Allocation>,
 }
 
 /// A dispatch, and what came about it in messages of its own.
@@ -22,6 +27,8 @@ pub struct Launched {
     pub dispatch: Dispatch,
     pub provenance: Option<Box<Provenance>>,
     pub allocations: Arc<Snapshot>,
+    /// Whether its kernel may call `malloc`.
+    pub may_allocate: bool,
 }
 
 impl Launched {
@@ -34,6 +41,11 @@ impl Launched {
         dispatch
     }
 
+    /// Whether so many words of records can wait for the dispatch's end, when its list of allocations is made.
+    fn holds(&self, words: usize) -> bool {
+        !self.allocations.is_paid_for_by(words) || self.may_allocate && words <= MOST_HELD_WORDS
+    }
+
     /// Reports a dispatch that ran unchanged.
     pub fn report_timing(self, timing: Timing, sink: &impl Sink) {
         let allocations = self.allocations.reached(&self.dispatch.arguments, std::iter::empty());
@@ -43,7 +55,7 @@ impl Launched {
 
 /// What one thread has read of one dispatch.
 pub enum Reading<R> {
-    /// Too little so far to pay for a list of all allocations. The sink has not seen it yet.
+    /// The sink has not seen it yet: see [`Launched::holds`].
     Held(Vec<u64>),
     Passed(R),
 }
@@ -85,9 +97,7 @@ impl<R> Flight<R> {
         let allocations = &self.launched.allocations;
         match reading {
             Reading::Passed(reader) => sink.read(reader, batch),
-            Reading::Held(words) if !allocations.is_paid_for_by(words.len() + batch.words.len()) => {
-                words.extend(batch.words);
-            }
+            Reading::Held(words) if self.launched.holds(words.len() + batch.words.len()) => words.extend(batch.words),
             Reading::Held(words) => {
                 let dispatch = self.introduced.get_or_init(|| self.launched.introduce(allocations.all(), sink).into());
                 let mut reader = sink.reader(dispatch);
@@ -130,7 +140,10 @@ impl<R> Flight<R> {
         let unread = held.iter().chain([&landing.records]).filter(|words| !words.is_empty());
         let unread = unread.map(|words| Batch { words, sites: &kernel.sites });
         let dispatch = self.introduced.get_or_init(|| {
-            let allocations = self.launched.allocations.reached(&self.dispatch().arguments, unread.clone());
+            let mut allocations = self.launched.allocations.reached(&self.dispatch().arguments, unread.clone());
+            for late in &landing.late_allocations {
+                Allocation::insert(Arc::make_mut(&mut allocations), late.clone());
+            }
             self.launched.introduce(allocations, sink).into()
         });
         for batch in unread {

@@ -26,6 +26,7 @@ const HOOK: &[(&str, &str)] = &embedded![
     "omniprobe_triton/hook.py",
     "omniprobe_triton/message.py",
     "omniprobe_triton/notes.py",
+    "omniprobe_triton/variables.py",
     "omniprobe_triton/variants.py",
     "sitecustomize.py",
 ];

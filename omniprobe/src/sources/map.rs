@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use omniprobe_transport::{Kernel, Location};
+use omniprobe_transport::{Kernel, Location, Sources};
 
 /// One `--source-map OLD=NEW`.
 #[derive(Clone, Debug)]
@@ -46,6 +46,17 @@ impl SourceMap {
             for site in &mut Arc::make_mut(&mut kernel.sites).sites {
                 site.inlined_at.iter_mut().chain([&mut site.location]).for_each(|location| self.apply(location));
             }
+        }
+    }
+
+    /// For a kernel of a trace. The text that was recorded stays, and files that were not found then are read now.
+    pub fn apply_to_recorded(&self, kernel: &mut Kernel) {
+        self.apply_to_kernel(kernel);
+        let recorded = std::mem::replace(&mut kernel.sources, Sources::read(&kernel.sites));
+        for (file, lines) in recorded.0 {
+            let mut place = Location { file, line: 1, ..Location::default() };
+            self.apply(&mut place);
+            kernel.sources.0.insert(place.file, lines);
         }
     }
 

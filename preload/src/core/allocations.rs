@@ -18,6 +18,8 @@ pub enum Kind<'a> {
     Managed,
     /// A variable in a kernel's module, with its name.
     Variable(&'a str),
+    /// What the runtime or this library keeps for kernels to use, with a name for it.
+    Runtime(&'a str),
 }
 
 /// Memory that the program has just been given.
@@ -75,12 +77,13 @@ impl Allocations {
             Kind::Device => None,
             Kind::Pinned => Some("pinned host memory".into()),
             Kind::Managed => Some("managed memory".into()),
-            Kind::Variable(name) => Some(name.into()),
+            Kind::Variable(name) | Kind::Runtime(name) => Some(name.into()),
         };
         if let Some(replaced) = entries.insert(key, Entry { start, bytes, owner, holds: 1 }) {
             self.client.send(&Message::Freed { start: replaced.start });
         }
-        let number = self.client.next_allocation_number();
+        // When the runtime needs more varies from run to run, and must not change the numbers of the program's buffers.
+        let number = if matches!(kind, Kind::Runtime(_)) { 0 } else { self.client.next_allocation_number() };
         self.client.send(&Message::Allocated(Allocation { start, bytes, number, label }));
     }
 

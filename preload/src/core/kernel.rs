@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use omniprobe_selection::History;
-use omniprobe_transport::control::{Message, Unchanged};
+use omniprobe_transport::control::{Build, Message, Unchanged};
 use omniprobe_transport::{Dispatch, Kernel};
 
 use super::client::Client;
@@ -63,6 +63,11 @@ impl KnownKernel {
             *announced = Announced::Name;
             self.send(self.description.clone());
         }
+    }
+
+    /// Call this before [`Self::announce_sites`].
+    pub fn announce_build(&self, build: Build) {
+        self.client.send_build(self.id, build);
     }
 
     /// Describes the kernel again, unless that has been done. `add_sites` adds what is known only from its clone.

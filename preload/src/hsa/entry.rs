@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::Once;
 
 use super::api::Api;
-use super::hooks::{executables, memory, queues, slots, waits};
+use super::hooks::{executables, memory, queues, signals, slots, waits};
 use super::observe::SoftwareGpu;
 use super::runtime::Runtime;
 use super::sys::{self, ApiTable, Slot, TableVersion};
@@ -87,6 +87,8 @@ unsafe fn attach(table: *mut ApiTable, route: &str) {
             hook(extension, sys::extension::hsa_amd_vmem_map, memory::map);
             hook(extension, sys::extension::hsa_amd_vmem_unmap, memory::unmap);
             hook(extension, sys::extension::hsa_amd_vmem_address_free, memory::free_addresses);
+            hook(core, sys::core::hsa_signal_create, signals::create);
+            hook(extension, sys::extension::hsa_amd_signal_create, signals::create_with);
         }
     }
     static AT_EXIT: Once = Once::new();

@@ -97,7 +97,8 @@ impl Rewriter<'_> {
         // One block holds the clone's arguments, its descriptor, and the finish kernel's arguments.
         let descriptor_at = (probing.metadata.argument_bytes as usize).next_multiple_of(64);
         let orders_at = descriptor_at + size_of::<AmdDescriptor>().next_multiple_of(64);
-        let mut block = ArgumentBlock::take(&device.arguments, api, device.agent, orders_at + size_of::<Orders>())?;
+        let block_bytes = orders_at + size_of::<Orders>();
+        let mut block = ArgumentBlock::take(&device.arguments, self.queue.session, device.agent, block_bytes)?;
         let signals = self.completions.signals(api)?;
         let begun = self.destination(probing).and_then(|destination| {
             let counted = matches!(&destination.outlet, Outlet::Rings(finish) if finish.counters() != 0);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering, fence};
 use omniprobe_transport::SharedMemory;
 
 use super::api::{Api, Result, check};
+use super::session::Session;
 use super::sys::{self, Handle};
 use super::traits::Traits;
 use crate::core::pool::{Block, Pool};
@@ -147,8 +148,12 @@ pub type ArgumentPool = Arc<Pool<Arc<HostBuffer>>>;
 pub struct ArgumentBlock(Block<Arc<HostBuffer>>);
 
 impl ArgumentBlock {
-    pub fn take(pool: &ArgumentPool, api: &'static Api, agent: Handle, bytes: usize) -> Result<Self> {
-        let new_slab = |bytes| HostBuffer::new(api, agent, bytes).map(|slab| (slab.address(), Arc::new(slab)));
+    pub fn take(pool: &ArgumentPool, session: &'static Session, agent: Handle, bytes: usize) -> Result<Self> {
+        let new_slab = |bytes| {
+            let slab = HostBuffer::new(&session.api, agent, bytes)?;
+            session.add_runtime_memory(slab.address(), slab.bytes(), "kernel arguments");
+            Ok((slab.address(), Arc::new(slab)))
+        };
         pool.take(bytes, new_slab).map(Self)
     }
 

@@ -93,7 +93,9 @@ impl Paired {
         let probing = Original { client, object, symbol, metadata: &metadata }.probing(gpu);
         if let Ok(probing) = &probing {
             object.announce_variables(session);
-            build::announce(&known, library, object.checksums(), &probing.sites);
+            let mut build = build::describe(library, object.checksums(), &probing.sites);
+            build.may_allocate = metadata.arguments.iter().any(|argument| argument.kind == "hidden_heap_v1");
+            known.announce_build(build);
             known.announce_sites(|description| probing.add_to(description, object));
             mind_scope(client, &probing.sites);
         }

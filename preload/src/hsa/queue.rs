@@ -73,16 +73,27 @@ impl Queue {
         Ok(tally.insert(Arc::new(larger)).clone())
     }
 
-    /// Sends `packets` on their way, and says whether any are left for [`Self::drain_backlog`].
+    /// Learns, before the first launch, where the hardware's queue is. Only a marker's handler is told.
     ///
     /// # Safety
     /// The runtime has called this queue's handler with `writer`, on this thread, and that call is under way.
+    pub unsafe fn ask_for_hardware(&self, writer: PacketWriter) {
+        self.asked_for_hardware.get_or_init(|| {
+            // SAFETY: the caller vouches for the writer, which copies the packet.
+            unsafe { writer(&Packet::marker(note_hardware, (&raw const self.hardware).cast()), 1) };
+            for (start, bytes, name) in self.hardware().iter().flat_map(Hardware::memory) {
+                self.session.add_runtime_memory(start, bytes, name);
+            }
+        });
+    }
+
+    /// Sends `packets` on their way, and says whether any are left for [`Self::drain_backlog`].
+    ///
+    /// # Safety
+    /// As for [`Self::ask_for_hardware`].
     pub unsafe fn submit(&self, packets: &[Packet], writer: PacketWriter) -> bool {
         // SAFETY: the caller vouches for the writer, which copies the packets.
         let write = |packets: &[Packet]| unsafe { writer(packets.as_ptr(), packets.len() as u64) };
-        // Only a marker's handler is told where the hardware's queue is.
-        self.asked_for_hardware
-            .get_or_init(|| write(&[Packet::marker(note_hardware, (&raw const self.hardware).cast())]));
         let Some(hardware) = self.hardware() else {
             write(packets);
             return false;
@@ -97,6 +108,9 @@ impl Queue {
 
     /// The queue is about to be destroyed.
     pub fn forget_hardware(&self) {
+        for (start, ..) in self.hardware().iter().flat_map(Hardware::memory) {
+            self.session.allocations.release(start..=start);
+        }
         self.hardware.store(std::ptr::null_mut(), Ordering::Release);
     }
 
@@ -107,7 +121,7 @@ impl Queue {
 }
 
 unsafe extern "C" fn note_hardware(marker: *const Packet, hardware: *mut sys::Queue, _index: u64) {
-    // SAFETY: the marker is the one that `Queue::submit` made, and its queue outlives the runtime's.
+    // SAFETY: the marker is the one that `Queue::ask_for_hardware` made, and its queue outlives the runtime's.
     unsafe {
         if let Some(marker) = (*marker).as_marker() {
             (*marker.data[0].cast::<AtomicPtr<sys::Queue>>()).store(hardware, Ordering::Release);
@@ -119,6 +133,18 @@ unsafe extern "C" fn note_hardware(marker: *const Packet, hardware: *mut sys::Qu
 struct Hardware<'a> {
     api: &'a Api,
     queue: *mut sys::Queue,
+}
+
+impl Hardware<'_> {
+    /// The start, size and name of each part that kernels get a pointer to.
+    fn memory(&self) -> [(u64, usize, &'static str); 2] {
+        // SAFETY: the queue is valid.
+        let packets = unsafe { (*self.queue).base_address };
+        [
+            (self.queue as u64, sys::WHOLE_QUEUE_BYTES, "the runtime's queue"),
+            (packets as u64, self.capacity() as usize * size_of::<Packet>(), "dispatch packets"),
+        ]
+    }
 }
 
 impl HardwareQueue for Hardware<'_> {

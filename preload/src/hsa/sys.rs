@@ -105,6 +105,18 @@ pub struct QueueDescription {
     reserved: [u32; 9],
 }
 
+/// The start of `amd_signal_t`.
+#[repr(C)]
+pub struct Signal {
+    kind: i64,
+    value: i64,
+    /// Where a kernel writes before it interrupts the host; 0 for a signal that is polled.
+    pub mailbox: u64,
+}
+
+/// The size of `amd_queue_t`, which begins with a [`Queue`].
+pub const WHOLE_QUEUE_BYTES: usize = 256;
+
 /// The start of `hsa_queue_t`.
 #[repr(C)]
 pub struct Queue {
@@ -187,6 +199,7 @@ table!(core {
     23 hsa_queue_add_write_index_relaxed: TakeSlots;
     24 hsa_queue_add_write_index_screlease: TakeSlots;
     35 hsa_memory_copy: unsafe extern "C" fn(u64, u64, usize) -> Status;
+    37 hsa_signal_create: unsafe extern "C" fn(i64, u32, *const Handle, *mut Handle) -> Status;
     40 hsa_signal_load_scacquire: unsafe extern "C" fn(Handle) -> i64;
     42 hsa_signal_store_screlease: unsafe extern "C" fn(Handle, i64);
     44 hsa_signal_wait_scacquire: unsafe extern "C" fn(Handle, u32, i64, u64, u32) -> i64;

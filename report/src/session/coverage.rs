@@ -123,7 +123,8 @@ fn add_losses(report: &mut CoverageReport, coverage: &Coverage) {
         report.add(Kind::Skipped, format!("not instrumented, {}: {reason}", dispatches_of(&kernels)));
     }
     for loss in &coverage.losses {
-        report.add(Kind::Loss, Gap::Incomplete(loss.clone()).to_string());
+        let kind = if Coverage::is_possible_loss(loss) { Kind::Warning } else { Kind::Loss };
+        report.add(kind, Gap::Incomplete(loss.clone()).to_string());
     }
 }
 

@@ -78,6 +78,10 @@ fn a_profiler_in_the_same_process_sees_every_kernel_whichever_of_us_comes_first(
 fn constants_and_table_slots_are_those_of_the_real_headers() {
     let mut checks = String::from(
         "#include <cstddef>\n#include <hsa/hsa.h>\n#define AMD_INTERNAL_BUILD\n#include <hsa_api_trace.h>\n#include <hsa/hsa_ven_amd_loader.h>
+        #include <hsa/amd_hsa_queue.h>
+        #include <hsa/amd_hsa_signal.h>
+        #define HSA_WHOLE_QUEUE_BYTES sizeof(amd_queue_t)
+        static_assert(offsetof(amd_signal_t, event_mailbox_ptr) == 16);
         static_assert(offsetof(HsaApiTable, core_) == 16 && offsetof(HsaApiTable, amd_ext_) == 24);
         static_assert(offsetof(hsa_ven_amd_loader_1_01_pfn_t, hsa_ven_amd_loader_loaded_code_object_get_info) == 32);
         using Packet = hsa_kernel_dispatch_packet_t;

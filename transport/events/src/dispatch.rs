@@ -110,7 +110,7 @@ pub struct Allocation {
     pub start: u64,
     /// Its size.
     pub bytes: u64,
-    /// Counts the process's allocations, from 1.
+    /// Counts the process's allocations, from 1. Memory that the runtime keeps for itself has 0.
     pub number: u64,
     /// A device variable's name, or what else the memory is; `None` for the program's plain allocations.
     pub label: Option<String>,

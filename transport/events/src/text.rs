@@ -43,7 +43,7 @@ pub fn from_file(bytes: &[u8]) -> Option<String> {
 
 /// The word as a POSIX shell must be given it: in single quotes, unless it needs none.
 pub fn quoted(word: &[u8]) -> Cow<'_, [u8]> {
-    if word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+=.,:/@%".contains(byte)) {
+    if word.iter().all(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_-+=.,:/@%".contains(byte)) {
         return word.into();
     }
     let parts: Vec<_> = word.split(|&byte| byte == b'\'').collect();
@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn a_shell_and_unquoted_both_give_back_a_quoted_word() {
-        for word in ["plain/a.csv", "a b", "^(copy|fill<.*>)$", "it's", "a\nb;c", "`x` $HOME \\"] {
+        for word in ["plain/a.csv", "a b", "/home/josé", "^(copy|fill<.*>)$", "it's", "a\nb;c", "`x` $HOME \\"] {
             let quoted = String::from_utf8(quoted(word.as_bytes()).into()).unwrap();
             let shell = std::process::Command::new("sh").arg("-c").arg(format!("printf %s {quoted}")).output().unwrap();
             assert_eq!((&*shell.stdout, &*unquoted(quoted.as_bytes())), (word.as_bytes(), word.as_bytes()));

@@ -1,4 +1,4 @@
-//! What tells whether a kernel's sources have changed since it was compiled.
+//! What the daemon must know of a kernel's build, and no report shows.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
@@ -14,4 +14,6 @@ pub struct Build {
     pub written: Option<SystemTime>,
     /// The MD5 sums of the sources, by the last part of their paths.
     pub checksums: BTreeMap<String, BTreeSet<[u8; 16]>>,
+    /// Whether the kernel may call `malloc`, for which the runtime allocates while the kernel runs.
+    pub may_allocate: bool,
 }

@@ -3,5 +3,6 @@
 pub mod executables;
 pub mod memory;
 pub mod queues;
+pub mod signals;
 pub mod slots;
 pub mod waits;

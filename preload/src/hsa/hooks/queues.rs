@@ -274,6 +274,8 @@ unsafe extern "C" fn on_packets(
         (std::slice::from_raw_parts(packets, count as usize), Arc::from_raw(queue.cast::<Queue>()))
     };
     let Runtime { session, kernels, completions, .. } = runtime();
+    // SAFETY: this is the queue's handler, and the writer is the one that it was given.
+    shielded(|| unsafe { queue.ask_for_hardware(writer) });
     let mut rewritten = Vec::with_capacity(packets.len() + 2);
     for packet in packets {
         let wanted = packet.is_dispatch() && session.client.is_connected();
@@ -282,7 +284,7 @@ unsafe extern "C" fn on_packets(
             None => rewritten.push(*packet),
         }
     }
-    // SAFETY: this is the queue's handler, and the writer is the one that it was given.
+    // SAFETY: as above.
     if unsafe { queue.submit(&rewritten, writer) } {
         completions.watch_backlog(&queue);
     }

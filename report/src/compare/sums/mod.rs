@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use omniprobe_analyzers::model::Figures;
 use omniprobe_analyzers::summary::{Omission, is_shape_name};
 use omniprobe_analyzers::words::{count, short_name};
-use omniprobe_transport::{AccessKind, Location, Probing, Process, Space};
+use omniprobe_transport::{AccessKind, Coverage, Location, Probing, Process, Space};
 
 pub use self::input::ReadError;
 use crate::format::coverage::{Kind, Remark};
@@ -102,6 +102,11 @@ pub(crate) struct SiteSums {
     pub source: String,
 }
 
+/// See [`Coverage::is_possible_loss`].
+fn is_possible_loss(cell: &str) -> bool {
+    matches!(Omission::from_cell(cell).as_deref(), Some([Omission::Incomplete(loss)]) if Coverage::is_possible_loss(loss))
+}
+
 impl KernelKey {
     fn new(name: &str, variant: &str) -> Self {
         let variant = if is_shape_name(variant) { "" } else { variant };
@@ -120,7 +125,10 @@ impl KernelKey {
 impl KernelSums {
     fn add(&mut self, site: SiteKey, more: SiteSums) {
         let sums = match self.sites.entry(site) {
-            Entry::Vacant(entry) => return drop(entry.insert(more)),
+            Entry::Vacant(entry) => {
+                entry.insert(more);
+                return;
+            }
             Entry::Occupied(entry) => entry.into_mut(),
         };
         sums.figures += more.figures;
@@ -181,7 +189,7 @@ impl Sums {
 
     /// What was lost, so that the figures are too low.
     pub fn losses(&self) -> Vec<String> {
-        self.losses.iter().cloned().chain(self.gaps(true)).collect()
+        self.losses.iter().filter(|loss| !is_possible_loss(loss)).cloned().chain(self.gaps(true)).collect()
     }
 
     /// What else limits the figures.
@@ -201,6 +209,7 @@ impl Sums {
         self.notes
             .iter()
             .map(|note| note.text.clone())
+            .chain(self.losses.iter().filter(|loss| is_possible_loss(loss)).cloned())
             .chain(self.gaps(false))
             .chain(stale)
             .chain(absent)

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -25,7 +26,12 @@ pub fn is_trace(start: &[u8]) -> bool {
 }
 
 /// A trace whose header has been checked.
-pub struct Trace<R>(R);
+pub struct Trace<R> {
+    file: R,
+    edit_kernel: Option<KernelEdit>,
+}
+
+type KernelEdit = Box<dyn Fn(&mut Kernel) + Send + Sync + RefUnwindSafe + UnwindSafe>;
 
 impl<R: Read> Trace<R> {
     /// Reads and checks the header.
@@ -34,9 +40,17 @@ impl<R: Read> Trace<R> {
         file.by_ref().take(12).read_to_end(&mut header)?;
         let version = header.strip_prefix(MAGIC).and_then(|rest| rest.try_into().ok()).ok_or(Error::NotATrace)?;
         match u32::from_le_bytes(version) {
-            1..=VERSION => Ok(Self(file)),
+            1..=VERSION => Ok(Self { file, edit_kernel: None }),
             other => Err(Error::Version(other)),
         }
+    }
+
+    /// Has each kernel pass through `edit` as it is read. That may change where sites lie in the source, but not their order.
+    pub fn editing_kernels(
+        self,
+        edit: impl Fn(&mut Kernel) + Send + Sync + RefUnwindSafe + UnwindSafe + 'static,
+    ) -> Self {
+        Self { edit_kernel: Some(Box::new(edit)), ..self }
     }
 
     /// Feeds `sink` all that can be read. If that is not all, the coverage says so.
@@ -47,8 +61,8 @@ impl<R: Read> Trace<R> {
     /// The same, and also what is wrong with the file itself, as a clause: `the trace is cut short`.
     pub fn replay_checked<S: Sink>(mut self, sink: &S, threads: usize) -> (Coverage, Option<String>) {
         let threads = if sink.needs().file_order { 1 } else { threads.max(1) };
-        let mut replay = Replay { sink, threads, ..Replay::new(sink) };
-        let damage = replay.read(&mut self.0).err().map(|damage| format!("the trace {damage}"));
+        let mut replay = Replay { threads, edit_kernel: self.edit_kernel, ..Replay::new(sink) };
+        let damage = replay.read(&mut self.file).err().map(|damage| format!("the trace {damage}"));
         (replay.finish(damage.clone()), damage)
     }
 }
@@ -67,6 +81,7 @@ type Weight = [usize; 2];
 struct Replay<'a, S: Sink> {
     sink: &'a S,
     threads: usize,
+    edit_kernel: Option<KernelEdit>,
     process: Arc<Process>,
     /// The whole list of version 1, which holds for every process.
     listed: Option<Arc<Vec<Allocation>>>,
@@ -88,6 +103,7 @@ impl<'a, S: Sink> Replay<'a, S> {
         Self {
             sink,
             threads: 1,
+            edit_kernel: None,
             process: Arc::default(),
             listed: None,
             allocations: HashMap::new(),
@@ -141,7 +157,7 @@ impl<'a, S: Sink> Replay<'a, S> {
             }
             Event::Kernel { number, kernel } => {
                 self.keep(weight)?;
-                self.kernels.insert(number, kernel);
+                self.kernels.insert(number, self.edited(kernel));
             }
             Event::Begin { number, kernel, dispatch, provenance } => {
                 if self.running.len() >= MAX_RUNNING || self.running.contains_key(&number) {
@@ -159,13 +175,15 @@ impl<'a, S: Sink> Replay<'a, S> {
             }
             Event::Sites { number, sites } => {
                 self.keep(weight)?;
+                let sites = self.edited(Kernel { sites: sites.into(), ..Kernel::default() }.into()).sites.clone();
                 let running = self.running.get_mut(&number).ok_or(NOT_BEGUN)?;
                 if !sites.sites.starts_with(&running.sites.sites) {
                     return Err(SITES_CHANGED.into());
                 }
-                (running.sites, running.weight) = (Arc::new(sites), add(running.weight, weight));
+                (running.sites, running.weight) = (sites, add(running.weight, weight));
             }
             Event::End { number, kernel, incomplete } => {
+                let kernel = kernel.map(|kernel| self.edited(kernel));
                 let running = self.running.get_mut(&number).ok_or(NOT_BEGUN)?;
                 let kernel = kernel.unwrap_or_else(|| running.dispatch.kernel.clone());
                 if kernel.sites.sites.len() < running.sites.sites.len() {
@@ -187,6 +205,11 @@ impl<'a, S: Sink> Replay<'a, S> {
             Event::Coverage(_) => return Err("ends before its dispatches do".into()),
         }
         Ok(())
+    }
+
+    fn edited(&self, mut kernel: Arc<Kernel>) -> Arc<Kernel> {
+        self.edit_kernel.iter().for_each(|edit| edit(Arc::make_mut(&mut kernel)));
+        kernel
     }
 
     fn keep(&mut self, weight: Weight) -> Result<(), Damage> {
