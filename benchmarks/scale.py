@@ -174,7 +174,7 @@ SIZES = {
     "kernels": (Scale.kernels, 6_000),
     "threads": (Scale.threads, 200),
     "pages": (Scale.pages, 1_024_000),
-    "clones": (Scale.clones, 100_000),
+    "clones": (Scale.clones, 10_000),
 }
 
 

@@ -42,9 +42,13 @@ impl<'s> SiteBuilder<'s> {
         Self { rule, table: SiteTable::default(), out_of_scope: 0 }
     }
 
+    pub fn admits(&self, site: &Site) -> bool {
+        self.rule.admits(std::iter::once(&site.location).chain(&site.inlined_at))
+    }
+
     /// Adds `site` if its own place is in scope, and gives its id.
     pub fn add(&mut self, site: Site) -> Option<u32> {
-        let is_admitted = self.rule.admits(std::iter::once(&site.location).chain(&site.inlined_at));
+        let is_admitted = self.admits(&site);
         self.leave_out((!is_admitted).into());
         is_admitted.then(|| self.add_admitted(site))
     }

@@ -27,9 +27,8 @@ pub struct LateFile {
 }
 
 impl Recording {
-    /// Checks that `path` can be written.
-    pub fn prepare(path: &Path) -> anyhow::Result<Self> {
-        let pattern = PathPattern::for_this_rank(path);
+    /// Checks that the trace can be written.
+    pub fn prepare(pattern: PathPattern) -> anyhow::Result<Self> {
         Partitioned::open(Some(pattern.clone()), move |process| {
             LateFile::prepare(&pattern.expand(process)).map(Recorder::new)
         })

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use omniprobe_analyzers::plugin::Plugin;
-use omniprobe_report::{Ending, Options, Partitioned, Selected, Session};
+use omniprobe_report::{Ending, Options, Partitioned, PathPattern, Selected, Session};
 use omniprobe_transport::Coverage;
 
 use crate::config::{AnalyzerChoice, OutputConfig};
@@ -11,14 +11,18 @@ use crate::message::say;
 /// One session, or one for each rank, host or process that the output's path tells apart.
 pub type Sessions = Partitioned<Session, anyhow::Error>;
 
-/// Loads users' analyzers, and checks that the outputs can be written.
-pub fn open(config: &OutputConfig) -> anyhow::Result<Sessions> {
+/// Loads users' analyzers, and checks that the outputs can be written. None may be one of the `reserved` files, each
+/// of which comes with the name of its use.
+pub fn open(config: &OutputConfig, reserved: Vec<(PathPattern, &'static str)>) -> anyhow::Result<Sessions> {
     let config = config.clone();
     Partitioned::open(config.location.clone(), move |process| {
         let [location, variants] = [&config.location, &config.variants].map(|it| Some(it.as_ref()?.expand(process)));
         let options = Options { location, variants, ..config.options.clone() };
         let analyzers = config.analyzers.iter().map(select).collect::<anyhow::Result<_>>()?;
-        Ok(Session::open_as(config.format, &options, if config.instruments { analyzers } else { Vec::new() })?)
+        let session =
+            Session::open_as(config.format, &options, if config.instruments { analyzers } else { Vec::new() })?;
+        reserved.iter().try_for_each(|(path, user)| session.reserve(&path.expand(process), user))?;
+        Ok(session)
     })
 }
 

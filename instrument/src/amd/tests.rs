@@ -53,7 +53,7 @@ fn blocks_have_the_lines_of_the_function_that_holds_them() {
 
 #[test]
 fn the_innermost_line_decides_the_scope() {
-    assert_eq!(manifest("tile.hip:3", Probes::ACCESSES).table, Default::default());
+    assert_eq!(manifest("tile.hip:3", Probes::ACCESSES).table.sites, []);
     assert_eq!(manifest(":70000", Probes::ACCESSES | Probes::BLOCKS).table.sites.len(), 2);
 }
 

@@ -48,11 +48,16 @@ struct Surveyor<'s> {
 impl Surveyor<'_> {
     fn add_accesses(&mut self, address: u64, instruction: &Instruction) {
         let Some(access) = instruction.access().filter(|access| access.space != Space::Scratch) else { return };
-        let isa = isa_access(instruction, access);
+        let (isa, site) = (isa_access(instruction, access), self.site_at(address));
+        // Reads of the kernel's arguments and sizes are never reported, so a scope that lacks them leaves nothing out.
+        let has_no_own_line = site.location.line == 0 || site.location.function.starts_with("__hip_get_");
+        if !instruction.is_per_lane() && has_no_own_line && !self.sites.admits(&site) {
+            return;
+        }
         let mut add = |watched, kind, bytes, isa| {
             let kind = SiteKind::Access(AccessSite { kind, bytes, isa: Some(isa), ..AccessSite::default() });
             let watch = Watch { address, site: 0, kind: watched, length: 0, place: 0 };
-            self.add(Site { kind, ..self.site_at(address) }, watch);
+            self.add(Site { kind, ..site.clone() }, watch);
         };
         if access.fills_lds {
             let bytes = access.bytes.max(BANK_BYTES);

@@ -12,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use omniprobe_analyzers::model::Model;
 use omniprobe_instrument::scope::Scope;
+use omniprobe_report::PathPattern;
 use omniprobe_selection::stored::{Census, Filtered, Filters};
 use omniprobe_transport::dh_comms::{self, FileOptions, FileReport};
 use omniprobe_transport::trace::Trace;
@@ -102,12 +103,8 @@ impl Args {
         }
         let cannot_read = || format!("cannot read {}", path.display());
         let file = File::open(&path).with_context(cannot_read)?;
-        let is_input =
-            |output: &PathBuf| output.canonicalize().is_ok_and(|it| path.canonicalize().is_ok_and(|input| input == it));
-        let overwrites = self.output.log_location.iter().chain(&self.output.variants).any(is_input);
-        ensure!(!overwrites, "the output would replace {}, which is the input; choose another name", path.display());
-
-        let session = sessions::open(&OutputConfig::new(self.output.clone(), !self.durations)?)?;
+        let config = OutputConfig::new(self.output.clone(), !self.durations)?;
+        let session = sessions::open(&config, vec![(PathPattern::literal(&path), "the input")])?;
         let read = AtomicU64::new(0);
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         let coverage = match self.durations || filters.keep_everything() {

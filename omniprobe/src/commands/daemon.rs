@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use omniprobe_report::Ending;
+use omniprobe_report::{Ending, PathPattern};
 use omniprobe_transport::control::{Address, SOCKET_VARIABLE};
 use omniprobe_transport::{Sink, Tee, text};
 
@@ -47,8 +47,9 @@ impl Args {
         signals::ignore(libc::SIGXFSZ);
         let config = RunConfig::new(self.run, variables)?;
         let mut settings = config.settings()?;
-        let session = sessions::open(&config.output)?;
-        let recording = config.record.as_deref().map(Recording::prepare).transpose()?;
+        let trace = config.record.as_deref().map(PathPattern::for_this_rank);
+        let recording = trace.clone().map(Recording::prepare).transpose()?;
+        let session = sessions::open(&config.output, Vec::from_iter(trace.map(|trace| (trace, "--record"))))?;
         let recorded = recording.as_ref().map(|recording| recording.sink().needs());
         settings.needs = settings.needs.with(session.needs()).with(recorded.unwrap_or_default());
         settings.cache = cache::directory().ok().and_then(|folder| folder.to_str().map(Into::into));

@@ -27,7 +27,7 @@ pub fn launch(config: &RunConfig, flags: &[OsString], command: &[OsString]) -> a
         // Mistakes in the flags come first: they would still be there on a machine with a GPU.
         preflight::find_gpu().or_else(|missing| {
             config.settings()?;
-            sessions::open(&config.output)?;
+            sessions::open(&config.output, Vec::new())?;
             Err(missing)
         })?;
     }

@@ -163,7 +163,8 @@ impl Api {
         check("hsa_amd_signal_create", status).map(|()| signal)
     }
 
-    /// `signal` here and below is a live queue's doorbell, or comes from [`Self::create_signal`] and lasts for ever.
+    /// `signal` here and below is a live queue's doorbell, one that the program waits for, or one from
+    /// [`Self::create_signal`], which lasts for ever.
     pub fn load_signal(&self, signal: Handle) -> i64 {
         // SAFETY: the signal exists.
         unsafe { (self.core.hsa_signal_load_scacquire)(signal) }
@@ -176,15 +177,19 @@ impl Api {
 
     /// The start and end, in nanoseconds, of the packet that completed `signal`.
     pub fn packet_times(&self, agent: Handle, signal: Handle) -> Option<[u64; 2]> {
-        let (mut ticks, mut frequency) = ([0; 2], 0u64);
-        // SAFETY: the signal exists, and the results go to locals of the right size.
-        let known = unsafe {
-            (self.extension.hsa_amd_profiling_get_dispatch_time)(agent, signal, &mut ticks) == sys::SUCCESS
-                && (self.core.hsa_system_get_info)(sys::SYSTEM_INFO_TIMESTAMP_FREQUENCY, (&raw mut frequency).cast())
-                    == sys::SUCCESS
-        };
-        (known && frequency > 0)
-            .then(|| ticks.map(|tick| (u128::from(tick) * 1_000_000_000 / u128::from(frequency)) as u64))
+        let mut ticks = [0; 2];
+        // SAFETY: the signal exists, and the result goes to a local of the right size.
+        let status = unsafe { (self.extension.hsa_amd_profiling_get_dispatch_time)(agent, signal, &mut ticks) };
+        (status == sys::SUCCESS).then_some([self.nanoseconds(ticks[0])?, self.nanoseconds(ticks[1])?])
+    }
+
+    /// Converts ticks of the system's clock.
+    pub fn nanoseconds(&self, ticks: u64) -> Option<u64> {
+        let mut frequency = 0u64;
+        // SAFETY: the result goes to a local of the right size, which stays 0 if the call fails.
+        unsafe { (self.core.hsa_system_get_info)(sys::SYSTEM_INFO_TIMESTAMP_FREQUENCY, (&raw mut frequency).cast()) };
+        let nanoseconds = (u128::from(ticks) * 1_000_000_000).checked_div(frequency.into())?;
+        Some(nanoseconds.try_into().unwrap_or(u64::MAX))
     }
 
     /// Calls `visit` with each code object of `executable`, while the program's call to freeze it is under way.

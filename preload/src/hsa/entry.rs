@@ -75,6 +75,8 @@ unsafe fn attach(table: *mut ApiTable, route: &str) {
         hook(core, sys::core::hsa_executable_freeze, executables::freeze);
         hook(core, sys::core::hsa_executable_destroy, executables::destroy);
         if SoftwareGpu::find().is_some() {
+            hook(core, sys::core::hsa_signal_wait_scacquire, waits::sleep);
+        } else if client.settings().instrument {
             hook(core, sys::core::hsa_signal_wait_scacquire, waits::wait);
         }
         if client.settings().instrument {

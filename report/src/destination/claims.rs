@@ -44,7 +44,7 @@ impl Claims {
         let path = path.filter(|path| !is_stream(path)).map(real_path).transpose()?;
         let new = Claim { user: user.into(), path, inode: metadata.map(|it| (it.dev(), it.ino())), shares };
         if let Some(other) = self.0.iter().find(|other| other.collides_with(&new)) {
-            return Err(io::Error::other(format!("two outputs have this name: {} and {user}", other.user)));
+            return Err(io::Error::other(format!("it would serve both {} and {user}", other.user)));
         }
         self.0.push(new);
         Ok(())

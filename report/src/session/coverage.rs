@@ -31,14 +31,14 @@ pub(super) fn of_analyzers(
     let instrumented = summary.dispatches();
     let seen = count(coverage.seen.max(instrumented), "dispatch");
     if instrumented > 0 {
-        let kernels = count(kernels.len() as u64, "kernel");
+        let kernels = count(summary.groups().len() as u64, "kernel");
         report.add(Kind::Note, format!("coverage: instrumented {instrumented} of {seen}, in {kernels}"));
     } else if coverage.seen > 0 {
         report.add(Kind::Warning, format!("nothing was analysed: none of {seen} was instrumented"));
     } else {
         report.add(Kind::Warning, NO_DISPATCH);
     }
-    add_time_share(&mut report, launches);
+    add_time_share(&mut report, launches, coverage);
     if coverage.deselected > 0 {
         let deselected = count(coverage.deselected, "dispatch");
         report.add(Kind::Note, format!("the kernel and dispatch filters left out {deselected}"));
@@ -101,9 +101,10 @@ pub(super) fn outside_dispatches(coverage: &Coverage) -> impl Iterator<Item = (&
     skipped.chain(coverage.losses.iter().map(|loss| ("", Omission::Incomplete(loss.clone()))))
 }
 
-fn add_time_share(report: &mut CoverageReport, launches: &Launches) {
+fn add_time_share(report: &mut CoverageReport, launches: &Launches, coverage: &Coverage) {
     let (analysed, others): (Vec<_>, Vec<_>) = launches.by_time().into_iter().partition(|(it, _)| it.analysed > 0);
-    if !analysed.is_empty() {
+    // A kernel that ran unchanged and was not timed has a share that nobody knows.
+    if !analysed.is_empty() && (coverage.skipped.is_empty() || !others.is_empty()) {
         let missed: f64 = others.iter().map(|(_, share)| share).sum();
         // A kernel without a time is one that was always analysed.
         let bound = if launches.untimed() > 0 && missed > 0.0 { "at least " } else { "" };

@@ -85,7 +85,7 @@ fn bad_choices_are_refused_at_the_start() {
         (Options { append: true, ..at("out.parquet") }, "--append needs a line-based format"),
         (Options { format: Some(Format::Parquet), ..Options::default() }, "name a file with -l"),
         (Options { page_bytes: 1000, ..Options::default() }, "power of two"),
-        (Options { variants: Some(folder.path().join("out.csv")), ..at("out.csv") }, "two outputs"),
+        (Options { variants: Some(folder.path().join("out.csv")), ..at("out.csv") }, "both --variants and"),
     ] {
         let error = Session::open(&options, vec![MemoryAnalysis.into()]).err().unwrap().to_string();
         assert!(error.contains(complaint), "{error}");

@@ -138,7 +138,8 @@ fn a_refused_launch_and_a_fork_change_nothing() {
 #[test]
 fn what_was_waited_for_survives_a_crash() {
     let run = analysis(&["kernels.ptx", "crash"]).finish().exited_with(128 + libc::SIGABRT);
-    assert!(says(&run, "4 cache lines needed, 8 cache lines used") && !says(&run, "incomplete"), "{run:?}");
+    assert!(says(&run, "4 cache lines needed, 8 cache lines used") && !says(&run, "before the kernel"), "{run:?}");
+    assert!(says(&run, "incomplete: the program was ended by signal 6"), "{run:?}");
 }
 
 #[test]

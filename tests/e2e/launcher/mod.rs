@@ -10,6 +10,7 @@ mod faults;
 mod figures;
 mod filters;
 mod flags;
+mod neighbours;
 mod pass_through;
 mod queues;
 mod self_test;

@@ -38,7 +38,9 @@ fn a_trace_cut_short_is_read_up_to_the_cut_with_a_warning() {
 
     let (rows, run) = analyze(&trace, "MemoryAnalysis", 125);
     assert_contains(&run.stderr, "the trace is cut short");
-    assert!((1..whole).contains(&sum(&rows, "executions")));
+    let (last, figures) = rows.split_last().unwrap();
+    assert_contains(last.text("coverage"), "the trace is cut short");
+    assert!((1..whole).contains(&sum(figures, "executions")));
 }
 
 #[test]

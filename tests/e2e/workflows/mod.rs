@@ -5,6 +5,8 @@ mod findings;
 mod gate;
 mod hostile;
 mod manual;
+mod omissions;
 mod page;
 mod ranks;
+mod sources;
 mod support;

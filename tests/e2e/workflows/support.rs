@@ -17,6 +17,14 @@ impl Folder {
         folder
     }
 
+    /// It also has partial.hip, as `./plain` and `./cloned`.
+    pub fn with_partial() -> Self {
+        let (folder, program) = (Self::new(), HipBuild::new("tests/programs/workflows/partial.hip").flags(&["-g"]));
+        std::os::unix::fs::symlink(program.build(), folder.join("plain")).unwrap();
+        std::os::unix::fs::symlink(program.instrumented().build(), folder.join("cloned")).unwrap();
+        folder
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }
@@ -40,6 +48,12 @@ impl Folder {
     #[track_caller]
     pub fn emulate(&self, words: &str, status: i32) -> Finished {
         self.omniprobe(&format!("--emulate gfx942 {words}"), status)
+    }
+
+    /// As [`Self::emulate`], but kernels that have no clone are observed.
+    #[track_caller]
+    pub fn observe(&self, words: &str, status: i32) -> Finished {
+        self.command(&format!("--emulate gfx942 {words}")).env_remove("OMNIPROBE_OBSERVE").finish().exited_with(status)
     }
 
     #[track_caller]

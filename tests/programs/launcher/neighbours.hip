@@ -15,9 +15,18 @@ __global__ void use_runtime(int *out, Table table, int past) {
   if (threadIdx.x == 0) printf("printed %d %s\n", 7, "words");
   out[threadIdx.x] = table.values[threadIdx.x] + weights[threadIdx.x];
   out[threadIdx.x] += ((volatile short *)__builtin_amdgcn_dispatch_ptr())[threadIdx.x % 8];
-  if (threadIdx.x == 0) { volatile int *heap = (int *)malloc(64); if (heap) heap[1] = 2; free((int *)heap); }
-  cooperative_groups::this_grid().sync();
+  for (int bytes : {64, 100000}) {
+    volatile int *heap = threadIdx.x == 0 ? (int *)malloc(bytes) : nullptr;
+    if (heap) heap[bytes / 4 - 1] = 2;
+    free((int *)heap);
+  }
   if (past && threadIdx.x == 0) out[0] = out[past];
+}
+
+// Apart from the kernel above, because HIP 6.3 overwrites the grid's barrier when it makes the heap.
+__global__ void meet(int *out) {
+  cooperative_groups::this_grid().sync();
+  out[threadIdx.x] = 1;
 }
 
 void require(bool holds, const char *what) {
@@ -48,14 +57,16 @@ void reap() {
 void runtime_memory(int past) {
   Buffer<int> data(64);
   Table table{};
-  void *arguments[] = {&data.device, &table, &past};
-  check(hipLaunchCooperativeKernel((void *)use_runtime, dim3(2), dim3(64), arguments, 0, nullptr));
+  use_runtime<<<2, 64>>>(data.device, table, past);
+  void *arguments[] = {&data.device};
+  check(hipLaunchCooperativeKernel((void *)meet, dim3(2), dim3(64), arguments, 0, nullptr));
   check(hipDeviceSynchronize());
 }
 
 int main(int, char **argv) {
   std::string mode = argv[1];
   if (mode == "launch") launch();
+  else if (mode == "pause") launch(), sleep(2), launch();
   else if (mode == "reap") reap();
   else if (mode == "runtime-memory") runtime_memory(std::atoi(argv[2]));
   else return 2;

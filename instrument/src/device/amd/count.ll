@@ -150,6 +150,61 @@ done:
   ret i32 %conflicts.next
 }
 
+; The conflicts of a whole wave whose lanes are evenly spaced in each half, or -1 for any other. The spacing need only
+; hold modulo 32 times its lowest bit, so an index may wrap. Each group is then like the first, and no pass is played.
+define internal i32 @__omniprobe_even_conflicts(i32 %unit, i32 %bank.mask, i1 %atomic, i32 %group.zero, i64 %mask, i32 %lane) {{inline}} {
+entry:
+  %whole = icmp eq i64 %mask, -1
+  br i1 %whole, label %measure, label %done
+measure:
+  %first = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 0)
+  %second = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 1)
+  %middle = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 32)
+  %step = sub i32 %second, %first
+  %step.negated = sub i32 0, %step
+  %lowest = and i32 %step, %step.negated
+  %period = shl i32 %lowest, 5
+  %period.mask = sub i32 %period, 1
+  %upper = icmp uge i32 %lane, 32
+  %origin = select i1 %upper, i32 %middle, i32 %first
+  %moved = sub i32 %unit, %origin
+  %expected = mul i32 %lane, %step
+  %error = xor i32 %moved, %expected
+  %error.kept = and i32 %error, %period.mask
+  %strays = icmp ne i32 %error.kept, 0
+  %stray = call i64 @llvm.amdgcn.ballot.i64(i1 %strays)
+  %even = icmp eq i64 %stray, 0
+  br i1 %even, label %count, label %done
+count:
+  %bank = and i32 %moved, %bank.mask
+  %meets = icmp eq i32 %bank, 0
+  %meeting = call i64 @llvm.amdgcn.ballot.i64(i1 %meets)
+  %group = zext i32 %group.zero to i64
+  %queue = and i64 %meeting, %group
+  %passes = call i32 @__omniprobe_lanes(i64 %queue)
+  %extra = sub i32 %passes, 1
+  %group.size = call i32 @__omniprobe_lanes(i64 %group)
+  %group.shift = call i32 @llvm.cttz.i32(i32 %group.size, i1 true)
+  %for.each.lane = shl i32 %extra, {{wave_shift}}
+  %for.each.group = lshr i32 %for.each.lane, %group.shift
+  %apart = icmp ne i32 %step, 0
+  %waits = or i1 %apart, %atomic
+  %counted = select i1 %waits, i32 %for.each.group, i32 0
+  br label %done
+done:
+  %conflicts = phi i32 [ -1, %entry ], [ -1, %measure ], [ %counted, %count ]
+  ret i32 %conflicts
+}
+
+; The allowance that starts at bit `shift` of a site's word.
+define internal i32 @__omniprobe_allowance(i64 %word, i32 %shift) {{inline}} {
+  %shift.wide = zext i32 %shift to i64
+  %shifted = lshr i64 %word, %shift.wide
+  %low = trunc i64 %shifted to i32
+  %used = and i32 %low, 2097151
+  ret i32 %used
+}
+
 ; Whether this execution is to be sent as an example. A site's word has three allowances of 21 bits: for clean
 ; executions, for wasteful ones, and for LDS accesses of the first workgroup. Waves that race overdraw one by a little.
 define internal i1 @__omniprobe_is_example(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i1 %wasteful, i32 %rank) {{inline}} {
@@ -157,32 +212,34 @@ entry:
   %word = call ptr addrspace(1) @__omniprobe_element(i64 %counters, i32 %site, i32 8)
   %sent.each = load atomic i64, ptr addrspace(1) %word syncscope("agent") monotonic, align 8
   %sent = call i64 @__omniprobe_first64(i64 %sent.each)
+  %sent.first = call i32 @__omniprobe_allowance(i64 %sent, i32 42)
+  %first.open = icmp ult i32 %sent.first, {{workgroup_examples}}
+  %may.be.first = and i1 %lds, %first.open
+  br i1 %may.be.first, label %locate, label %plain
+locate:
   %x = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.filter.start}})
   %y = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start_y}})
   %z = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{filter_start_z}})
   %first = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{Descriptor.grid}}, i32 %x, i32 %y, i32 %z)
   %workgroup = call i32 @__omniprobe_workgroup(i64 %descriptor)
   %in.first = icmp eq i32 %workgroup, %first
-  %sent.first = lshr i64 %sent, 42
-  %first.open = icmp ult i64 %sent.first, {{workgroup_examples}}
-  %eligible = and i1 %lds, %in.first
-  %as.first = and i1 %eligible, %first.open
-  %plain.shift = select i1 %wasteful, i64 21, i64 0
-  %shift = select i1 %as.first, i64 42, i64 %plain.shift
-  %limit = select i1 %as.first, i64 {{workgroup_examples}}, i64 {{examples}}
-  %sent.shifted = lshr i64 %sent, %shift
-  %sent.own = and i64 %sent.shifted, 2097151
-  %open = icmp ult i64 %sent.own, %limit
+  br i1 %in.first, label %claim, label %plain
+plain:
+  %plain.shift = select i1 %wasteful, i32 21, i32 0
+  %sent.plain = call i32 @__omniprobe_allowance(i64 %sent, i32 %plain.shift)
+  %open = icmp ult i32 %sent.plain, {{examples}}
   br i1 %open, label %claim, label %done
 claim:
-  %one = shl i64 1, %shift
+  %shift = phi i32 [ 42, %locate ], [ %plain.shift, %plain ]
+  %limit = phi i32 [ {{workgroup_examples}}, %locate ], [ {{examples}}, %plain ]
+  %shift.wide = zext i32 %shift to i64
+  %one = shl i64 1, %shift.wide
   %before = call i64 @__omniprobe_add_once(ptr addrspace(1) %word, i64 %one, i32 %rank)
-  %before.shifted = lshr i64 %before, %shift
-  %before.own = and i64 %before.shifted, 2097151
-  %granted = icmp ult i64 %before.own, %limit
+  %before.own = call i32 @__omniprobe_allowance(i64 %before, i32 %shift)
+  %granted = icmp ult i32 %before.own, %limit
   br label %done
 done:
-  %example = phi i1 [ false, %entry ], [ %granted, %claim ]
+  %example = phi i1 [ false, %plain ], [ %granted, %claim ]
   ret i1 %example
 }
 
@@ -222,15 +279,19 @@ check:
 banks:
   %unit = lshr i32 %address, %shift
   %bank.mask = call i32 @__omniprobe_bits(i32 %shape, i32 {{shape_banks_shift}}, i32 31)
-  %bank = and i32 %unit, %bank.mask
   %atomic.bit = and i32 %shape, {{shape_atomic_bit}}
   %atomic = icmp ne i32 %atomic.bit, 0
+  %even.conflicts = call i32 @__omniprobe_even_conflicts(i32 %unit, i32 %bank.mask, i1 %atomic, i32 %group, i64 %mask, i32 %lane)
+  %even = icmp sge i32 %even.conflicts, 0
+  br i1 %even, label %judge, label %play
+play:
+  %bank = and i32 %unit, %bank.mask
   %identity = select i1 %atomic, i32 %lane, i32 %unit
   %conflicts = call i32 @__omniprobe_conflicts(i32 %bank, i32 %identity, i32 %group, i64 %mask, i32 %lane)
   br label %judge
 judge:
-  %waste = phi i32 [ %excess, %global ], [ %conflicts, %banks ]
-  %lines = phi i32 [ %needed, %global ], [ 0, %banks ]
+  %waste = phi i32 [ %excess, %global ], [ %even.conflicts, %banks ], [ %conflicts, %play ]
+  %lines = phi i32 [ %needed, %global ], [ 0, %banks ], [ 0, %play ]
   %wasteful = icmp ne i32 %waste, 0
   %example = call i1 @__omniprobe_is_example(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i1 %wasteful, i32 %rank)
   br i1 %example, label %done, label %add
@@ -243,7 +304,7 @@ done:
 }
 
 ; Adds to three neighbouring words: executions, waste and lines needed. Three lanes do it in one instruction; a wave
-; with fewer active lanes goes round again.
+; with fewer active lanes goes round again. Each amount fits a byte, since a lane reaches two lines at most.
 define internal void @__omniprobe_add_totals(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i32 %waste, i32 %lines, i32 %rank) {{inline}} {
 entry:
   %sites = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{Descriptor.site_count}})
@@ -259,16 +320,17 @@ entry:
   %totals = getelementptr [8 x i64], ptr addrspace(1) %copies, i32 %slot, i32 %half
   %mask = call i64 @llvm.amdgcn.ballot.i64(i1 true)
   %lanes = call i32 @__omniprobe_lanes(i64 %mask)
+  %amounts.lines = shl i32 %lines, 16
+  %amounts.waste = shl i32 %waste, 8
+  %amounts.both = or i32 %amounts.lines, %amounts.waste
+  %amounts = or i32 %amounts.both, 1
   br label %round
 round:
   %taken = phi i32 [ 0, %entry ], [ %taken.next, %next ]
   %index = add i32 %taken, %rank
-  %is.0 = icmp eq i32 %index, 0
-  %is.1 = icmp eq i32 %index, 1
-  %is.2 = icmp eq i32 %index, 2
-  %from.2 = select i1 %is.2, i32 %lines, i32 0
-  %from.1 = select i1 %is.1, i32 %waste, i32 %from.2
-  %amount = select i1 %is.0, i32 1, i32 %from.1
+  %byte = call i32 @llvm.umin.i32(i32 %index, i32 3)
+  %bit = shl i32 %byte, 3
+  %amount = call i32 @__omniprobe_bits(i32 %amounts, i32 %bit, i32 255)
   %adds = icmp ne i32 %amount, 0
   br i1 %adds, label %add, label %next
 add:

@@ -41,8 +41,8 @@ fn baseline(ending: &str) -> PathBuf {
 fn dispatches_are_summed_for_each_site() {
     let sums = csv(&read([HEADER, ROWS].concat()).unwrap());
     let expected = [
-        "'=tile,1,/src/é.hip,20,5,lds,write,4,256,0,0,15872,,,,complete",
-        "\"copy(float*, int)\",2,/src/é.hip,7,12,global,read,4,4000,8000,256000,0,,,,complete",
+        "'=tile,1,/src/é.hip,20,5,lds,write,4,256,0,0,15872,,,,complete,,,",
+        "\"copy(float*, int)\",2,/src/é.hip,7,12,global,read,4,4000,8000,256000,0,,,,complete,,,",
     ];
     assert_eq!(sums.lines().skip(1).collect::<Vec<_>>(), expected);
 }
