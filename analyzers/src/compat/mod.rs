@@ -48,7 +48,7 @@ pub mod findings {
         /// For a bank conflict, the changes of layout that the model confirms. This searches, so it takes a while.
         pub fn remedy(&self) -> Option<Remedy> {
             let (kernel, table) = (self.kernel.subject(0, Vec::new()), self.kernel.memory.as_ref()?);
-            WastefulRow { kernel: &kernel, table, row: self.row }.remedy()
+            WastefulRow { kernel: &kernel, table, row: self.row, remedies: &Default::default() }.remedy()
         }
     }
 }

@@ -6,7 +6,7 @@ use omniprobe_events::Space;
 use omniprobe_events::record::Access;
 
 use super::lane_pattern::LanePattern;
-use super::remedy::{self, Layout, Proposal, Remedy};
+use super::remedy::{Layout, Proposal, Remedies, Remedy};
 use super::table::{Example, MemoryRow, MemoryTable};
 use crate::model::{Model, Operation};
 use crate::section::{Advice, Evidence, Explanation, Hint, LaneDiagram, LaneTarget, Subject};
@@ -17,6 +17,7 @@ pub(crate) struct WastefulRow<'a> {
     /// The sums of the kernel, whose other rows may touch the same array.
     pub table: &'a MemoryTable,
     pub row: &'a MemoryRow,
+    pub remedies: &'a Remedies,
 }
 
 impl WastefulRow<'_> {
@@ -29,7 +30,7 @@ impl WastefulRow<'_> {
             return None;
         }
         let (_, example) = LanePattern::of_row(self.model(), self.row)?;
-        remedy::search(self.model(), self.kernel, self.table, example)
+        self.remedies.find(self.model(), self.kernel, self.table, example)
     }
 
     /// One execution's addresses.

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use omniprobe_events::record::{Access, Lanes};
 use omniprobe_events::{SharedArray, Space};
+use rustc_hash::FxHashMap;
 
 use super::lane_pattern::LanePattern;
 use super::table::{Example, MemoryRow, MemoryTable};
@@ -97,12 +99,40 @@ struct Array<'a> {
     own_row: Option<u64>,
 }
 
-pub(super) fn search(model: &Model, kernel: &Subject, table: &MemoryTable, culprit: &Example) -> Option<Remedy> {
-    let declared = culprit.operation().array.as_ref();
-    let rows: Vec<_> = table.rows.iter().filter(|row| row.space == Space::Lds).collect();
-    let examples = companions(&rows, culprit, kernel.counted)?;
-    let involved = |row: &&&MemoryRow| row.examples.iter().any(|own| examples.iter().any(|&it| std::ptr::eq(own, it)));
-    let executions = rows.iter().filter(involved).map(|row| row.figures.executions).fold(0, u64::saturating_add);
+/// The searches that have been made, by the addresses of their examples. All the sites of an array have the same one.
+#[derive(Debug, Default)]
+pub(crate) struct Remedies(Mutex<FxHashMap<(Option<String>, BTreeSet<usize>), Option<Remedy>>>);
+
+impl Remedies {
+    /// No table that this has been given may have changed since.
+    pub(super) fn find(
+        &self,
+        model: &Model,
+        kernel: &Subject,
+        table: &MemoryTable,
+        culprit: &Example,
+    ) -> Option<Remedy> {
+        let declared = culprit.operation().array.as_ref();
+        let rows: Vec<_> = table.rows.iter().filter(|row| row.space == Space::Lds).collect();
+        let examples = companions(&rows, culprit, kernel.counted)?;
+        let address = |example: &Example| std::ptr::from_ref(example).addr();
+        let chosen = BTreeSet::from_iter(examples.iter().copied().map(address));
+        let involved = rows.iter().filter(|row| row.examples.iter().any(|own| chosen.contains(&address(own))));
+        let executions = involved.map(|row| row.figures.executions).fold(0, u64::saturating_add);
+
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = known.entry((declared.map(|array| array.name.clone()), chosen));
+        entry.or_insert_with(|| search(model, kernel, examples, declared, executions)).clone()
+    }
+}
+
+fn search(
+    model: &Model,
+    kernel: &Subject,
+    examples: Vec<&Example>,
+    declared: Option<&SharedArray>,
+    executions: u64,
+) -> Option<Remedy> {
     let array = Array::new(model, examples, declared, kernel.lds_bytes.into())?;
 
     let (padding, swizzle) = (array.best(array.paddings()), array.best(array.swizzles()));
@@ -236,20 +266,31 @@ impl<'a> Array<'a> {
             // An odd step does not fall in with the examples' own periods, which tend to be powers of two.
             let step = self.examples.len().div_ceil(MOST_EXAMPLES) | 1;
             let sample = Self { examples: self.examples.iter().copied().step_by(step).collect(), ..*self };
-            layouts = sample.ranked(layouts).iter().take(FINALISTS).map(|proposal| proposal.layout).collect();
+            layouts = sample.ranked(layouts, FINALISTS).iter().map(|proposal| proposal.layout).collect();
         }
-        self.ranked(layouts).first().copied()
+        self.ranked(layouts, 1).first().copied()
     }
 
-    /// The layouts that halve the conflicts, best first.
-    fn ranked(&self, layouts: Vec<Layout>) -> Vec<Proposal> {
-        let most = self.conflicts() / 2;
-        let mut proposals: Vec<_> = layouts.into_iter().filter_map(|layout| self.try_layout(layout, most)).collect();
-        proposals.sort_by_key(|it| {
-            let (Layout::Padded { row, .. } | Layout::Swizzled { row, .. }) = it.layout;
-            (it.after, Some(row) != self.own_row, it.extra_bytes)
+    /// The `count` best of the layouts that halve the conflicts, best first.
+    fn ranked(&self, mut layouts: Vec<Layout>, count: usize) -> Vec<Proposal> {
+        // In this order, a layout matters only if it leaves fewer conflicts than those that are kept.
+        layouts.sort_by_key(|&layout| {
+            let (Layout::Padded { row, .. } | Layout::Swizzled { row, .. }) = layout;
+            (Some(row) != self.own_row, self.extra_bytes(layout))
         });
-        proposals
+        let (half, mut kept) = (self.conflicts() / 2, Vec::<Proposal>::new());
+        for layout in layouts {
+            let Some(most) = kept.get(count - 1).map_or(Some(half), |last| last.after.checked_sub(1)) else { break };
+            if let Some(proposal) = self.try_layout(layout, most) {
+                kept.insert(kept.partition_point(|it| it.after <= proposal.after), proposal);
+                kept.truncate(count);
+            }
+        }
+        kept
+    }
+
+    fn extra_bytes(&self, layout: Layout) -> u64 {
+        if let Layout::Padded { row, padding } = layout { self.bytes.div_ceil(row) * padding } else { 0 }
     }
 
     /// `None` if the layout would leave more than `most` conflicts, or cannot be used.
@@ -267,9 +308,7 @@ impl<'a> Array<'a> {
                 return None;
             }
         }
-        let extra_bytes =
-            if let Layout::Padded { row, padding } = layout { self.bytes.div_ceil(row) * padding } else { 0 };
-        Some(Proposal { layout, after, extra_bytes })
+        Some(Proposal { layout, after, extra_bytes: self.extra_bytes(layout) })
     }
 }
 

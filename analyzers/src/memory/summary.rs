@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use omniprobe_events::{Dispatch, Space};
 
 use super::evidence::WastefulRow;
+use super::remedy::Remedies;
 use super::table::{MemoryRow, MemoryTable};
 use crate::model::{Figures, Model};
 use crate::section::{Finding, Measure, Note, Rule, Sections, SiteMeasure, Subject, Summarize, Tile, Tone};
@@ -69,6 +70,7 @@ pub struct MemorySummary {
     kernels: BTreeMap<usize, MemoryTable>,
     has_rows: bool,
     drops_examples: bool,
+    remedies: Remedies,
 }
 
 impl MemorySummary {
@@ -87,6 +89,7 @@ impl Summarize for MemorySummary {
     type Table = MemoryTable;
 
     fn add(&mut self, kernel: usize, _: &Dispatch, table: &MemoryTable) {
+        self.remedies = Remedies::default();
         self.has_rows |= !table.rows.is_empty();
         let sums = self.kernels.entry(kernel).or_default();
         if self.drops_examples { sums.absorb(&table.bare()) } else { sums.absorb(table) }
@@ -99,7 +102,7 @@ impl Summarize for MemorySummary {
                 kernels.entry(group[0]).or_default().absorb(table);
             }
         }
-        Some(Self { kernels, ..*self })
+        Some(Self { kernels, remedies: Remedies::default(), ..*self })
     }
 
     fn variant_figures(table: &MemoryTable) -> Option<Figures> {
@@ -122,7 +125,7 @@ impl Sections for MemorySummary {
             amount: row.figures.waste(),
             rate: rate(row.space, row.figures),
             figures: named_figures(row.figures),
-            evidence: Box::new(WastefulRow { kernel, table, row }),
+            evidence: Box::new(WastefulRow { kernel, table, row, remedies: &self.remedies }),
         };
         table.wasteful_rows().map(finding).collect()
     }

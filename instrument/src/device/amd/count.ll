@@ -179,7 +179,9 @@ count:
   %bank = and i32 %moved, %bank.mask
   %meets = icmp eq i32 %bank, 0
   %meeting = call i64 @llvm.amdgcn.ballot.i64(i1 %meets)
-  %group = zext i32 %group.zero to i64
+  ; Unless the compiler knows that this is the same in all lanes, all that follows from it becomes vector code.
+  %group.narrow = call i32 @llvm.amdgcn.readfirstlane(i32 %group.zero)
+  %group = zext i32 %group.narrow to i64
   %queue = and i64 %meeting, %group
   %passes = call i32 @__omniprobe_lanes(i64 %queue)
   %extra = sub i32 %passes, 1
