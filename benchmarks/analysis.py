@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Time the analyzers on streams of AMD's messages, against plain reads and writes.
 
-Every figure is the best of several runs, with the input in the page cache.
+Every time is the median of several runs, with the input in the page cache.
 The exit status is 1 if a limit is exceeded.
 """
 
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,8 @@ class Cost(NamedTuple):
     wall: float
     cpu: float
     megabytes: float = 0
+    # Of several runs, the shortest and the longest by the chosen clock.
+    spread: tuple[float, float] = (0, 0)
 
 
 class Benchmark:
@@ -81,13 +84,15 @@ class Benchmark:
             usage.ru_maxrss * 1024 / 1e6,
         )
 
-    def best(self, run: Callable[[], Cost]) -> Cost:
-        """The shortest times and the largest memory of several runs."""
+    def median(self, run: Callable[[], Cost]) -> Cost:
+        """The median times and the largest memory of several runs."""
         costs = [run() for _ in range(self.repeats)]
+        times = [getattr(it, self.clock) for it in costs]
         return Cost(
-            min(it.wall for it in costs),
-            min(it.cpu for it in costs),
+            statistics.median(it.wall for it in costs),
+            statistics.median(it.cpu for it in costs),
             max(it.megabytes for it in costs),
+            (min(times), max(times)),
         )
 
     def check(self, what: str, figure: str, met: bool) -> None:
@@ -98,7 +103,8 @@ class Benchmark:
     def compare(self, what: str, cost: Cost, plain: Cost, most: float) -> None:
         """Check a time against that of the plain operation."""
         ours, theirs = getattr(cost, self.clock), getattr(plain, self.clock)
-        figure = f"{ours / theirs:.2f} times ({ours:.3f} s against {theirs:.3f} s; at most {most})"
+        figure = f"{ours / theirs:.2f} times (at most {most}): {ours:.3f} s against {theirs:.3f} s"
+        figure += f", from {cost.spread[0]:.3f} to {cost.spread[1]:.3f} s"
         self.check(what, figure, ours <= most * theirs)
 
     def check_memory(self, what: str, once: Cost, tenfold: Cost) -> None:
@@ -147,13 +153,13 @@ def plain_write(path: Path, size: int) -> Cost:
 def accesses(bench: Benchmark, messages: int) -> None:
     """MemoryAnalysis and Heatmap: time on one core and on two, and memory."""
     stream = bench.stream("mixed", messages)
-    plain = bench.best(lambda: plain_read(stream))
+    plain = bench.median(lambda: plain_read(stream))
 
     def measure(analyzer: str, ending: str) -> None:
         what, output = f"{analyzer} as {ending}", bench.folder / f"out.{ending}"
-        one = bench.best(lambda: bench.analyze(stream, analyzer, output))
+        one = bench.median(lambda: bench.analyze(stream, analyzer, output))
         bench.compare(f"{what}, against a plain read", one, plain, 8)
-        two = bench.best(lambda: bench.analyze(stream, analyzer, output, cores=2))
+        two = bench.median(lambda: bench.analyze(stream, analyzer, output, cores=2))
         bench.check(
             f"{what}, two cores",
             f"{one.wall / two.wall:.2f} times one (at least 1.7)",
@@ -170,12 +176,12 @@ def accesses(bench: Benchmark, messages: int) -> None:
 def log(bench: Benchmark, messages: int) -> None:
     """AddressLogger: the time to write CSV, and the memory for CSV and Parquet."""
     stream, output = bench.stream("mixed", messages), bench.folder / "log.csv"
-    cost = bench.best(lambda: bench.analyze(stream, "AddressLogger", output))
+    cost = bench.median(lambda: bench.analyze(stream, "AddressLogger", output))
     size = output.stat().st_size
     bench.compare(
         "AddressLogger as csv, against a plain write",
         cost,
-        bench.best(lambda: plain_write(output, size)),
+        bench.median(lambda: plain_write(output, size)),
         3,
     )
     output.unlink()
@@ -192,9 +198,12 @@ def log(bench: Benchmark, messages: int) -> None:
 def blocks(bench: Benchmark, messages: int) -> None:
     """BasicBlockAnalysis: time on one core, and memory."""
     stream, output = bench.stream("blocks", messages), bench.folder / "blocks.csv"
-    cost = bench.best(lambda: bench.analyze(stream, "BasicBlockAnalysis", output))
+    cost = bench.median(lambda: bench.analyze(stream, "BasicBlockAnalysis", output))
     bench.compare(
-        "BasicBlockAnalysis, against a plain read", cost, bench.best(lambda: plain_read(stream)), 16
+        "BasicBlockAnalysis, against a plain read",
+        cost,
+        bench.median(lambda: plain_read(stream)),
+        16,
     )
     bench.check_memory(
         "BasicBlockAnalysis",

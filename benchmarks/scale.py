@@ -97,7 +97,9 @@ class Scale:
         subprocess.run(words, capture_output=True, check=True)
         after = os.times()
         cpu = after.children_user + after.children_system
-        return Cost(time.perf_counter() - start, cpu - before.children_user - before.children_system)
+        return Cost(
+            time.perf_counter() - start, cpu - before.children_user - before.children_system
+        )
 
     def daemon_megabytes(self, flags: list[str], *arguments: object) -> float:
         """Find the daemon's peak memory. It is our own child here, so the system tells us that."""

@@ -1,8 +1,6 @@
 // Times a tiled 512 x 512 matrix product on the software GPU against a plain scalar loop on the CPU.
 //
 //     omniprobe --emulate gfx942 -- ./softgpu_matmul
-//
-// Each side's time is the best of five runs. The target is a ratio of at most 4.
 #include <algorithm>
 #include <chrono>
 
@@ -35,14 +33,17 @@ __attribute__((noinline)) void plain_product(const float *a, const float *b, flo
     }
 }
 
-template <typename F> double best_milliseconds(F work) {
-  double best = 1e30;
-  for (int run = 0; run < 5; run++) {
+// Prints the median and the range of five runs, and gives the median.
+template <typename F> double median_milliseconds(const char *name, F work) {
+  double times[5];
+  for (double &time : times) {
     auto start = std::chrono::steady_clock::now();
     work();
-    best = std::min(best, std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+    time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   }
-  return best;
+  std::sort(times, times + 5);
+  std::printf("%s %.0f ms (%.0f to %.0f), ", name, times[2], times[0], times[4]);
+  return times[2];
 }
 
 int main() {
@@ -51,11 +52,11 @@ int main() {
   for (int i = 0; i < N * N; i++) a.host[i] = i % 13 - 6, b.host[i] = i % 7 - 3;
   a.upload(), b.upload();
 
-  double cpu = best_milliseconds([&] { plain_product(a.host.data(), b.host.data(), expected.data()); });
-  double gpu = best_milliseconds([&] {
+  double cpu = median_milliseconds("scalar loop", [&] { plain_product(a.host.data(), b.host.data(), expected.data()); });
+  double gpu = median_milliseconds("software GPU", [&] {
     tiled_product<<<dim3(N / TILE, N / TILE), dim3(TILE, TILE)>>>(a.device, b.device, c.device);
     check(hipDeviceSynchronize());
   });
   c.expect("tiled_product", [&](int i) { return expected[i]; });
-  std::printf("software GPU %.1f ms, scalar loop %.1f ms, ratio %.2f\n", gpu, cpu, gpu / cpu);
+  std::printf("ratio %.2f\n", gpu / cpu);
 }

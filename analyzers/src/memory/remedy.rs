@@ -99,9 +99,12 @@ struct Array<'a> {
     own_row: Option<u64>,
 }
 
-/// The searches that have been made, by the addresses of their examples. All the sites of an array have the same one.
+/// The array's name, and where in memory the examples that touch it are.
+type Search = (Option<String>, BTreeSet<usize>);
+
+/// The searches that have been made. All the sites of an array have the same one.
 #[derive(Debug, Default)]
-pub(crate) struct Remedies(Mutex<FxHashMap<(Option<String>, BTreeSet<usize>), Option<Remedy>>>);
+pub(crate) struct Remedies(Mutex<FxHashMap<Search, Option<Remedy>>>);
 
 impl Remedies {
     /// No table that this has been given may have changed since.

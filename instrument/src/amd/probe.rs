@@ -90,7 +90,8 @@ pub(super) fn definitions(
         ("unit_register", hardware_register(hardware_id, 8, 5)),
         ("engine_register", hardware_register(hardware_id, 13, engine_bits)),
     ];
-    let numbers = [&rings[..], &counters, &launch, &offsets!(AmdDescriptor: tick_nanoseconds), &others].concat();
+    let numbers =
+        [&rings[..], &counters, &launch, &offsets!(AmdDescriptor: tick_nanoseconds, sends_irregular), &others].concat();
     let probe = attributes.group(probe);
     let inline = attributes.group(format!("alwaysinline convergent nounwind {processor}"));
     let wanted = device::fill(&wanted, &numbers, &[("read_xcc", &read_xcc), ("probe", &probe), ("inline", &inline)]);

@@ -104,7 +104,7 @@ impl Args {
         let cannot_read = || format!("cannot read {}", path.display());
         let file = File::open(&path).with_context(cannot_read)?;
         let config = OutputConfig::new(self.output.clone(), !self.durations)?;
-        let session = sessions::open(&config, vec![(PathPattern::literal(&path), "the input")])?;
+        let session = sessions::open(&config, vec![(PathPattern::literal(&path), "FILE, which is the input")])?;
         let read = AtomicU64::new(0);
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         let coverage = match self.durations || filters.keep_everything() {

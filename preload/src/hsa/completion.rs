@@ -43,7 +43,7 @@ pub struct Submitted {
 pub enum Stage {
     /// The original runs. `launched` is the host's time of its launch.
     Timed {
-        original: Original,
+        original: Box<Original>,
         launched: u64,
     },
     Probed(Probed),
@@ -222,14 +222,14 @@ impl Submitted {
             } else {
                 times(self.signals.done)
             };
-            reports.original(original, span.map(|[start, end]| Timing { launched, start, end }));
+            reports.original(*original, span.map(|[start, end]| Timing { launched, start, end }));
         }
         self.signals
     }
 
     fn abandon(self, reason: &str, reports: &mut Reports) {
         match self.stage {
-            Stage::Timed { original, .. } => reports.original(original, None),
+            Stage::Timed { original, .. } => reports.original(*original, None),
             Stage::Probed(probed) => reports.end(probed.dispatch, Err(reason.into())),
             Stage::Draining(_) | Stage::Released => {}
         }

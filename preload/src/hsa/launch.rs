@@ -84,7 +84,7 @@ impl Rewriter<'_> {
             packet.completion_signal = signals.done;
             [Some(packet), None, None]
         };
-        let stage = Stage::Timed { original, launched };
+        let stage = Stage::Timed { original: original.into(), launched };
         self.completions.watch(self.queue, Submitted { signals, program_is_told_first, stage });
         packets
     }
@@ -219,7 +219,8 @@ impl Rewriter<'_> {
             ..rings.descriptor
         };
         let tick_nanoseconds = device.traits.tick_nanoseconds.filter(|_| probing.method.has_real_time());
-        let descriptor = AmdDescriptor::new(descriptor, tick_nanoseconds);
+        let descriptor =
+            AmdDescriptor::new(descriptor, tick_nanoseconds).sending_irregular(device.traits.is_interpreted);
         let outlet = finish.map_or(Outlet::RingsAlone, Outlet::Rings);
         Ok(Destination { route, descriptor: bytemuck::bytes_of(&descriptor).into(), outlet })
     }

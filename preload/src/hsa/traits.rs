@@ -16,6 +16,8 @@ pub struct Traits {
     pub most_counter_copies: u32,
     /// Whether a clone, which needs more registers, could have fewer workgroups resident than its original.
     pub registers_limit_residence: bool,
+    /// Whether an instruction of a probe costs far more than one of the daemon's.
+    pub is_interpreted: bool,
     /// Whether the host can map the GPU's memory, as it can with a large BAR.
     pub host_reaches_memory: bool,
 }
@@ -30,6 +32,7 @@ impl Traits {
             rings: Geometry { count: 128, bytes: 256 << 10 },
             most_counter_copies: 64,
             registers_limit_residence: true,
+            is_interpreted: false,
             host_reaches_memory: api.host_reaches_memory(agent),
         }
     }
@@ -45,6 +48,7 @@ impl Traits {
                 rings: Geometry { count: 8, ..card.rings },
                 most_counter_copies: 1,
                 registers_limit_residence: false,
+                is_interpreted: true,
                 ..card
             },
         }

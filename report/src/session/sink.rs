@@ -62,11 +62,14 @@ pub struct Session {
     limits: Vec<Limit>,
     summary: Mutex<Summary>,
     launches: Mutex<Launches>,
-    /// By process and dispatch id, until the dispatch ends.
-    provenances: Mutex<FxHashMap<(Arc<Process>, u64), Arc<Provenance>>>,
+    /// Each is kept until its dispatch ends.
+    provenances: Mutex<FxHashMap<ProcessAndId, Arc<Provenance>>>,
     claims: Mutex<Claims>,
     first_process: OnceLock<Arc<Process>>,
 }
+
+/// Names a dispatch within a run.
+type ProcessAndId = (Arc<Process>, u64);
 
 /// One thread's state for one dispatch.
 pub struct Reader {

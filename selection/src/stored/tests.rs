@@ -8,12 +8,15 @@ use omniprobe_transport::{
 
 use super::*;
 
-/// For each dispatch that ends: its id, and the line and workgroup of each record.
+/// The line and workgroup of each record.
+type Places = Vec<(u32, u32)>;
+
+/// The id and the records of each dispatch that ends.
 #[derive(Default)]
-struct Log(Mutex<Vec<(u64, Vec<(u32, u32)>)>>);
+struct Log(Mutex<Vec<(u64, Places)>>);
 
 impl Sink for Log {
-    type Reader = Vec<(u32, u32)>;
+    type Reader = Places;
 
     fn needs(&self) -> Needs {
         Needs::default()

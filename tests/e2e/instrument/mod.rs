@@ -40,9 +40,10 @@ fn through_cc(clang: Clang, target: &str) -> Command {
 }
 
 /// A run on the software GPU in which only clones are analysed: a kernel without one is not observed instead.
+/// Probes count all that they would on a card.
 fn probed(target: &str) -> Command {
     let mut command = omniprobe();
-    command.args(["--emulate", target, "-i"]);
+    command.args(["--emulate", target, "-i"]).env("OMNIPROBE_EMULATE_CARD", "large-bar");
     command
 }
 

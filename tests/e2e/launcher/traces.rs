@@ -44,6 +44,22 @@ fn a_trace_cut_short_is_read_up_to_the_cut_with_a_warning() {
 }
 
 #[test]
+fn a_trace_holds_of_many_allocations_only_those_that_a_dispatch_reaches() {
+    let folder = scratch();
+    let (trace, program) = (folder.path().join("run.trace"), HipBuild::new("benchmarks/scale.hip").instrumented());
+    emulated("-l /dev/null --record")
+        .arg(&trace)
+        .arg("--")
+        .arg(program.build())
+        .args(["allocations", "3000"])
+        .succeed();
+    let bytes = std::fs::metadata(&trace).unwrap().len();
+    assert!(bytes < 3000 * 100, "{bytes}");
+    let (rows, _) = analyze(&trace, "Heatmap", 0);
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row.text("buffers"))), ["argument 0"; 3000]);
+}
+
+#[test]
 fn a_version_1_trace_still_opens() {
     let trace = repository("tests/fixtures/patterns.v1.trace");
     let expected = read_csv(&repository("assets/workloads/patterns.expected-gfx942.csv"));

@@ -80,7 +80,7 @@ fn bad_input_gets_one_line_and_leaves_the_earlier_output() {
         ("junk.bin -a Heatmaps", "choose from MemoryAnalysis, Heatmap"),
         ("junk.bin -t xml", "the formats are"),
         ("--from dh-comms junk.bin --arch gfx1", "no memory model"),
-        ("out.csv", "both Heatmap's report and the input"),
+        ("out.csv", "which is the input"),
     ] {
         let run = omniprobe()
             .current_dir(&folder)

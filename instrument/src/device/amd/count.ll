@@ -12,8 +12,16 @@ define internal i32 @__omniprobe_bits(i32 %word, i32 %shift, i32 %mask) {{inline
   ret i32 %bits
 }
 
-; The number of distinct lines. `at` counts bytes from the start of some line; a lane reaches two lines at most.
-define internal i32 @__omniprobe_lines(i32 %at, i32 %bytes, i32 %shift, i64 %mask, i32 %lane, i32 %rank) {{inline}} {
+; Whether to count an access that takes a loop, or to send it.
+define internal i1 @__omniprobe_may_loop(i64 %descriptor) {{inline}} {
+  %sends = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{AmdDescriptor.sends_irregular}})
+  %may = icmp eq i32 %sends, 0
+  ret i1 %may
+}
+
+; The number of distinct lines, or 0 if the access is to be sent. `at` counts bytes from the start of some line; a lane
+; reaches two lines at most.
+define internal i32 @__omniprobe_lines(i64 %descriptor, i32 %at, i32 %bytes, i32 %shift, i64 %mask, i32 %lane, i32 %rank) {{inline}} {
 entry:
   %span = sub i32 %bytes, 1
   %end = add i32 %at, %span
@@ -35,7 +43,7 @@ entry:
   %descents = call i64 @llvm.amdgcn.ballot.i64(i1 %descends)
   %straddling = call i64 @llvm.amdgcn.ballot.i64(i1 %straddles)
   %ascending = icmp eq i64 %descents, 0
-  br i1 %ascending, label %sorted, label %scattered
+  br i1 %ascending, label %sorted, label %unsorted
 sorted:
   ; A line is new unless the lane before has reached it.
   %reached = ashr i32 %previous.end, %shift
@@ -48,11 +56,14 @@ sorted:
   %seconds.count = call i32 @__omniprobe_lanes(i64 %seconds.new)
   %sum = add i32 %firsts.count, %seconds.count
   br label %done
+unsorted:
+  %may.loop = call i1 @__omniprobe_may_loop(i64 %descriptor)
+  br i1 %may.loop, label %scattered, label %done
 scattered:
   ; Each round takes one line that is not yet counted, and strikes it out in all lanes.
-  %firsts = phi i64 [ %mask, %entry ], [ %firsts.left, %scattered ]
-  %lasts = phi i64 [ %straddling, %entry ], [ %lasts.left, %scattered ]
-  %rounds = phi i32 [ 0, %entry ], [ %rounds.next, %scattered ]
+  %firsts = phi i64 [ %mask, %unsorted ], [ %firsts.left, %scattered ]
+  %lasts = phi i64 [ %straddling, %unsorted ], [ %lasts.left, %scattered ]
+  %rounds = phi i32 [ 0, %unsorted ], [ %rounds.next, %scattered ]
   %from.firsts = icmp ne i64 %firsts, 0
   %owners = select i1 %from.firsts, i64 %firsts, i64 %lasts
   %lines = select i1 %from.firsts, i32 %first, i32 %last
@@ -70,7 +81,7 @@ scattered:
   %more = icmp ne i64 %left, 0
   br i1 %more, label %scattered, label %done
 done:
-  %used = phi i32 [ %sum, %sorted ], [ %rounds.next, %scattered ]
+  %used = phi i32 [ %sum, %sorted ], [ 0, %unsorted ], [ %rounds.next, %scattered ]
   ret i32 %used
 }
 
@@ -262,14 +273,15 @@ global:
   %line.last = sub i32 %line, 1
   %in.line = and i32 %base.low, %line.last
   %at = add i32 %in.line, %offset
-  %used = call i32 @__omniprobe_lines(i32 %at, i32 %bytes, i32 %shift, i64 %mask, i32 %lane, i32 %rank)
+  %used = call i32 @__omniprobe_lines(i64 %descriptor, i32 %at, i32 %bytes, i32 %shift, i64 %mask, i32 %lane, i32 %rank)
   %lanes = call i32 @__omniprobe_lanes(i64 %mask)
   %moved = mul i32 %lanes, %bytes
   %rounded = add i32 %moved, %line.last
   %ideal = lshr i32 %rounded, %shift
   %needed = call i32 @llvm.umin.i32(i32 %ideal, i32 %used)
   %excess = sub i32 %used, %needed
-  br label %judge
+  %known = icmp ne i32 %used, 0
+  br i1 %known, label %judge, label %done
 check:
   %address = add i32 %base.low, %offset
   %alignment = call i32 @__omniprobe_bits(i32 %shape, i32 {{shape_alignment_shift}}, i32 15)
@@ -285,7 +297,10 @@ banks:
   %atomic = icmp ne i32 %atomic.bit, 0
   %even.conflicts = call i32 @__omniprobe_even_conflicts(i32 %unit, i32 %bank.mask, i1 %atomic, i32 %group, i64 %mask, i32 %lane)
   %even = icmp sge i32 %even.conflicts, 0
-  br i1 %even, label %judge, label %play
+  br i1 %even, label %judge, label %uneven
+uneven:
+  %may.loop = call i1 @__omniprobe_may_loop(i64 %descriptor)
+  br i1 %may.loop, label %play, label %done
 play:
   %bank = and i32 %unit, %bank.mask
   %identity = select i1 %atomic, i32 %lane, i32 %unit
@@ -301,7 +316,7 @@ add:
   call void @__omniprobe_add_totals(i64 %descriptor, i64 %counters, i32 %site, i1 %lds, i32 %waste, i32 %lines, i32 %rank)
   br label %done
 done:
-  %counted = phi i1 [ false, %entry ], [ false, %check ], [ false, %judge ], [ true, %add ]
+  %counted = phi i1 [ false, %entry ], [ false, %global ], [ false, %check ], [ false, %uneven ], [ false, %judge ], [ true, %add ]
   ret i1 %counted
 }
 

@@ -3,7 +3,6 @@
 //! A [`Recorder`] is a sink that writes one, and [`Trace::replay`] feeds one to any sink. The file is a run of compressed
 //! chunks, which hold events and records packed into columns. docs/traces.md has the format.
 
-mod allocations;
 mod chunk;
 mod columns;
 mod recorder;
@@ -17,11 +16,9 @@ use std::sync::Arc;
 use omniprobe_events::{Allocation, Coverage, Dispatch, Kernel, Process, Provenance, SiteTable, Timing};
 use serde::{Deserialize, Serialize};
 
-use self::allocations::Changes;
-
 const MAGIC: &[u8; 8] = b"OMNITRC\n";
 /// The version that is written. Every earlier one must stay readable.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 1;
 
 /// Why a file cannot be read at all. Damage further in is a loss in the [`Coverage`], not an error.
 #[derive(Debug, thiserror::Error)]
@@ -45,10 +42,8 @@ pub enum Error {
 enum Event {
     /// The process of the dispatches that follow.
     Process(Arc<Process>),
-    /// The allocations of the dispatches that follow. Only version 1 has it.
+    /// The allocations of the dispatches that follow.
     Allocations(Arc<Vec<Allocation>>),
-    /// How the allocations of the current process have changed.
-    Changes(Changes),
     Kernel {
         number: u64,
         kernel: Arc<Kernel>,

@@ -8,7 +8,6 @@ use omniprobe_events::{
     Allocation, Batch, Coverage, Dispatch, Kernel, Needs, Outcome, Probes, Process, Provenance, Sink, Timing,
 };
 
-use super::allocations::Changes;
 use super::columns::Encoder;
 use super::{Event, MAGIC, VERSION, chunk};
 
@@ -24,7 +23,7 @@ struct State<W> {
     error: Option<io::Error>,
     entries: Vec<u8>,
     process: Weak<Process>,
-    allocations: HashMap<Arc<Process>, Written>,
+    allocations: Weak<Vec<Allocation>>,
     /// By process and dispatch id, until the dispatch itself is written.
     provenances: HashMap<(Arc<Process>, u64), Provenance>,
     // Both maps are keyed by address. An address cannot be reused while a weak pointer or a running dispatch holds it.
@@ -33,14 +32,6 @@ struct State<W> {
     /// When `kernels` has grown to this size, those that are unloaded are dropped from it.
     next_sweep: usize,
     last_number: u64,
-}
-
-/// One process's allocations, as a reader has them at this point of the trace.
-#[derive(Default)]
-struct Written {
-    /// A copy, since holding on to the source's own list would make it copy that at each change.
-    list: Vec<Allocation>,
-    source: Weak<Vec<Allocation>>,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +56,7 @@ impl<W: Write + Send> Recorder<W> {
             error: None,
             entries: Vec::new(),
             process: Weak::new(),
-            allocations: HashMap::new(),
+            allocations: Weak::new(),
             provenances: HashMap::new(),
             kernels: HashMap::new(),
             running: HashMap::new(),
@@ -166,13 +157,8 @@ impl<W: Write> State<W> {
         if replaced(&mut self.process, &dispatch.process) {
             self.push(&Event::Process(dispatch.process.clone()));
         }
-        let written = self.allocations.entry(dispatch.process.clone()).or_default();
-        if replaced(&mut written.source, &dispatch.allocations) {
-            let changes = Changes::between(&written.list, &dispatch.allocations);
-            if !changes.is_empty() {
-                changes.apply(&mut written.list);
-                self.push(&Event::Changes(changes));
-            }
+        if replaced(&mut self.allocations, &dispatch.allocations) {
+            self.push(&Event::Allocations(dispatch.allocations.clone()));
         }
         let key = Arc::as_ptr(&dispatch.kernel) as usize;
         if let Some(&(number, _)) = self.kernels.get(&key) {

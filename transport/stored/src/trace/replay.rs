@@ -83,10 +83,7 @@ struct Replay<'a, S: Sink> {
     threads: usize,
     edit_kernel: Option<KernelEdit>,
     process: Arc<Process>,
-    /// The whole list of version 1, which holds for every process.
-    listed: Option<Arc<Vec<Allocation>>>,
-    allocations: HashMap<Arc<Process>, Arc<Vec<Allocation>>>,
-    /// Of the process and the lists of allocations that have been made since the last dispatch.
+    allocations: Arc<Vec<Allocation>>,
     allocations_weight: Weight,
     kernels: HashMap<u64, Arc<Kernel>>,
     running: BTreeMap<u64, Running<S::Reader>>,
@@ -105,8 +102,7 @@ impl<'a, S: Sink> Replay<'a, S> {
             threads: 1,
             edit_kernel: None,
             process: Arc::default(),
-            listed: None,
-            allocations: HashMap::new(),
+            allocations: Arc::default(),
             allocations_weight: [0; 2],
             kernels: HashMap::new(),
             running: BTreeMap::new(),
@@ -142,18 +138,7 @@ impl<'a, S: Sink> Replay<'a, S> {
             }
             Event::Allocations(mut allocations) => {
                 Arc::make_mut(&mut allocations).sort_by_key(|allocation| allocation.start);
-                (self.listed, self.allocations_weight) = (Some(allocations), add(self.allocations_weight, weight));
-            }
-            Event::Changes(changes) => {
-                let list = self.allocations.entry(self.process.clone()).or_default();
-                let before = list.len();
-                // A running dispatch keeps the list that it began with, so this one must be a copy.
-                if Arc::strong_count(list) > 1 {
-                    self.allocations_weight = add(self.allocations_weight, [0, before * size_of::<Allocation>()]);
-                }
-                changes.apply(Arc::make_mut(list));
-                self.kept[0] = self.kept[0] + list.len() - before;
-                self.keep([0, changes.label_bytes()])?;
+                (self.allocations, self.allocations_weight) = (allocations, add(self.allocations_weight, weight));
             }
             Event::Kernel { number, kernel } => {
                 self.keep(weight)?;
@@ -221,7 +206,7 @@ impl<'a, S: Sink> Replay<'a, S> {
     fn complete(&mut self, dispatch: Dispatch, kernel: u64) -> Result<Dispatch, Damage> {
         let kernel = self.kernels.get(&kernel).ok_or("has a dispatch of a kernel that it does not describe")?.clone();
         self.dispatches += 1;
-        let allocations = self.listed.as_ref().or(self.allocations.get(&self.process)).cloned().unwrap_or_default();
+        let allocations = self.allocations.clone();
         Ok(Dispatch { kernel, process: self.process.clone(), allocations, ..dispatch })
     }
 

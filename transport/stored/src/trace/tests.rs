@@ -168,34 +168,3 @@ fn other_files_and_later_versions_are_refused() {
     assert!(matches!(replay(b"kernel,dispatch\n", 1), Err(Error::NotATrace)));
     assert!(matches!(replay(b"OMNITRC\n\x09\0\0\0", 1), Err(Error::Version(9))));
 }
-
-#[test]
-fn each_allocation_is_stored_once_however_processes_take_turns() {
-    let allocation = |number: u64| Allocation { start: number.reverse_bits() >> 8, bytes: 64, number, label: None };
-    let mut list = Vec::new();
-    (1..=2000).for_each(|number| Allocation::insert(&mut list, allocation(number)));
-    let run = |sink: &dyn Fn(&Dispatch), dispatches: u64| {
-        let (mut list, kernel) = (list.clone(), Arc::<Kernel>::default());
-        for id in 0..dispatches {
-            list.remove(id as usize);
-            Allocation::insert(&mut list, allocation(3000 + id));
-            let process = Arc::new(Process { pid: id as u32 % 2, ..Process::default() });
-            sink(&Dispatch {
-                id,
-                process,
-                kernel: kernel.clone(),
-                allocations: list.clone().into(),
-                ..Dispatch::default()
-            });
-        }
-    };
-    let [short, long] = [2, 52].map(|dispatches| {
-        let recorder = Recorder::new(Vec::new());
-        run(&|dispatch| recorder.timed(dispatch, Timing::default()), dispatches);
-        recorder.finish(&Coverage::default()).unwrap()
-    });
-    assert!(long.len() < short.len() + 50 * 100, "{} and {} bytes", short.len(), long.len());
-    let live = Transcript::default();
-    run(&|dispatch| live.timed(dispatch, Timing::default()), 52);
-    assert!(replay(&long, 1).unwrap().0 == live.0.into_inner().unwrap());
-}
