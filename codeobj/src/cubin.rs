@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gimli::{AttributeValue, DebugLine, DebugLineOffset, EndianSlice};
+use gimli::{AttributeValue, DebugLine, DebugLineOffset, EndianSlice, LineProgramHeader};
 use object::elf::FileHeader64;
 use object::read::elf::{ElfFile64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection};
@@ -70,24 +70,26 @@ struct Lines {
     sequences: Vec<Vec<Row>>,
 }
 
+/// The paths that a line program names.
+pub(crate) fn file_names(header: &LineProgramHeader<EndianSlice<gimli::LittleEndian>>) -> Vec<Vec<u8>> {
+    let text = |value: Option<_>| {
+        if let Some(AttributeValue::String(text)) = value { EndianSlice::slice(&text) } else { &[] }
+    };
+    let paths = header.file_names().iter().map(|file| {
+        let (folder, name) = (text(file.directory(header)), text(Some(file.path_name())));
+        if folder.is_empty() || name.starts_with(b"/") { name.into() } else { [folder, name].join(&b'/') }
+    });
+    paths.collect()
+}
+
 fn read_lines(section: &[u8]) -> Lines {
     let (mut lines, mut offset) = (Lines::default(), 0);
     while let Ok(program) = DebugLine::new(section, gimli::LittleEndian).program(DebugLineOffset(offset), 8, None, None)
     {
         let header = program.header();
         offset += header.unit_length() + usize::from(header.format().initial_length_size());
-        let text = |value: Option<_>| {
-            if let Some(AttributeValue::String(text)) = value { EndianSlice::slice(&text) } else { &[] }
-        };
         let files = lines.files.len()..lines.files.len() + header.file_names().len();
-        for file in header.file_names() {
-            let (folder, name) = (text(file.directory(header)), text(Some(file.path_name())));
-            lines.files.push(if folder.is_empty() || name.starts_with(b"/") {
-                name.into()
-            } else {
-                [folder, name].join(&b'/')
-            });
-        }
+        lines.files.extend(file_names(header));
         let (mut rows, mut sequence) = (program.rows(), Vec::new());
         while let Ok(Some((_, row))) = rows.next_row() {
             let file = (row.file_index() as usize).checked_sub(1).and_then(|index| files.clone().nth(index));

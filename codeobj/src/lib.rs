@@ -2,11 +2,13 @@
 
 mod code_object;
 pub mod cubin;
+pub mod cubin_code;
 mod demangle;
 pub mod fatbin;
 mod kernel_descriptor;
 mod lines;
 mod metadata;
+pub mod sass;
 
 pub use code_object::{CodeObject, Symbol};
 pub use demangle::{base_name, demangle};

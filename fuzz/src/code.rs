@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use omniprobe_codeobj::{CodeObject, LineTable, Metadata, base_name, cubin, demangle, fatbin};
+use omniprobe_codeobj::{CodeObject, LineTable, Metadata, base_name, cubin, cubin_code, demangle, fatbin, sass};
 use omniprobe_instrument::amd::{self, Clones, EVERY_CLONE};
 use omniprobe_instrument::ptx::{self, Program, Unit, abi};
 use omniprobe_instrument::scope::Scope;
@@ -32,6 +32,10 @@ pub fn code_object(bytes: &[u8]) {
 pub fn fatbin(bytes: &[u8]) {
     let read_cubin = |bytes: &[u8]| {
         black_box((bytes.first_chunk().map(cubin::size), cubin::embedded_ptx(bytes)));
+        for function in cubin_code::reachable(bytes, b"fill") {
+            sass::memory_instructions(function.code, 90)
+                .for_each(|(offset, _)| drop(black_box(function.lines(offset))));
+        }
         cubin::remove_yields(&mut bytes.to_vec(), "_");
     };
     read_cubin(bytes);
