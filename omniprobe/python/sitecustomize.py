@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 FOLDER = os.path.dirname(__file__)
-WATCHED = ("triton.runtime.cache", "triton.compiler.compiler")
+WATCHED = (
+    "triton.runtime.cache",
+    "triton.compiler.compiler",
+    "triton.runtime.autotuner",
+    "torch._inductor.runtime.benchmarking",
+)
 
 
 class TritonWatcher:

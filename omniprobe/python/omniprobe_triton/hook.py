@@ -1,4 +1,4 @@
-"""The places where omniprobe enters Triton: `compile`, the loading of a binary, and the cache."""
+"""Where omniprobe enters Triton: `compile`, the loading of a binary, autotuners and the cache."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import cache, clones, notes
+from . import autotuning, cache, clones, notes
 from .message import say
 
 INSTRUMENTING = cache.DEFAULT is not None
@@ -25,6 +25,8 @@ def patch(module: ModuleType) -> None:
     if module.__name__ == "triton.compiler.compiler":
         wrap_compile(module)
         wrap_loading(module.CompiledKernel)
+    elif module.__name__ in autotuning.METHODS:
+        autotuning.mark_trials(module)
     elif INSTRUMENTING:
         cache.redirect(module)
 

@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
+use clap::builder::NonEmptyStringValueParser;
 use omniprobe_instrument::scope::Scope;
 use omniprobe_selection::Pattern;
 use omniprobe_transport::WorkgroupFilter;
@@ -21,6 +22,10 @@ pub struct FilterArgs {
     /// excluded) or N: (from the Nth)
     #[arg(short, long, value_name = "WHICH", default_value = "all", value_parser = dispatches, allow_hyphen_values = true)]
     dispatches: Dispatches,
+
+    /// Only dispatches inside the NVTX or ROCTX range of this name. It may be given more than once
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    range: Vec<String>,
 
     /// Only workgroups whose x index is N, or in N:M (M excluded)
     #[arg(long, value_name = "RANGE", value_parser = index_range, allow_hyphen_values = true)]
@@ -91,6 +96,7 @@ impl FilterArgs {
     pub fn choices(&self) -> Choices {
         let mut choices = Choices::default();
         choices.once = self.dispatches == Dispatches::Once;
+        choices.ranges = self.range.clone();
         choices
     }
 

@@ -15,6 +15,10 @@ pub struct SelectionArgs {
     #[command(flatten)]
     filters: FilterArgs,
 
+    /// Only dispatches between the program's calls that start and stop a profiler, such as cudaProfilerStart
+    #[arg(long)]
+    from_profiler_start: bool,
+
     /// Send every access to the daemon, even where the device could count them
     #[arg(long, help_heading = "Tuning")]
     stream: bool,
@@ -50,7 +54,9 @@ impl SelectionArgs {
 
     /// What the flags say that the settings have no room for.
     pub fn choices(&self) -> Choices {
-        self.filters.choices()
+        let mut choices = self.filters.choices();
+        choices.from_profiler_start = self.from_profiler_start;
+        choices
     }
 
     pub fn has_scope(&self) -> bool {

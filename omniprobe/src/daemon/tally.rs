@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use omniprobe_arch::Vendor;
 use omniprobe_transport::control::{Settings, Unchanged};
 use omniprobe_transport::{Coverage, Dispatch, Kernel, Process};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,11 +13,15 @@ use crate::progress::Progress;
 
 /// The program is probably silent, and the user wondering, once one kernel has taken this long.
 const LONG_DISPATCH: Duration = Duration::from_secs(2);
+/// A framework on CUDA launches hundreds of kernels, and the report's end sums them up. AMD's scripts expect every
+/// line.
+const NAMED_CUDA_KERNELS: usize = 3;
 
 pub struct Tally {
     coverage: Coverage,
     processes: FxHashMap<Arc<Process>, Coverage>,
     said: FxHashSet<String>,
+    named_cuda_kernels: usize,
     lost: FxHashSet<String>,
     verbose: bool,
     running: u64,
@@ -30,6 +35,7 @@ impl Tally {
             coverage: Coverage { instrumenting: settings.instrument, ..Coverage::default() },
             processes: FxHashMap::default(),
             said: FxHashSet::default(),
+            named_cuda_kernels: 0,
             lost: FxHashSet::default(),
             verbose: settings.verbose,
             running: 0,
@@ -49,7 +55,7 @@ impl Tally {
         }
         self.running += 1;
         // AMD's wording, which scripts look for.
-        self.say_once(format!("Found instrumented alternative for {}", self.name(&dispatch.kernel)));
+        self.say_of(&dispatch.kernel, format!("Found instrumented alternative for {}", self.name(&dispatch.kernel)));
     }
 
     pub fn end(&mut self, dispatch: &Dispatch, cancelled: bool) {
@@ -66,7 +72,7 @@ impl Tally {
             Unchanged::Runtime => {}
             Unchanged::Deselected => self.share(dispatch).deselected += u64::from(self.coverage.instrumenting),
             Unchanged::Skipped(reason) => {
-                self.say_once(format!("No instrumented alternative found for {}: {reason}", self.name(kernel)));
+                self.say_of(kernel, format!("No instrumented alternative found for {}: {reason}", self.name(kernel)));
                 self.share(dispatch).skip(&kernel.name, &reason, 1);
             }
         }
@@ -80,6 +86,16 @@ impl Tally {
 
     pub fn leave_running(&mut self, processes: &str) {
         self.coverage.leave_running(processes);
+    }
+
+    fn say_of(&mut self, kernel: &Kernel, line: String) {
+        if Vendor::of(&kernel.gpu.architecture) == Some(Vendor::Nvidia) && !self.verbose && !self.said.contains(&line) {
+            if self.named_cuda_kernels == NAMED_CUDA_KERNELS {
+                return self.say_once("further kernels are summed up at the end; -v names each as it runs".into());
+            }
+            self.named_cuda_kernels += 1;
+        }
+        self.say_once(line);
     }
 
     pub fn say_once(&mut self, line: String) {

@@ -40,6 +40,11 @@ pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     if config.instruments && config.emulates && std::env::var_os(HIPRTC_OPTIONS).is_none() {
         variables.push((HIPRTC_OPTIONS.into(), "-gline-tables-only".into()));
     }
+    // NVTX takes one tool, and the user's own comes first.
+    const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
+    if config.instruments && std::env::var_os(NVTX_TOOL).is_none() {
+        variables.push((NVTX_TOOL.into(), libraries.preload().into()));
+    }
     variables.extend(super::triton::variables(config)?);
     variables.extend(config.variables.iter().cloned());
     Ok(variables)

@@ -19,6 +19,7 @@ macro_rules! embedded {
 
 const HOOK: &[(&str, &str)] = &embedded![
     "omniprobe_triton/__init__.py",
+    "omniprobe_triton/autotuning.py",
     "omniprobe_triton/cache.py",
     "omniprobe_triton/clones.py",
     "omniprobe_triton/codegen.py",
@@ -49,7 +50,7 @@ pub fn variables(config: &RunConfig) -> anyhow::Result<Variables> {
             ("OMNIPROBE_TRITON_CACHE".into(), cache.join("triton").into()),
             ("OMNIPROBE_TRITON_REWRITER".into(), std::env::current_exe()?.into()),
             ("OMNIPROBE_TRITON_CLONES".into(), clone_kind(config).into()),
-            // torch.compile stores the winners of its autotuning, which here would be timed on clones.
+            // What torch.compile stores depends on the launcher below, and on the lines that the hook keeps.
             ("TORCHINDUCTOR_CACHE_DIR".into(), cache.join("inductor").into()),
             // Its own launcher loads binaries from files, behind Triton's back.
             ("TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER".into(), "0".into()),

@@ -60,6 +60,9 @@ extern "C" fn forget_in_child() {
 static WAIT_FOR_REPORT: extern "C" fn() = wait_for_report;
 
 extern "C" fn wait_for_report() {
+    if let Some(client) = existing_client() {
+        client.selection().missed_steps().into_iter().for_each(|notice| client.notice(notice));
+    }
     let Some(daemon) = standalone::take_daemon() else { return };
     // A daemon that was given up on may never end.
     if existing_client().is_some_and(Client::hang_up) {

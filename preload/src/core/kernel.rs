@@ -8,6 +8,7 @@ use omniprobe_transport::{Dispatch, Kernel};
 
 use super::client::Client;
 use super::guard::lock;
+use super::origin::tuning::{Role, Trials};
 
 /// Every launch holds its kernel until it has been reported, so the daemon hears of the unloading last.
 pub struct KnownKernel {
@@ -19,6 +20,7 @@ pub struct KnownKernel {
     /// Its library, if the daemon asks for that.
     pub(super) library: Option<String>,
     history: History,
+    trials: Trials,
     announced: Mutex<Announced>,
 }
 
@@ -40,6 +42,7 @@ impl KnownKernel {
             description,
             library: library.filter(|_| client.choices().name_libraries).map(Into::into),
             history: History::default(),
+            trials: Trials::default(),
             announced: Mutex::new(Announced::Nothing),
         })
     }
@@ -49,10 +52,17 @@ impl KnownKernel {
         self.wanted.is_ok()
     }
 
+    /// The part that the launch at hand plays in an autotuner's search.
+    pub(super) fn next_role(&self) -> Role {
+        self.trials.next_launch(self.description.variant.is_some())
+    }
+
     /// Counts a launch, and says whether it is to be instrumented.
-    pub(super) fn choose(&self, dispatch: &Dispatch) -> Result<(), Unchanged> {
+    pub(super) fn choose(&self, dispatch: &Dispatch, role: Role) -> Result<(), Unchanged> {
         self.wanted.clone()?;
-        let is_chosen = self.client.selection().dispatches.chooses(&self.history, dispatch);
+        let selection = self.client.selection();
+        let counts = !role.is_timed && selection.is_in_chosen_step();
+        let is_chosen = counts && selection.dispatches.chooses(&self.history, dispatch);
         if is_chosen { Ok(()) } else { Err(Unchanged::Deselected) }
     }
 

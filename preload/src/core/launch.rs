@@ -10,6 +10,7 @@ use omniprobe_transport::{Argument, Dispatch, Probes, Probing, Provenance, Timin
 
 use super::client::Client;
 use super::kernel::KnownKernel;
+use super::origin::{self, tuning::Role};
 
 /// Of a larger argument, only this many 8-byte fields are looked at for pointers.
 const MOST_FIELDS: usize = 64;
@@ -29,6 +30,7 @@ pub struct Shape {
 pub struct Launch {
     kernel: Arc<KnownKernel>,
     dispatch: Dispatch,
+    role: Role,
     /// The daemon gets this with the launch. Its `probing` is taken to be a clone unless it says otherwise.
     pub provenance: Provenance,
 }
@@ -49,13 +51,15 @@ impl Launch {
         }
         let id = kernel.client.next_dispatch_id();
         let dispatch = Dispatch { id, grid, workgroup_size, lds_bytes, arguments: fields, ..Dispatch::default() };
-        Self { kernel: kernel.clone(), dispatch, provenance: Provenance::default() }
+        let (role, mut provenance) = (kernel.next_role(), Provenance::default());
+        provenance.tuning = role.tuning;
+        Self { kernel: kernel.clone(), dispatch, role, provenance }
     }
 
     /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
     /// the cure of why no clone can run.
     pub fn try_clone<T>(&self, swap: impl FnOnce() -> Result<T, String>) -> Result<T, Unchanged> {
-        self.kernel.choose(&self.dispatch)?;
+        self.kernel.choose(&self.dispatch, self.role)?;
         swap().map_err(Unchanged::Skipped)
     }
 
@@ -65,6 +69,7 @@ impl Launch {
         self.kernel.announce();
         let dispatch = Dispatch { probes, counted, filter: client.settings().filter, ..self.dispatch.clone() };
         let mut provenance = self.provenance.clone();
+        origin::describe(&mut provenance);
         provenance.library = self.kernel.library.clone();
         if provenance.probing == Probing::Unknown {
             provenance.probing = Probing::Clone;
@@ -134,10 +139,14 @@ impl Reports {
     }
 
     /// A clone has ended with these results, or left none for this reason.
-    pub fn end(&mut self, mut dispatch: InFlight, results: Result<Results, String>) {
-        dispatch.ended = true;
+    pub fn end(&mut self, dispatch: InFlight, results: Result<Results, String>) {
         let incomplete = results.as_ref().err().cloned();
-        let Results { heads, totals } = results.unwrap_or_default();
+        self.end_with(dispatch, results.unwrap_or_default(), incomplete);
+    }
+
+    /// A dispatch has ended with these results, which may be `incomplete` for a reason.
+    pub fn end_with(&mut self, mut dispatch: InFlight, Results { heads, totals }: Results, incomplete: Option<String>) {
+        dispatch.ended = true;
         self.messages.push(Message::End { route: dispatch.route, heads, records: totals, incomplete });
         self.kernels.push(dispatch.kernel.clone());
     }

@@ -1,14 +1,36 @@
 //! Which kernels and dispatches the user asked for.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use omniprobe_selection::{DispatchFilter, KernelFilter, PatternError};
 use omniprobe_transport::Kernel;
 use omniprobe_transport::control::{Choices, Settings, Unchanged};
+
+use super::guard::lock;
+use super::origin::ranges;
+
+/// Of the ranges that were not asked for, only so many are kept to be suggested.
+const MOST_SUGGESTED: usize = 32;
+const NEVER_STARTED: &str = "no kernel ran while the program had a profiler started; call cudaProfilerStart, \
+                             torch.cuda.profiler.start or roctxProfilerResume, or leave out --from-profiler-start";
 
 /// The daemon's settings, ready to be applied.
 pub struct Selection {
     instrument: bool,
     kernels: KernelFilter,
     pub dispatches: DispatchFilter,
+    needs_range: bool,
+    needs_profiler: bool,
+    /// `None` until `--range` or `--from-profiler-start` has judged a launch.
+    seen: Mutex<Option<Seen>>,
+}
+
+/// Where the program has launched kernels.
+#[derive(Default)]
+struct Seen {
+    ranges: BTreeSet<String>,
+    while_profiling: bool,
 }
 
 impl Selection {
@@ -17,6 +39,9 @@ impl Selection {
             instrument: settings.instrument,
             kernels: KernelFilter::new(settings)?,
             dispatches: DispatchFilter::new(settings, choices, seed),
+            needs_range: !choices.ranges.is_empty(),
+            needs_profiler: choices.from_profiler_start,
+            seen: Mutex::default(),
         })
     }
 
@@ -26,6 +51,31 @@ impl Selection {
             Ok(()) | Err(Unchanged::Skipped(_)) if !self.instrument => Err(Unchanged::Deselected),
             wanted => wanted,
         }
+    }
+
+    /// Whether `--range` and `--from-profiler-start` admit the launch that this thread is making.
+    pub fn is_in_chosen_step(&self) -> bool {
+        if !self.needs_range && !self.needs_profiler {
+            return true;
+        }
+        let around = if self.needs_range { ranges::around_launch() } else { Vec::new() };
+        let (is_in_range, is_profiling) = (self.dispatches.admits(&around), ranges::is_profiling());
+        let mut seen = lock(&self.seen);
+        let seen = seen.get_or_insert_default();
+        seen.while_profiling |= is_profiling;
+        for range in around {
+            if seen.ranges.len() < MOST_SUGGESTED || self.dispatches.admits(&[&range]) {
+                seen.ranges.insert(range);
+            }
+        }
+        is_in_range && (is_profiling || !self.needs_profiler)
+    }
+
+    /// What to tell the user at the end, if kernels ran but the step that was asked for never came.
+    pub fn missed_steps(&self) -> Vec<String> {
+        let Some(seen) = &*lock(&self.seen) else { return Vec::new() };
+        let never_started = (self.needs_profiler && !seen.while_profiling).then(|| NEVER_STARTED.into());
+        self.dispatches.missed_ranges(&Vec::from_iter(&seen.ranges)).into_iter().chain(never_started).collect()
     }
 
     /// Whether the library filter names the file at `path`.

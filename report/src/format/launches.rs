@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
+use omniprobe_analyzers::section::Subject;
 use omniprobe_analyzers::summary::identity;
 use omniprobe_transport::{Kernel, Probing, Provenance, Timing, Tuning};
 use rustc_hash::FxHashMap;
@@ -16,6 +17,7 @@ pub(crate) struct Launches {
     kernels: FxHashMap<u64, KernelLaunches>,
     /// The launches that an autotuner made only to time them. They count for no kernel.
     pub trials: u64,
+    has_winner: bool,
 }
 
 /// One kernel's launches in all processes.
@@ -27,6 +29,8 @@ pub(crate) struct KernelLaunches {
     timed_ns: u64,
     pub is_patched: bool,
     pub is_winner: bool,
+    /// Whether the program launched it for its results, and not only in an autotuner's trial.
+    is_used: bool,
     origins: Vec<Origin>,
 }
 
@@ -44,27 +48,44 @@ pub(crate) fn kernel_key(kernel: &Kernel) -> u64 {
 impl Launches {
     /// Counts an instrumented dispatch, with its excess lines and conflicts.
     pub fn add_analysed(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance, waste: u64) {
-        let Some(launches) = self.entry(kernel, provenance) else { return };
+        let launches = self.entry(kernel, provenance);
         launches.analysed += 1;
         launches.is_patched |= provenance.probing == Probing::Patch;
         launches.add_origin(provenance, waste);
     }
 
     pub fn add_timed(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance, timing: Timing) {
-        let Some(launches) = self.entry(kernel, provenance) else { return };
+        if provenance.tuning == Tuning::Trial {
+            self.trials += 1;
+            return;
+        }
+        let launches = self.entry(kernel, provenance);
         launches.timed += 1;
         launches.timed_ns = launches.timed_ns.saturating_add(timing.end.saturating_sub(timing.start));
     }
 
-    fn entry(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance) -> Option<&mut KernelLaunches> {
-        if provenance.tuning == Tuning::Trial {
-            self.trials += 1;
-            return None;
-        }
+    fn entry(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance) -> &mut KernelLaunches {
         let new = || KernelLaunches { kernel: kernel.clone(), ..KernelLaunches::default() };
         let launches = self.kernels.entry(kernel_key(kernel)).or_insert_with(new);
         launches.is_winner |= provenance.tuning == Tuning::Winner;
-        Some(launches)
+        launches.is_used |= provenance.tuning != Tuning::Trial;
+        self.has_winner |= launches.is_winner;
+        launches
+    }
+
+    /// A filter may have hidden the winners' launches, and then no candidate is known to have lost.
+    fn has_lost(&self, launches: &KernelLaunches) -> bool {
+        self.has_winner && !launches.is_used
+    }
+
+    /// The kernels that an autotuner tried and threw away.
+    pub fn losers(&self) -> usize {
+        self.kernels.values().filter(|it| self.has_lost(it)).count()
+    }
+
+    pub fn without_losers<'a>(&self, mut kernels: Vec<Subject<'a>>) -> Vec<Subject<'a>> {
+        kernels.retain(|subject| !self.of(subject.kernel).is_some_and(|it| self.has_lost(it)));
+        kernels
     }
 
     pub fn of(&self, kernel: &Kernel) -> Option<&KernelLaunches> {
@@ -94,7 +115,7 @@ impl Launches {
 
     /// The kernels that only ever ran with probes, so that their own time is not known.
     pub fn untimed(&self) -> usize {
-        self.kernels.values().filter(|it| it.timed == 0).count()
+        self.kernels.values().filter(|it| it.timed == 0 && !self.has_lost(it)).count()
     }
 }
 

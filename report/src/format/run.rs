@@ -100,8 +100,10 @@ impl<'a> Run<'a> {
     pub(super) fn pooled<T>(&self, render: impl FnOnce(&Run) -> T) -> T {
         let groups = self.summary.groups();
         let pool = || self.summaries.iter().map(|summary| summary.pooled(&groups)).collect::<Option<Vec<_>>>();
-        let Some(summaries) = (groups.len() < self.kernels.len()).then(pool).flatten() else { return render(self) };
-        let kernels = self.summary.subjects_of(&groups);
+        let Some(summaries) = (groups.len() < self.summary.kernels.len()).then(pool).flatten() else {
+            return render(self);
+        };
+        let kernels = self.launches.without_losers(self.summary.subjects_of(&groups));
         render(&Run { kernels: &kernels, summaries: &Vec::from_iter(&summaries), ..*self })
     }
 

@@ -39,13 +39,17 @@ pub(super) fn of_analyzers(
         report.add(Kind::Warning, NO_DISPATCH);
     }
     add_time_share(&mut report, launches, coverage);
-    if coverage.deselected > 0 {
-        let deselected = count(coverage.deselected, "dispatch");
+    if coverage.deselected > launches.trials {
+        let deselected = count(coverage.deselected - launches.trials, "dispatch");
         report.add(Kind::Note, format!("the kernel and dispatch filters left out {deselected}"));
     }
     if launches.trials > 0 {
-        let trials = count(launches.trials, "dispatch");
-        report.add(Kind::Note, format!("the findings leave out {trials} that an autotuner made only for timing"));
+        let mut line = format!("an autotuner timed {} without probes", count(launches.trials, "dispatch"));
+        if launches.losers() > 0 {
+            line +=
+                &format!("; the findings leave out {} that it threw away", count(launches.losers() as u64, "variant"));
+        }
+        report.add(Kind::Note, line);
     }
     add_losses(&mut report, coverage);
     add_gaps(&mut report, summary);

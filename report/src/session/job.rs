@@ -94,14 +94,11 @@ impl Job {
         });
     }
 
-    /// `kernel` is the index of the dispatch's kernel in `run`. An autotuner's trial has none, and stays out of the
-    /// summary. Gives the dispatch's waste, if the analyzer counts any.
-    pub fn end(&self, label: &Label, readers: Vec<JobReader>, run: &Mutex<Summary>, kernel: Option<usize>) -> u64 {
+    /// `kernel` is the index of the dispatch's kernel in `run`. Gives the dispatch's waste, if the analyzer counts any.
+    pub fn end(&self, label: &Label, readers: Vec<JobReader>, run: &Mutex<Summary>, kernel: usize) -> u64 {
         let (mut label, mut waste) = (label.clone(), 0);
         let add_gap = |label: &mut Label, gap: Gap| {
-            if let Some(kernel) = kernel {
-                lock(run).kernels[kernel].add_gap(gap.clone());
-            }
+            lock(run).kernels[kernel].add_gap(gap.clone());
             label.omissions.insert(0, gap.into());
         };
         let is_probed = self.is_probed(label.dispatch);
@@ -124,9 +121,7 @@ impl Job {
             }
             let shown = self.write(&label, &*table);
             if let Some(summary) = self.summary.as_ref().filter(|_| is_probed) {
-                if let Some(kernel) = kernel {
-                    lock(summary).add(kernel, label.dispatch, &*table);
-                }
+                lock(summary).add(kernel, label.dispatch, &*table);
                 let figures = lock(summary).variant_figures(&*table);
                 if let Some(figures) = figures {
                     lock(run).variants.add_figures(label.dispatch, figures, !label.omissions.is_empty());

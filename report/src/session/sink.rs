@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use omniprobe_analyzers::instance::AnalyzerSummary;
 use omniprobe_analyzers::summary::{Gap, Omission, Summary};
-use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Provenance, Sink, Timing, Tuning};
+use omniprobe_transport::{Batch, Coverage, Dispatch, Needs, Outcome, Process, Provenance, Sink, Timing};
 use rustc_hash::FxHashMap;
 
 use super::durations::DurationLog;
@@ -115,7 +115,7 @@ impl Session {
     /// Writes what is left to write, and puts the files in place. `coverage` is what the source knows at its end.
     pub fn conclude(self, coverage: &Coverage) -> Conclusion {
         let (summary, launches) = (into_inner(self.summary), into_inner(self.launches));
-        let kernels = summary.subjects();
+        let kernels = launches.without_losers(summary.subjects());
         let jobs: Vec<_> = self.jobs.into_iter().map(Job::into_ended).collect();
         let report = match &self.durations {
             Some(log) => coverage::of_durations(coverage, log),
@@ -204,9 +204,7 @@ impl Sink for Session {
 
     fn end(&self, dispatch: &Arc<Dispatch>, mut readers: Vec<Reader>, outcome: &Outcome) {
         let (provenance, gaps) = (self.take_provenance(dispatch), Gap::of(dispatch, Some(outcome)));
-        // A trial that lost records counts all the same, so that the loss is told.
-        let counts = provenance.tuning != Tuning::Trial || outcome.incomplete.is_some();
-        let kernel = counts.then(|| lock(&self.summary).count(dispatch, &outcome.kernel, &gaps));
+        let kernel = lock(&self.summary).count(dispatch, &outcome.kernel, &gaps);
         let label = Label {
             dispatch,
             kernel: &outcome.kernel,

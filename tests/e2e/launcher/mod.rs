@@ -14,6 +14,7 @@ mod neighbours;
 mod pass_through;
 mod queues;
 mod self_test;
+mod steps;
 mod traces;
 
 use std::path::{Path, PathBuf};

@@ -172,3 +172,16 @@ fn masks_buffers_atomics_copies_and_shared_memory_are_right() {
     expected.retain(|key, _| key[3] == line.to_string());
     assert_eq!(scoped.costs(), expected);
 }
+
+#[test]
+fn an_autotuner_times_originals_and_the_findings_are_its_winners() {
+    let run = User::new().python("-i -a MemoryAnalysis --top 99").arg(repository(EXAMPLE)).succeed();
+    let of_matmul: Vec<_> = run.stdout.lines().filter(|line| line.starts_with("\tin matmul")).collect();
+    let is_winners = |line: &&str| line.ends_with("the autotuner's choice");
+    assert!(!of_matmul.is_empty() && of_matmul.iter().all(is_winners), "{}", run.stdout);
+
+    let caller = format!("launched at {}:{} `add[", repository(EXAMPLE).display(), line_of(EXAMPLE, "    add[("));
+    for words in ["an autotuner timed 2 dispatches without probes; the findings leave out 1 variant", &caller] {
+        assert!(run.stdout.contains(words), "there is no {words:?} in:\n{}", run.stdout);
+    }
+}

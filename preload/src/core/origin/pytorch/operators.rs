@@ -1,0 +1,59 @@
+//! Finds PyTorch's operators on this thread's native stack. Each is entered through a function `at::_ops::NAME::call`.
+
+use std::ffi::{CStr, c_void};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use crate::core::guard::lock;
+
+const MOST_FRAMES: usize = 96;
+
+/// By return address. `dladdr` reads a library's whole symbol table.
+static KNOWN: LazyLock<Mutex<FxHashMap<usize, Option<Arc<str>>>>> = LazyLock::new(Mutex::default);
+
+/// From the innermost outwards. An overload's name follows its operator's, as in `add_Tensor`.
+pub fn running() -> Vec<Arc<str>> {
+    let mut addresses = [std::ptr::null_mut(); MOST_FRAMES];
+    // SAFETY: there is room for that many.
+    let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), MOST_FRAMES as i32) };
+    let operator = |address: &*mut c_void| {
+        let known = lock(&KNOWN).get(&address.addr()).cloned();
+        known.unwrap_or_else(|| {
+            let found = operator_at(*address);
+            lock(&KNOWN).insert(address.addr(), found.clone());
+            found
+        })
+    };
+    let mut operators: Vec<_> = addresses.iter().take(count.max(0) as usize).filter_map(operator).collect();
+    operators.dedup();
+    operators
+}
+
+fn operator_at(address: *const c_void) -> Option<Arc<str>> {
+    // SAFETY: `dladdr` fills in the plain struct, and the name belongs to a library that is running.
+    let symbol = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address, &mut info) != 0 && !info.dli_sname.is_null()).then(|| CStr::from_ptr(info.dli_sname))?
+    };
+    name_after("_ZN2at4_ops", symbol.to_str().ok()?).map(Into::into)
+}
+
+/// The name that follows `prefix` in a mangled symbol.
+pub fn name_after<'a>(prefix: &str, symbol: &'a str) -> Option<&'a str> {
+    let rest = symbol.strip_prefix(prefix)?;
+    let (length, rest) = rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit())?);
+    rest.get(..length.parse().ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operator_is_read_from_its_symbol() {
+        let symbols =
+            ["_ZN2at4_ops2mm4callERKNS_6TensorES4_", "_ZN2at4_ops10add_Tensor10redispatchE", "_ZN2at6native2mmE"];
+        assert_eq!(symbols.map(|symbol| name_after("_ZN2at4_ops", symbol)), [Some("mm"), Some("add_Tensor"), None]);
+    }
+}
