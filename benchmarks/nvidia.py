@@ -55,6 +55,7 @@ def measure(harness: Harness) -> dict[str, Times]:
         "Nsight Compute": times(profile(harness, program)),
         "counted, cold cache": median_times(harness, memory, repeats=1),
         "counted": median_times(harness, memory),
+        "patched, counted": median_times(harness, [*memory[:-1], "./overhead-bare"]),
         "Heatmap, streamed": median_times(harness, heatmap),
     }
 
@@ -77,7 +78,7 @@ def judge(harness: Harness, table: dict[str, Times]) -> None:
 def main() -> int:
     parser = argument_parser(__doc__)
     with opened(parser, parser.parse_args()) as harness:
-        harness.build(["overhead"])
+        harness.build(["overhead", "overhead-bare"])
         table = measure(harness)
     kernels = list(table["no tool"])
     print(f"{'milliseconds':20}" + "".join(f"{name:>11}" for name in kernels))

@@ -102,7 +102,7 @@ def large(harness: Harness) -> None:
 def triton(harness: Harness) -> None:
     """Triton under PyTorch, with its autotuner at work."""
     script = ["python3", str(ROOT / "assets/examples/triton/with_pytorch.py")]
-    run = harness.analyze(script, "-d", "1")
+    run = harness.analyze(script, "-d", "1", "-k", "^(add|softmax|matmul)$")
     right = all(f"{name}: ok" in run.output for name in ["add", "softmax", "matmul"])
     harness.check(run.status == 0 and right, "Triton: the results are right", run.output)
     lines = {(row["file"], row["line"]) for row in run.rows}

@@ -19,9 +19,11 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "assets/workloads"
 PROGRAMS = ROOT / "tests/programs/cuda"
-TIME_LIMIT = float(os.environ.get("TIME_LIMIT", "90"))
+TIME_LIMIT = float(os.environ.get("TIME_LIMIT", "180"))
 
 USUAL = ["-arch=sm_90", "-lineinfo", "-O2"]
+# Neither PTX nor the copy of it that -lineinfo leaves.
+BARE = ["-gencode=arch=compute_90,code=sm_90", "-O2"]
 BUILDS: dict[str, list[str | Path]] = {
     "patterns": [*USUAL, WORKLOADS / "patterns.cu"],
     "patterns-shared": [
@@ -36,7 +38,11 @@ BUILDS: dict[str, list[str | Path]] = {
         "-lineinfo",
         WORKLOADS / "patterns.cu",
     ],
+    "patterns-bare": [*BARE, WORKLOADS / "patterns.cu"],
+    "accesses-bare": [*BARE, PROGRAMS / "accesses.cu"],
+    "features-bare": [*BARE, PROGRAMS / "features.cu"],
     "overhead": [*USUAL, WORKLOADS / "overhead.cu"],
+    "overhead-bare": [*BARE, WORKLOADS / "overhead.cu"],
     "accesses": [*USUAL, PROGRAMS / "accesses.cu"],
     "features": [*USUAL, PROGRAMS / "features.cu"],
     "faults": [*USUAL, "-x", "cu", "-I", WORKLOADS, PROGRAMS.parent / "launcher/faults.hip"],
@@ -63,7 +69,7 @@ class Analysis:
     rows: list[dict[str, str]]
 
     def executions(self) -> int:
-        return sum(int(row["executions"]) for row in self.rows)
+        return sum(int(row["executions"] or 0) for row in self.rows)
 
     def sites(self) -> list[list[str]]:
         """The rows, from the kernel to the conflicts."""
@@ -71,17 +77,22 @@ class Analysis:
 
     def kernels(self) -> list[tuple[str, Totals]]:
         """Each dispatch's kernel and totals, in the order of their launches."""
+        return [kernel for _, kernel in sorted(self.dispatches().items())]
+
+    def dispatches(self) -> dict[int, tuple[str, Totals]]:
+        """The same, by the dispatches' numbers."""
         dispatches: dict[int, list[dict[str, str]]] = {}
-        for row in self.rows:
+        # A row without executions only tells of something that was left out.
+        for row in filter(lambda row: row["executions"], self.rows):
             dispatches.setdefault(int(row["dispatch"]), []).append(row)
         columns = ["lines_needed", "lines_used", "bank_conflicts"]
-        return [
-            (
+        return {
+            number: (
                 rows[0]["kernel"],
                 Totals(*(sum(int(row[column] or 0) for row in rows) for column in columns)),
             )
-            for _, rows in sorted(dispatches.items())
-        ]
+            for number, rows in dispatches.items()
+        }
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:

@@ -4,18 +4,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import PROGRAMS, Harness, read_csv
 
-# Each feature's instrumented dispatches, and what its report must say.
+# Each feature's dispatches that have figures, and what its report must say.
 FEATURES = {
     "variables": (3, "launch 2"),
     "limits": (4, ""),
-    "indirect": (0, "calls through a pointer"),
+    "indirect": (1, ""),
     "threads": (200, ""),
     "graphs": (28, ""),
+    "nested": (3, "in a child graph"),
+    "disabled": (9, ""),
+    "allocating": (3, ""),
     "waiting": (2, ""),
     "exit": (3, ""),
     "reset": (9, ""),
     "fork": (6, ""),
-    "fault": (4, "CUDA error 700"),
+    "fault": (3, "CUDA error 700"),
 }
 # The tests on the mock driver read the same table. A refused launch is not reported.
 DRIVER_WAYS = {row["way"]: int(row["launches"]) for row in read_csv(PROGRAMS / "driver_api.csv")}
@@ -43,7 +46,10 @@ def launches(harness: Harness) -> None:
             pool.submit(one, ["./features", name], *FEATURES[name], "--stream")
             for name in ["threads", "graphs", "reset"]
         ]
-        jobs += [pool.submit(timed, name) for name in ["limits", "threads", "graphs", "reset"]]
+        jobs += [
+            pool.submit(timed, name)
+            for name in ["limits", "threads", "graphs", "disabled", "nested", "reset"]
+        ]
         jobs += [
             pool.submit(one, [f"./{program}"], 14, "")
             for program in ["patterns-shared", "patterns-plain", "patterns-sass"]

@@ -15,8 +15,13 @@ from faults import faults, soak
 from figures import analyzers, large, totals, triton
 from harness import argument_parser, opened
 from launches import launches
+from libraries import frameworks, neighbours, operations
+from patching import patched, patched_launches
+from training import training
 
-PARTS = {part.__name__: part for part in [totals, analyzers, large, launches, triton, faults, soak]}
+WITH_CLONES = [totals, analyzers, large, launches, triton, faults, soak]
+WITH_PATCHES = [patched, patched_launches, operations, neighbours, frameworks, training]
+PARTS = {part.__name__: part for part in WITH_CLONES + WITH_PATCHES}
 
 
 def main() -> int:

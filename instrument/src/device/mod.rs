@@ -20,6 +20,7 @@ pub(crate) const AMD_RANGE: &str = include_str!("amd/range.ll");
 
 pub(crate) const NVIDIA_COUNT: &str = include_str!("nvidia/count.ptx");
 pub(crate) const NVIDIA_FINISH: &str = include_str!("nvidia/finish.ptx");
+pub(crate) const NVIDIA_PATCH: &str = include_str!("nvidia/patch.ptx");
 pub(crate) const NVIDIA_PROLOGUE: &str = include_str!("nvidia/prologue.ptx");
 pub(crate) const NVIDIA_SEND: &str = include_str!("nvidia/send.ptx");
 

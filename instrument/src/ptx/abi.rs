@@ -23,15 +23,19 @@ pub const FINISH_KERNEL: &str = "omniprobe_finish";
 /// Starts the names of the probes' functions. Their `YIELD` instructions must be taken out of the machine code: each
 /// lets lanes that wait at the end of a branch go on alone, after which the warp's accesses would be counted in parts.
 pub const PROBE_PREFIX: &str = "op_probe_";
+/// Seldom called, and so never inlined.
+pub(super) const EXAMPLE_FUNCTION: &str = "op_probe_example";
 /// The probes need independent thread scheduling.
 pub const OLDEST_ARCHITECTURE: u32 = 70;
 
-const OLDEST_VERSION: (u32, u32) = (6, 4);
+pub(super) const OLDEST_VERSION: (u32, u32) = (6, 4);
+/// In place of `sample_every`, this lets the device skip the filter.
+const UNFILTERED: u32 = 0;
 const CHUNK_BYTES: u32 = 4096;
 /// A counter has four quotas of examples, and in each copy three sums.
 const QUOTA_BYTES: usize = 16;
-const TALLY_BYTES: usize = 32;
-const SUMS: usize = 3;
+pub(super) const TALLY_BYTES: usize = 32;
+pub(super) const SUMS: usize = 3;
 /// Enough for every SM to have a copy of its own, or nearly.
 const MAX_COPIES: usize = 128;
 const MAX_COPIES_BYTES: usize = 256 << 10;
@@ -100,8 +104,11 @@ impl Orders {
     pub fn new(tag: u16, filter: WorkgroupFilter, grid: [u32; 3], counters: u64, copies: usize) -> Self {
         let [x, y, z] = filter.start;
         let first = z.wrapping_mul(grid[1]).wrapping_add(y).wrapping_mul(grid[0]).wrapping_add(x);
-        let filter = WorkgroupFilter { sample_every: filter.sample_every.max(1), ..filter };
+        let mut filter = WorkgroupFilter { sample_every: filter.sample_every.max(1), ..filter };
         let exemplar = first.checked_next_multiple_of(filter.sample_every).unwrap_or(0);
+        if filter == WorkgroupFilter::ALL {
+            filter.sample_every = UNFILTERED;
+        }
         Self { counters, tag: tag.into(), sm_mask: copies as u32 - 1, filter, exemplar }
     }
 }
@@ -186,30 +193,26 @@ impl Counters {
         records.words().to_vec()
     }
 
-    fn quota_bytes(&self) -> usize {
+    pub(super) fn quota_bytes(&self) -> usize {
         (QUOTA_BYTES * self.0.len()).next_multiple_of(128)
     }
 
-    fn copy_bytes(&self) -> usize {
+    pub(super) fn copy_bytes(&self) -> usize {
         (TALLY_BYTES * self.0.len()).next_multiple_of(128)
     }
 
     /// Where each counter's sites start in the table, and where the last one's end; then the sites and their offsets.
-    fn site_table(&self) -> String {
+    pub(super) fn site_table(&self) -> Vec<u32> {
         let starts = self.0.iter().scan(0, |end, counter| Some(std::mem::replace(end, *end + counter.sites.len())));
         let sites = self.0.iter().flat_map(|counter| &counter.sites);
         let starts = starts.chain([sites.clone().count()]).map(|start| (4 * (self.0.len() + 1) + 8 * start) as u32);
-        let words: Vec<_> = starts
-            .chain(sites.flat_map(|&(site, offset)| [site, offset as u32]))
-            .map(|word| word.to_string())
-            .collect();
-        format!(".global .align 4 .u32 op_sites[{}] = {{{}}};\n", words.len(), words.join(", "))
+        starts.chain(sites.flat_map(|&(site, offset)| [site, offset as u32])).collect()
     }
 }
 
 /// The module of the [`FINISH_KERNEL`].
 pub fn finish_module() -> String {
-    device_code(OLDEST_VERSION, None, 0) + &fill_in(device::NVIDIA_FINISH, &[])
+    device_code(OLDEST_VERSION, None, 0) + &fill_in(device::NVIDIA_FINISH, &[], &[])
 }
 
 /// A module's header, and the function that sends records.
@@ -218,22 +221,25 @@ pub(super) fn device_code(version: (u32, u32), target: Option<&str>, variables: 
     let target = target.map_or(format!("sm_{OLDEST_ARCHITECTURE}"), String::from);
     let mut code = format!(".version {major}.{minor}\n.target {target}\n.address_size 64\n");
     let _ = writeln!(code, ".visible .const .align 8 .b8 {LINK_SYMBOL}[{}];", size_of::<Link>() + 8 * variables);
-    code + &fill_in(device::NVIDIA_SEND, &[])
+    code + &fill_in(device::NVIDIA_SEND, &[], &[("load_link", "ld.const"), ("link", LINK_SYMBOL)])
 }
 
 /// The table and the functions through which a clone counts.
 pub(super) fn counting_code(counters: &Counters) -> (String, String) {
     let sizes = [("quotas_bytes", counters.quota_bytes()), ("copy_bytes", counters.copy_bytes())];
-    (counters.site_table(), fill_in(device::NVIDIA_COUNT, &sizes))
+    let words: Vec<_> = counters.site_table().iter().map(u32::to_string).collect();
+    let table = format!(".global .align 4 .u32 op_sites[{}] = {{{}}};\n", words.len(), words.join(", "));
+    let texts = [("load", "mov"), ("site_table", "op_sites"), ("orders_parameter", ""), ("orders_argument", "")];
+    (table, fill_in(device::NVIDIA_COUNT, &sizes, &texts))
 }
 
 /// The start of a clone's body.
 pub(super) fn prologue() -> String {
-    fill_in(device::NVIDIA_PROLOGUE, &[])
+    fill_in(device::NVIDIA_PROLOGUE, &[], &[("load_orders", "ld.param"), ("orders", "op_orders")])
 }
 
 /// Fills in device code, with the offsets of the structures above.
-fn fill_in(code: &str, more: &[(&str, usize)]) -> String {
+pub(super) fn fill_in(code: &str, more: &[(&str, usize)], texts: &[(&str, &str)]) -> String {
     let link =
         offsets!(Link: rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes);
     let orders = offsets!(Orders: counters, tag, sm_mask, filter.start, filter.end, filter.sample_every, exemplar);
@@ -242,6 +248,7 @@ fn fill_in(code: &str, more: &[(&str, usize)]) -> String {
         ("finish_orders_bytes", size_of::<FinishOrders>()),
         ("quota_bytes", QUOTA_BYTES),
         ("tally_bytes", TALLY_BYTES),
+        ("unfiltered", UNFILTERED as usize),
     ];
-    device::fill(code, &[&link[..], &orders, &finish, &sizes, more].concat(), &[])
+    device::fill(code, &[&link[..], &orders, &finish, &sizes, more].concat(), texts)
 }

@@ -44,7 +44,7 @@ pub enum Touch<'a> {
     Uncovered(String),
 }
 
-const UNCOVERED: [&str; 24] = [
+const UNCOVERED: [&str; 25] = [
     "cp.async.bulk.tensor",
     "cp.async.bulk.global",
     "cp.async.bulk.shared",
@@ -55,6 +55,8 @@ const UNCOVERED: [&str; 24] = [
     "tcgen05.mma",
     "tcgen05.cp",
     "mbarrier",
+    // It makes an address in another block's shared memory, and a generic access to that is in no space that is probed.
+    "mapa",
     "multimem",
     "st.async",
     "st.bulk",

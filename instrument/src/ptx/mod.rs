@@ -3,6 +3,8 @@
 //! A [`Program`] holds the PTX of one loaded module. [`Program::clone_kernel`] gives a module of its own for one
 //! kernel: the kernel and the functions that it calls, with probes before their accesses and around their blocks, and
 //! the device code in `device/nvidia/`. [`abi`] says how to feed the clone and read its results.
+//!
+//! A kernel that has no PTX gets the same probes through a [`patch`] of its machine code.
 
 pub mod abi;
 mod access;
@@ -11,10 +13,12 @@ mod emit;
 mod increments;
 mod inline;
 mod merge;
+pub mod patch;
 mod plan;
 mod program;
 mod statement;
 mod token;
+pub mod toolkit;
 mod unit;
 
 pub use program::Program;

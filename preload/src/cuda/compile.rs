@@ -17,12 +17,20 @@ const LOG_BYTES: usize = 4096;
 pub fn compile(session: &Session, architecture: u32, ptx: &str, max_registers: u32) -> Outcome<Vec<u8>> {
     let version = get(|version| session.driver.version(version))?;
     let name = format!("{:032x}-sm_{architecture}-r{max_registers}-{version}.v1", xxh3_128(ptx.as_bytes()));
+    cached(session, &name, || {
+        let mut cubin = link(&session.driver, ptx, max_registers)?;
+        omniprobe_codeobj::cubin::remove_yields(&mut cubin, omniprobe_instrument::ptx::abi::PROBE_PREFIX);
+        Ok(cubin)
+    })
+}
+
+/// The cubin that the cache has under `name`, or else what `make` gives.
+pub fn cached(session: &Session, name: &str, make: impl FnOnce() -> Outcome<Vec<u8>>) -> Outcome<Vec<u8>> {
     let path = session.client.settings().cache.as_ref().map(|cache| Path::new(cache).join("cuda").join(name));
     if let Some(cubin) = path.as_deref().and_then(read) {
         return Ok(cubin);
     }
-    let mut cubin = link(&session.driver, ptx, max_registers)?;
-    omniprobe_codeobj::cubin::remove_yields(&mut cubin, omniprobe_instrument::ptx::abi::PROBE_PREFIX);
+    let cubin = make()?;
     if let Some(path) = path {
         // A cache that cannot be written only costs time.
         let _ = write(&path, &cubin);

@@ -29,11 +29,17 @@ pub struct Context {
     /// By the handles that the program launches them with.
     kernels: Mutex<FxHashMap<Handle, Arc<Kernel>>>,
     rings: OnceLock<Outcome<Arc<Rings>>>,
+    /// Whether the callbacks of patches have been loaded.
+    pub callbacks: OnceLock<Outcome<()>>,
     /// Held while clones are made.
     pub cloning: Mutex<()>,
     events: Mutex<Vec<Handle>>,
     /// An event, and the host's time when it happened.
     anchor: Mutex<(Handle, u64)>,
+}
+
+pub fn nanoseconds(milliseconds: f32) -> i64 {
+    (f64::from(milliseconds) * 1e6).round() as i64
 }
 
 impl Context {
@@ -58,16 +64,22 @@ impl Context {
             stream,
             kernels: Mutex::default(),
             rings: OnceLock::new(),
+            callbacks: OnceLock::new(),
             cloning: Mutex::default(),
             events: Mutex::new(events),
             anchor: Mutex::new((anchor, process::now())),
         })
     }
 
+    /// An event, which must be given back. This context must be current.
+    pub fn event(&self, driver: &Driver) -> Result<Handle, Failure> {
+        let spare = lock(&self.events).pop();
+        spare.map_or_else(|| get(|event| driver.create_event(event, 0)), Ok)
+    }
+
     /// Records an event, which must be given back.
     pub fn mark(&self, driver: &Driver, stream: Handle) -> Option<Handle> {
-        let spare = lock(&self.events).pop();
-        let event = spare.or_else(|| get(|event| driver.create_event(event, 0)).ok())?;
+        let event = self.event(driver).ok()?;
         driver.record_event(event, stream).inspect_err(|_| self.give_back(event)).ok().map(|()| event)
     }
 
@@ -78,7 +90,6 @@ impl Context {
     /// The times of two events that have happened. It takes `start` over.
     pub fn timing(&self, driver: &Driver, launched: u64, mut start: Handle, end: Handle) -> Option<Timing> {
         let between = |start, end| get(|milliseconds| driver.elapsed(milliseconds, start, end)).ok();
-        let nanoseconds = |milliseconds: f32| (f64::from(milliseconds) * 1e6).round() as i64;
         let mut anchor = lock(&self.anchor);
         let timing = between(anchor.0, start).zip(between(start, end)).map(|(since, took)| {
             let started = anchor.1.saturating_add_signed(nanoseconds(since)).max(launched);

@@ -12,23 +12,22 @@ pub type Outcome<T> = Result<T, String>;
 macro_rules! functions {
     ($( $method:ident = $symbol:literal ($($argument:ident: $type:ty),*) $($safety:ident)?; )*) => {
         pub struct Driver {
-            $($method: unsafe extern "C" fn($($type),*) -> Status,)*
+            $($method: Option<unsafe extern "C" fn($($type),*) -> Status>,)*
         }
 
         impl Driver {
-            /// Fails with the name of a function that the driver lacks.
-            pub fn load() -> Result<Self, &'static CStr> {
-                Ok(Self { $($method: {
-                    let address = lookup::in_driver($symbol).ok_or($symbol)?;
+            /// A function that the driver lacks fails when it is called.
+            pub fn load() -> Self {
+                Self { $($method: lookup::in_driver($symbol).map(|address| {
                     // SAFETY: the signature is that of `cuda.h`.
                     unsafe { std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> Status>(address) }
-                },)* })
+                }),)* }
             }
 
             $(#[allow(clippy::too_many_arguments)]
             pub $($safety)? fn $method(&self, $($argument: $type),*) -> Result<(), Failure> {
                 // SAFETY: the functions that take raw pointers are marked unsafe. Handles come from the driver.
-                let status = unsafe { (self.$method)($($argument),*) };
+                let status = self.$method.map_or(sys::NOT_FOUND, |function| unsafe { function($($argument),*) });
                 if status == sys::SUCCESS { Ok(()) } else { Err(Failure { function: $symbol, status }) }
             })*
         }
@@ -119,6 +118,22 @@ functions! {
     ) unsafe;
     executable_flags = c"cuGraphExecGetFlags"(executable: Handle, flags: &mut u64);
     destroy_graph = c"cuGraphDestroy"(graph: Handle);
+
+    clone_graph = c"cuGraphClone"(copy: &mut Handle, graph: Handle);
+    find_in_clone = c"cuGraphNodeFindInClone"(found: &mut Handle, node: Handle, copy: Handle);
+    add_event_node = c"cuGraphAddEventRecordNode"(
+        node: &mut Handle, graph: Handle, after: *const Handle, count: usize, event: Handle
+    ) unsafe;
+    add_edges = c"cuGraphAddDependencies_v2"(
+        graph: Handle, from: *const Handle, to: *const Handle, data: *const u64, count: usize
+    ) unsafe;
+    remove_edges = c"cuGraphRemoveDependencies_v2"(
+        graph: Handle, from: *const Handle, to: *const Handle, data: *const u64, count: usize
+    ) unsafe;
+    instantiate = c"cuGraphInstantiateWithFlags"(executable: &mut Handle, graph: Handle, flags: u64);
+    set_event_node = c"cuGraphExecEventRecordNodeSetEvent"(executable: Handle, node: Handle, event: Handle);
+    launch_graph = c"cuGraphLaunch"(executable: Handle, stream: Handle);
+    destroy_executable = c"cuGraphExecDestroy"(executable: Handle);
 }
 
 /// The value that a driver function writes through a pointer.
@@ -127,7 +142,7 @@ pub fn get<T: Default>(call: impl FnOnce(&mut T) -> Result<(), Failure>) -> Resu
     call(&mut value).map(|()| value)
 }
 
-fn terminated(name: &str) -> Vec<u8> {
+pub fn terminated(name: &str) -> Vec<u8> {
     [omniprobe_transport::text::to_bytes(name), vec![0]].concat()
 }
 
@@ -154,6 +169,22 @@ impl Driver {
         // SAFETY: the data outlives the copy.
         unsafe { self.upload(address, data.as_ptr(), data.len(), stream) }?;
         self.synchronize_stream(stream)
+    }
+
+    /// Queues a copy of a few hundred bytes at most.
+    pub fn upload_small(&self, address: u64, data: &[u8], stream: Handle) -> Result<(), Failure> {
+        // SAFETY: the driver has staged pageable memory by the time that it returns.
+        unsafe { self.upload(address, data.as_ptr(), data.len(), stream) }
+    }
+
+    pub fn add_edge(&self, graph: Handle, from: Handle, to: Handle) -> Result<(), Failure> {
+        // SAFETY: each list has one node, and an ordinary edge has no data.
+        unsafe { self.add_edges(graph, &from, &to, std::ptr::null(), 1) }
+    }
+
+    pub fn remove_edge(&self, graph: Handle, from: Handle, to: Handle) -> Result<(), Failure> {
+        // SAFETY: as above.
+        unsafe { self.remove_edges(graph, &from, &to, std::ptr::null(), 1) }
     }
 
     /// Launches a kernel of ours that has one parameter, in blocks of one warp.

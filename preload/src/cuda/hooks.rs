@@ -7,11 +7,13 @@ use super::images::{self, Owner};
 use super::launch::{self, Request};
 use super::lookup::{self, Cached, Hook};
 use super::original::OriginalCall;
+use super::patching::Standstill;
 use super::session::{Session, session};
 use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
-use super::{allocations, contexts, graphs, pending, teardown};
+use super::{allocations, contexts, graphs, pending, subscription, teardown};
 use crate::core::allocations::Kind;
 use crate::core::guard::shielded;
+use crate::core::origin::ranges;
 
 thread_local! {
     /// Set while a hook runs, so that calls from the driver or from another preloaded library are not seen twice.
@@ -105,6 +107,10 @@ hooks! {
         (original.run() == sys::SUCCESS).then(|| lookup::redirect(HOOKS, name, found, ask))
     };
 
+    cuInit since 2000 (flags: u32) |_, original| subscription::start(after(original)?);
+    cuProfilerStart since 4000 () |_, _| session().map(|_| ranges::set_profiling(true));
+    cuProfilerStop since 4000 () |_, _| session().map(|_| ranges::set_profiling(false));
+
     cuLaunchKernel | cuLaunchKernel_ptsz since 7000 (
         function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,
         stream: Handle, parameters: Pointers, extra: Pointers
@@ -182,6 +188,7 @@ hooks! {
     cuLinkDestroy since 5050 (link: Handle) |_, _| session().and_then(|_| images::destroy_link(link));
 
     cuDevicePrimaryCtxRetain since 7000 (context: *mut Handle, device: i32) |_, original| {
+        subscription::start(session()?);
         after(original).map(|_| contexts::retain_primary(device, *context))
     };
     cuDevicePrimaryCtxRelease since 7000 (
@@ -270,12 +277,46 @@ hooks! {
     ) |_, original| {
         graphs::node_changed(after(original)?, executable, node, &*new)
     };
-    cuGraphExecNodeSetParams since 12020 (executable: Handle, node: Handle, new: *const NodeParameters) |_, original| {
-        let session = after(original).filter(|_| (*new).kind == sys::NODE_KERNEL)?;
-        graphs::node_changed(session, executable, node, &(*new).kernel)
+    cuGraphExecNodeSetParams since 12020 (
+        executable: Handle, node: Handle, new: *const NodeParameters
+    ) |(real, _), original| {
+        let session = after(original)?;
+        match (*new).kind {
+            sys::NODE_KERNEL => return graphs::node_changed(session, executable, node, &(*new).kernel),
+            // The child's handle is the first word of the union.
+            sys::NODE_GRAPH => _ = graphs::child_changed(session, (*new).kernel.function),
+            _ => {}
+        }
+        graphs::changed_otherwise(session, executable, node, &|twin, node| real(twin, node, new))
+    };
+    cuGraphExecMemcpyNodeSetParams | cuGraphExecMemsetNodeSetParams since 10020 (
+        executable: Handle, node: Handle, new: usize, context: Handle
+    ) |(real, _), original| {
+        graphs::changed_otherwise(after(original)?, executable, node, &|twin, node| real(twin, node, new, context))
+    };
+    cuGraphExecHostNodeSetParams since 10020 (executable: Handle, node: Handle, new: usize) |(real, _), original| {
+        graphs::changed_otherwise(after(original)?, executable, node, &|twin, node| real(twin, node, new))
+    };
+    cuGraphExecEventRecordNodeSetEvent | cuGraphExecEventWaitNodeSetEvent since 11010 (
+        executable: Handle, node: Handle, new: usize
+    ) |(real, _), original| {
+        graphs::changed_otherwise(after(original)?, executable, node, &|twin, node| real(twin, node, new))
+    };
+    cuGraphExecChildGraphNodeSetParams since 11010 (
+        executable: Handle, node: Handle, new: Handle
+    ) |(real, _), original| {
+        graphs::child_changed(after(original)?, new);
+        graphs::changed_otherwise(session()?, executable, node, &|twin, node| real(twin, node, new))
+    };
+    cuGraphNodeSetEnabled since 11060 (executable: Handle, node: Handle, enabled: u32) |(real, _), original| {
+        graphs::node_switched(after(original)?, executable, node, &|twin, node| real(twin, node, enabled))
     };
     cuGraphLaunch | cuGraphLaunch_ptsz since 10000 (executable: Handle, stream: Handle) |(_, per_thread), original| {
-        graphs::launch(session()?, executable, explicit(stream, per_thread), original)
+        match session() {
+            Some(session) => graphs::launch(session, executable, explicit(stream, per_thread), original),
+            // The program goes on without the daemon, and its own executable does not fit patched code.
+            None => Standstill::begin().map(|standstill| standstill.bar_all()),
+        }
     };
     cuGraphDestroyNode since 10000 (node: Handle) |_, original| {
         after(original).and_then(|_| graphs::node_destroyed(node))

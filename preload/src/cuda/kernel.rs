@@ -10,7 +10,9 @@ use super::arguments::{Arguments, Layout};
 use super::clone::LoadedClone;
 use super::driver::{Failure, Outcome, get};
 use super::images::{self, Image};
+use super::patch::LoadedPatch;
 use super::session::Session;
+use super::subscription::{self, Module};
 use super::sys::{self, Handle, Shape};
 use crate::core::kernel::KnownKernel;
 use crate::core::launch::{self, Launch};
@@ -24,6 +26,9 @@ pub struct Kernel {
     pub known: Arc<KnownKernel>,
     /// The clone with as many registers as its largest block allows, and the one with no more than the original.
     pub clones: [OnceLock<Outcome<Arc<LoadedClone>>>; 2],
+    /// The module's machine code, if it can be patched.
+    pub code: Option<Arc<Module>>,
+    pub patch: OnceLock<Outcome<Arc<LoadedPatch>>>,
     shared_bytes: u32,
 }
 
@@ -54,12 +59,19 @@ impl Kernel {
             known: KnownKernel::new(session.client, description, library),
             image,
             clones: Default::default(),
+            code: subscription::module(module),
+            patch: OnceLock::new(),
             shared_bytes: driver.attribute(function, sys::FUNCTION_SHARED_BYTES)?,
         })
     }
 
     pub fn symbol(&self) -> &str {
         &self.known.description.symbol
+    }
+
+    /// Whether it is known that no launch of it can run a clone.
+    pub fn has_no_clone(&self) -> bool {
+        matches!(self.clones[0].get(), Some(Err(_)))
     }
 
     pub fn launch(&self, shape: Shape, arguments: &Arguments) -> Launch {

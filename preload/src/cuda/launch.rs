@@ -1,17 +1,21 @@
-//! One launch: of a clone if it is wanted and can be had, and otherwise of the original, between two events.
+//! One launch. If it is chosen, a clone or the patched kernel runs; otherwise the original runs between two events.
 
 use std::sync::Arc;
 
+use omniprobe_transport::Probes;
+
 use super::arguments::Arguments;
-use super::cloning;
 use super::driver::Outcome;
 use super::kernel::Kernel;
 use super::original::OriginalCall;
 use super::pending::{self, Work};
-use super::probed::Probed;
+use super::probed::{Code, Probed, Way};
 use super::queue::Queue;
 use super::session::Session;
+use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
+use super::timed::{Span, Timed};
+use super::{cloning, patching};
 use crate::core::launch::{Launch, Reports};
 use crate::core::process;
 
@@ -44,22 +48,33 @@ pub unsafe fn launch(
     let launch = kernel.launch(request.shape, &arguments);
 
     let swapped = launch.try_clone(|| {
-        let probed = begin(session, &queue, &kernel, &launch, request.shape)?;
-        match instead(probed.clone.function, probed.pointers(&arguments).as_mut_ptr()) {
-            sys::SUCCESS => original.replaced(),
-            status => return Err(refusal(status)),
+        let mut probed = begin(session, &queue, &kernel, &launch, request.shape, Ok(()))?;
+        match probed.way(&arguments) {
+            Way::Instead(clone, mut parameters) => match instead(clone, parameters.as_mut_ptr()) {
+                sys::SUCCESS => original.replaced(),
+                status => return Err(refusal(status)),
+            },
+            Way::WithOrders(orders) => {
+                let orders = Orders::from_iter([(Handle::NULL, Order::new(kernel.function, orders))]);
+                let (status, orders) = subscription::launch_with(orders, || original.attempt());
+                probed.missed_orders = orders.values().any(|order| !order.is_handed_over);
+                if status != sys::SUCCESS {
+                    return Err(format!("the driver refused to launch it when patched, with CUDA error {status}"));
+                }
+            }
         }
         follow(session, &queue, probed);
         Ok(())
     });
     let Err(why) = swapped else { return Some(()) };
 
-    let launches = vec![launch.unchanged(why)];
+    let launches = vec![(launch.unchanged(why), Span::Whole)];
+    let is_timed = patching::restore(session, &queue, &kernel);
     let (context, launched) = (&queue.context, process::now());
-    let start = context.mark(&session.driver, queue.stream);
+    let start = is_timed.then(|| context.mark(&session.driver, queue.stream)).flatten();
     if original.run() == sys::SUCCESS {
         let end = context.mark(&session.driver, queue.stream);
-        pending::add(session, &queue, Work::Unchanged { launches, launched, start, end });
+        pending::add(session, &queue, Work::Unchanged(Timed { launches, launched, start, end, events: None }));
     } else {
         context.give_back(start?);
     }
@@ -67,16 +82,30 @@ pub unsafe fn launch(
 }
 
 /// A launch that we cannot make sense of is nearly always one that the driver refuses too.
-fn unseen(session: &Session, original: &OriginalCall, why: String) {
+pub fn unseen(session: &Session, original: &OriginalCall, why: String) {
     if original.run() == sys::SUCCESS {
         session.client.notice(format!("a CUDA kernel ran unseen: {why}"));
     }
 }
 
-/// Makes all ready for a clone of `kernel` to run in place of `launch`.
-pub fn begin(session: &Session, queue: &Queue, kernel: &Arc<Kernel>, launch: &Launch, shape: Shape) -> Outcome<Probed> {
-    let clone = cloning::choose(session, queue, kernel, shape)?;
-    Probed::begin(session, queue, launch, clone, shape)
+/// Makes all ready for `launch` to be probed: by a clone of `kernel`, or if it can have none and `may_patch`, by a
+/// patch.
+pub fn begin(
+    session: &Session,
+    queue: &Queue,
+    kernel: &Arc<Kernel>,
+    launch: &Launch,
+    shape: Shape,
+    may_patch: Result<(), &str>,
+) -> Outcome<Probed> {
+    let code = match cloning::choose(session, queue, kernel, shape) {
+        Err(no_clone) if kernel.has_no_clone() && session.probes().contains(Probes::ACCESSES) => {
+            let patched = may_patch.map_err(String::from).and_then(|()| patching::patch(session, queue, kernel));
+            Code::patch(session, queue, patched.map_err(|why| format!("{no_clone}; nor can it be patched: {why}"))?)?
+        }
+        clone => Code::Clone(clone?),
+    };
+    Probed::begin(session, queue, launch, code, shape)
 }
 
 /// Why the original runs after the driver has refused its clone with `status`.
@@ -84,7 +113,7 @@ pub fn refusal(status: Status) -> String {
     format!("the driver refused to launch its clone, with CUDA error {status}")
 }
 
-/// The clone has been launched: has it reported when it ends.
+/// The probed kernel has been launched: has it reported when it ends.
 pub fn follow(session: &'static Session, queue: &Queue, probed: Probed) {
     match probed.launch_finish(session, queue) {
         Ok(()) => pending::add(session, queue, Work::Probed(probed)),

@@ -1,18 +1,21 @@
 //! CUDA programs, as they were built.
 //!
 //! [`hooks`] see the program load [`images`] and launch their kernels, alone or in [`graphs`]. A [`launch`] is swapped
-//! for that of a clone, which [`cloning`] compiles from the image's PTX, or else it is timed. Nothing waits for a
-//! kernel: a thread of ours reports what has ended, from the [`pending`] list.
+//! for that of a clone, which [`cloning`] compiles from the image's PTX. Where there can be no clone, [`patching`] puts
+//! probes into the machine code. Any other launch is timed. Nothing waits for a kernel: a thread of ours reports what
+//! has ended, from the [`pending`] list.
 //!
 //! Each module keeps its own share of the process's state, and is only reached through a live [`session`].
 
 mod allocations;
 mod arguments;
+mod assemble;
 mod clone;
 mod cloning;
 mod compile;
 mod context;
 mod contexts;
+mod cupti;
 mod dlsym;
 mod driver;
 mod graphs;
@@ -22,11 +25,17 @@ mod kernel;
 mod launch;
 mod lookup;
 mod original;
+mod patch;
+mod patching;
 mod pending;
 mod probed;
 mod queue;
 mod rings;
+mod sanitizer;
 mod session;
 mod sources;
+mod subscription;
 mod sys;
 mod teardown;
+mod timed;
+mod twin;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::sys::{self, Status};
 
-/// It is carried out at most once.
+/// It succeeds at most once.
 pub struct OriginalCall<'a> {
     call: &'a dyn Fn() -> Status,
     status: Cell<Option<Status>>,
@@ -18,6 +18,13 @@ impl<'a> OriginalCall<'a> {
     pub fn run(&self) -> Status {
         let status = self.status.get().unwrap_or_else(self.call);
         self.status.set(Some(status));
+        status
+    }
+
+    /// Like [`Self::run`], but a call that fails has done nothing, and may be made again.
+    pub fn attempt(&self) -> Status {
+        let status = self.run();
+        self.status.set(Some(status).filter(|&status| status == sys::SUCCESS));
         status
     }
 

@@ -8,9 +8,10 @@ use super::context::Context;
 use super::probed::Probed;
 use super::queue::Queue;
 use super::session::{Session, session};
-use super::sys::{self, Handle};
+use super::sys;
+use super::timed::Timed;
 use crate::core::guard::shielded;
-use crate::core::launch::{Original, Reports};
+use crate::core::launch::Reports;
 use crate::core::pending::{Pace, Pending, Poll};
 
 /// No kernel waits for the watcher, so it looks seldom, and stays awake for a while so that launches need not wake it.
@@ -28,13 +29,7 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 
 pub enum Work {
     Probed(Probed),
-    /// One kernel between two events, or a graph's kernels before one.
-    Unchanged {
-        launches: Vec<Original>,
-        launched: u64,
-        start: Option<Handle>,
-        end: Option<Handle>,
-    },
+    Unchanged(Timed),
 }
 
 pub fn add(session: &'static Session, queue: &Queue, work: Work) {
@@ -117,17 +112,8 @@ impl Work {
                 (None, Some(why)) => probed.end(Err(why.into()), reports),
                 (None, None) => return Some(Self::Probed(probed)),
             },
-            Self::Unchanged { launches, launched, start, end } => {
-                let state = end.filter(|_| failure.is_none()).map(|end| session.driver.query_event(end).map(|()| end));
-                if matches!(state, Some(Err(busy)) if busy.status == sys::NOT_READY) {
-                    return Some(Self::Unchanged { launches, launched, start, end });
-                }
-                let mut timing = None;
-                if let Some(Ok(end)) = state {
-                    timing = start.and_then(|start| context.timing(&session.driver, launched, start, end));
-                    context.give_back(end);
-                }
-                launches.into_iter().for_each(|original| reports.original(original, timing));
+            Self::Unchanged(timed) => {
+                return timed.report(&session.driver, context, failure.is_some(), reports).map(Self::Unchanged);
             }
         }
         None
@@ -169,6 +155,11 @@ pub fn wait_until_idle(session: &Session, queue: &Queue) -> Result<(), &'static 
     }
     Err("its clone cannot be loaded while other kernels run, and those may be waiting for it; \
          launch it once while the device is idle")
+}
+
+/// Waits for the work in all contexts, but not for long, since it may be waiting for this thread.
+pub fn wait_briefly(session: &Session) {
+    wait(session, None, |_| OTHER_STREAM_PATIENCE);
 }
 
 /// Reports all the work in `context`, or in all. What does not end is incomplete for this `reason`.

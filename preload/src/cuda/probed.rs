@@ -1,76 +1,141 @@
-//! One dispatch of a clone, and the finish kernel that follows it.
+//! One dispatch of a clone or of a patched kernel, and the finish kernel that follows it.
 
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use omniprobe_instrument::ptx::abi::Orders;
+use omniprobe_instrument::ptx::abi::{Counters, Orders};
+use omniprobe_instrument::ptx::patch::{ORDERS_OFFSET, Patch, PatchOrders};
+use omniprobe_transport::{Probes, Probing};
 
 use super::arguments::Arguments;
 use super::clone::LoadedClone;
 use super::driver::Outcome;
+use super::patch::{Hold, LoadedPatch};
 use super::queue::Queue;
 use super::rings::{Rings, Scratch};
 use super::session::Session;
-use super::sys::Shape;
+use super::sys::{Handle, Shape};
 use crate::core::launch::{InFlight, Launch, Reports, Results};
+use crate::core::pool::Block;
+
+/// The code that has a dispatch's probes.
+pub enum Code {
+    Clone(Arc<LoadedClone>),
+    Patch { loaded: Arc<LoadedPatch>, orders: Block<()>, hold: Hold },
+}
+
+impl Code {
+    pub fn patch(session: &Session, queue: &Queue, (loaded, hold): (Arc<LoadedPatch>, Hold)) -> Outcome<Self> {
+        let orders =
+            queue.context.rings()?.constant_block(&session.driver, ORDERS_OFFSET + size_of::<PatchOrders>())?;
+        Ok(Self::Patch { loaded, orders, hold })
+    }
+
+    fn counters(&self) -> &Counters {
+        match self {
+            Self::Clone(clone) => &clone.counters,
+            Self::Patch { loaded, .. } => &loaded.patch.counters,
+        }
+    }
+}
+
+fn orders_address(block: &Block<()>) -> u64 {
+    block.address() + ORDERS_OFFSET as u64
+}
+
+/// How to launch a probed dispatch.
+pub enum Way {
+    /// This function in the kernel's place, with these parameters.
+    Instead(Handle, Vec<*mut c_void>),
+    /// The kernel itself, whose callbacks are to get this address.
+    WithOrders(u64),
+}
 
 /// Dropping it cancels the dispatch.
 pub struct Probed {
-    pub clone: Arc<LoadedClone>,
+    code: Code,
     dispatch: InFlight,
     rings: Arc<Rings>,
     orders: Orders,
     scratch: Scratch,
     copies: usize,
+    /// Set for a patched kernel that was launched without its orders, and so probed nothing.
+    pub missed_orders: bool,
 }
 
 impl Probed {
-    /// Makes all ready for `clone` to run in place of `launch`, and tells the daemon to expect it.
-    pub fn begin(
-        session: &Session,
-        queue: &Queue,
-        launch: &Launch,
-        clone: Arc<LoadedClone>,
-        shape: Shape,
-    ) -> Outcome<Self> {
-        let rings = queue.context.rings()?.clone();
-        let copies = clone.counters.copies(shape.grid);
-        let (counter_bytes, sums) = (clone.counters.device_bytes(copies), clone.counters.result_words());
-        let scratch = rings.scratch(&session.driver, counter_bytes, sums)?;
+    /// Makes all ready for `code` to carry out `launch`, and tells the daemon to expect it.
+    pub fn begin(session: &Session, queue: &Queue, launch: &Launch, code: Code, shape: Shape) -> Outcome<Self> {
+        let (rings, counters) = (queue.context.rings()?.clone(), code.counters());
+        let copies = counters.copies(shape.grid);
+        let scratch = rings.scratch(&session.driver, counters.device_bytes(copies), counters.result_words())?;
         let route = rings.channel.claim()?;
-        let dispatch = launch.begin(route, session.probes(), session.counts())?;
+        let dispatch = match code {
+            Code::Clone(_) => launch.begin(route, session.probes(), session.counts())?,
+            Code::Patch { .. } => {
+                let mut launch = launch.clone();
+                launch.provenance.probing = Probing::Patch;
+                launch.begin(route, Probes::ACCESSES, session.counts())?
+            }
+        };
         let filter = session.client.settings().filter;
         let orders = Orders::new(route.tag, filter, shape.grid, scratch.counters.address(), copies);
-        Ok(Self { clone, dispatch, rings, orders, scratch, copies })
+        if let Code::Patch { loaded, orders: place, .. } = &code {
+            let orders = loaded.patch.orders(rings.link, orders, loaded.table.address());
+            session.driver.upload_small(orders_address(place), bytemuck::bytes_of(&orders), queue.stream)?;
+        }
+        Ok(Self { code, dispatch, rings, orders, scratch, copies, missed_orders: false })
     }
 
-    /// The clone's parameters. They point into `self` and `arguments`.
-    pub fn pointers(&self, arguments: &Arguments) -> Vec<*mut c_void> {
-        let mut pointers = arguments.pointers();
-        pointers.push((&raw const self.orders).cast_mut().cast());
-        pointers
+    /// A clone's parameters point into `self` and `arguments`.
+    pub fn way(&self, arguments: &Arguments) -> Way {
+        match &self.code {
+            Code::Clone(clone) => {
+                let mut pointers = arguments.pointers();
+                pointers.push((&raw const self.orders).cast_mut().cast());
+                Way::Instead(clone.function, pointers)
+            }
+            Code::Patch { orders, .. } => Way::WithOrders(orders_address(orders)),
+        }
     }
 
-    /// Puts the kernel that sums the counters behind the clone, which has been launched.
+    /// Puts the kernel that sums the counters behind the probed one, which has been launched.
     pub fn launch_finish(&self, session: &Session, queue: &Queue) -> Outcome<()> {
         let (counters, results) = (self.scratch.counters.address(), self.scratch.results.address());
-        let (orders, blocks) = self.clone.counters.finish(counters, self.copies, self.rings.count(), results);
+        let (orders, blocks) = self.code.counters().finish(counters, self.copies, self.rings.count(), results);
         Ok(session.driver.launch_warps(self.rings.finish, blocks, queue.stream, &orders)?)
     }
 
-    /// `None` until the finish kernel has ended.
-    pub fn results(&self) -> Option<Results> {
-        let mut heads = self.scratch.results()?;
-        let sums = heads.split_off(self.rings.count() as usize);
-        Some(Results { heads, totals: self.clone.counters.totals(&sums, self.dispatch.route().tag) })
+    /// The rings' heads and then the counters' sums, or `None` until the finish kernel has ended.
+    pub fn results(&self) -> Option<Vec<u64>> {
+        self.scratch.results()
     }
 
-    /// Reports the dispatch, with its results or with the reason why there are none.
-    pub fn end(self, results: Outcome<Results>, reports: &mut Reports) {
-        match &results {
-            Ok(results) => self.rings.advance(&results.heads),
-            Err(_) => self.rings.spoil(),
+    /// Reports the dispatch, with its [`Self::results`] or with the reason why there are none.
+    pub fn end(self, results: Outcome<Vec<u64>>, reports: &mut Reports) {
+        let mut heads = match results {
+            Ok(heads) => heads,
+            Err(why) => {
+                self.rings.spoil();
+                return reports.end(self.dispatch, Err(why));
+            }
+        };
+        let sums = heads.split_off(self.rings.count() as usize);
+        self.rings.advance(&heads);
+        let (gap, totals) = (self.gap(&sums), self.code.counters().totals(&sums, self.dispatch.route().tag));
+        reports.end_with(self.dispatch, Results { heads, totals }, gap);
+    }
+
+    /// Why a patch has missed accesses, if it has.
+    fn gap(&self, sums: &[u64]) -> Option<String> {
+        let Code::Patch { loaded, hold, .. } = &self.code else { return None };
+        if self.missed_orders {
+            return Some("the Sanitizer API did not announce its launch, so its probes were off".into());
         }
-        reports.end(self.dispatch, results);
+        if hold.is_broken() {
+            return Some("its patch had to be taken out for a graph's sake, perhaps before it ran".into());
+        }
+        let offset = Patch::stray(sums)?.wrapping_sub(loaded.start);
+        Some(format!("it ran a memory instruction that omniprobe does not know, at offset {offset:#x}"))
     }
 }

@@ -20,6 +20,7 @@ const STREAMING: Geometry = Geometry { count: 64, bytes: 1 << 18 };
 /// Only examples travel.
 const COUNTING: Geometry = Geometry { count: 16, bytes: 1 << 18 };
 const DEVICE_SLAB_BYTES: usize = 16 << 20;
+const CONSTANT_SLAB_BYTES: usize = 4 << 20;
 const HOST_SLAB_BYTES: usize = 1 << 20;
 const FINISH_REGISTERS: u32 = 32;
 
@@ -34,6 +35,8 @@ pub struct Rings {
     /// Both kinds of block are all zeros while they are free.
     counters: Arc<Pool<()>>,
     results: Arc<Pool<Arc<SharedMemory>>>,
+    /// For what the device only reads.
+    constants: Arc<Pool<()>>,
 }
 
 /// Rings that no context uses, with their heads.
@@ -99,7 +102,8 @@ impl Rings {
         driver.upload_now(driver.variable(module, abi::LINK_SYMBOL)?.0, bytemuck::bytes_of(&link), stream)?;
         let finish = driver.function(module, abi::FINISH_KERNEL)?;
         let (counters, results) = (Pool::new(DEVICE_SLAB_BYTES), Pool::new(HOST_SLAB_BYTES));
-        Ok(Self { channel, link, finish, heads: Mutex::new(Some(heads)), stream, counters, results })
+        let constants = Pool::new(CONSTANT_SLAB_BYTES);
+        Ok(Self { channel, link, finish, heads: Mutex::new(Some(heads)), stream, counters, results, constants })
     }
 
     pub fn count(&self) -> u32 {
@@ -121,6 +125,11 @@ impl Rings {
             Ok((pin(driver, &memory)?, Arc::new(memory)))
         })?;
         Ok(Scratch { counters, results, words })
+    }
+
+    /// Device memory that may hold anything.
+    pub fn constant_block(&self, driver: &Driver, bytes: usize) -> Outcome<Block<()>> {
+        self.constants.take(bytes, |bytes| Ok((get(|address| driver.allocate(address, bytes))?, ())))
     }
 
     /// Notes the heads with which a dispatch has ended.

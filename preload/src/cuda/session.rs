@@ -6,10 +6,14 @@ use omniprobe_instrument::scope::Scope;
 use omniprobe_transport::Probes;
 
 use super::driver::{Driver, get};
+use super::lookup;
 use super::sys::Handle;
 use crate::core::allocations::Allocations;
 use crate::core::client::Client;
 use crate::core::connection;
+
+/// The latest of the driver's functions that are needed.
+const NEWEST_FUNCTION: &std::ffi::CStr = c"cuKernelGetLibrary";
 
 pub struct Session {
     pub client: &'static Client,
@@ -28,11 +32,14 @@ impl Session {
     fn start() -> Option<Self> {
         let client = connection::client()?;
         let refuse = |why: String| client.notice(format!("CUDA kernels run unseen: {why}"));
-        let too_old = |name| refuse(format!("the driver has no {name:?}; install one for CUDA 12.5 or later"));
+        if lookup::in_driver(NEWEST_FUNCTION).is_none() {
+            refuse(format!("the driver has no {NEWEST_FUNCTION:?}; install one for CUDA 12.5 or later"));
+            return None;
+        }
         let scope = client.settings().scope.as_deref().map(Scope::parse).transpose();
         Some(Self {
             client,
-            driver: Driver::load().map_err(too_old).ok()?,
+            driver: Driver::load(),
             scope: scope.map_err(|error| refuse(error.to_string())).ok()?.unwrap_or_default(),
             allocations: Allocations::new(client),
         })

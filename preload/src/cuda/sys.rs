@@ -7,6 +7,7 @@ pub type Status = i32;
 
 pub const SUCCESS: Status = 0;
 pub const NOT_INITIALIZED: Status = 3;
+pub const NOT_FOUND: Status = 500;
 pub const NOT_READY: Status = 600;
 
 /// Any of the driver's opaque pointers.
@@ -51,6 +52,8 @@ pub const JIT_INPUT_PTX: i32 = 1;
 
 pub const NODE_KERNEL: i32 = 0;
 pub const NODE_GRAPH: i32 = 4;
+/// Kernels, copies, fills, host functions, child graphs, empty nodes, and the waits for and records of events.
+pub const COPYABLE_NODES: std::ops::RangeInclusive<i32> = 0..=7;
 pub const NODE_CONDITIONAL: i32 = 13;
 pub const NODE_DEVICE_UPDATABLE: i32 = 13;
 pub const INSTANTIATE_DEVICE_LAUNCH: u64 = 4;

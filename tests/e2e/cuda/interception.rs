@@ -10,7 +10,7 @@ use super::nvcc;
 
 const KERNELS: &str = "tests/programs/cuda/kernels.cu";
 const CLONE: &str = "launched clone, step 3";
-const ORIGINAL: &str = "launched original, step 3";
+pub(super) const ORIGINAL: &str = "launched original, step 3";
 
 fn cc(folder: &Path, source: &str, flags: &[&str]) {
     let include = tool("cuda").join("targets/x86_64-linux/include");
@@ -19,7 +19,7 @@ fn cc(folder: &Path, source: &str, flags: &[&str]) {
 }
 
 /// The folder with the mock driver, the programs and their kernels.
-fn built() -> &'static Path {
+pub(super) fn built() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(|| {
         let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("cuda");
@@ -29,6 +29,7 @@ fn built() -> &'static Path {
             "mock_driver.c",
             &["-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libcuda.so.1", "-o", "libcuda.so.1"],
         );
+        cc(&folder, "mock_sanitizer.c", &["-shared", "-fPIC", "libcuda.so.1", "-o", "libsanitizer-public.so"]);
         cc(&folder, "driver_api.c", &["libcuda.so.1", "-pthread", "-o", "driver_api"]);
         nvcc(&folder, KERNELS, &["-ptx", "-lineinfo"], "kernels.ptx");
         nvcc(&folder, KERNELS, &["-fatbin", "-lineinfo"], "kernels.fatbin");
@@ -38,10 +39,12 @@ fn built() -> &'static Path {
     })
 }
 
-fn on_mock(flags: &[&str], program: &[&str]) -> Command {
+pub(super) fn on_mock(flags: &[&str], program: &[&str]) -> Command {
     let mut command = omniprobe();
     command.args(flags).args(["--", "./driver_api"]).args(program).current_dir(built());
     command.env("LD_LIBRARY_PATH", built()).env("MOCK_PTXAS", tool("cuda").join("bin/ptxas"));
+    // This machine may have the real library, which would not get along with the mock.
+    command.env("OMNIPROBE_SANITIZER", "/absent");
     command
 }
 
@@ -53,7 +56,7 @@ fn count(run: &Finished, line: &str) -> usize {
     run.stdout.lines().filter(|printed| *printed == line).count()
 }
 
-fn says(run: &Finished, words: &str) -> bool {
+pub(super) fn says(run: &Finished, words: &str) -> bool {
     run.stdout.contains(words) || run.stderr.contains(words)
 }
 

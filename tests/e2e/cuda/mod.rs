@@ -2,6 +2,8 @@
 
 mod assembly;
 mod interception;
+mod machine_code;
+mod patching;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -162,6 +162,70 @@ void graphs() {
   check(cudaGraphExecDestroy(executable));
 }
 
+__global__ void double_pairs(int2 *data) { data[threadIdx.x].x *= 2, data[threadIdx.x].y *= 2; }
+
+// The preload launches a copy of the graph, in which the node must be off too.
+void disabled() {
+  Buffer<int> data(256);
+  data.upload();
+  cudaStream_t stream;
+  cudaGraph_t graph;
+  check(cudaStreamCreate(&stream));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int amount : {1000, 1}) {
+    add<<<1, 256, 0, stream>>>(data.device, amount);
+    double_pairs<<<1, 128, 0, stream>>>((int2 *)data.device);
+  }
+  check(cudaStreamEndCapture(stream, &graph));
+  cudaGraphExec_t executable;
+  cudaGraphNode_t root;
+  size_t one = 1;
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphGetRootNodes(graph, &root, &one));
+  check(cudaGraphNodeSetEnabled(executable, root, 0));
+  for (int i = 0; i < 3; i++) check(cudaGraphLaunch(executable, stream));
+  data.expect("disabled", [](int) { return 42; });
+}
+
+// A graph that allocates memory cannot be copied.
+void allocating() {
+  Buffer<int> data(256);
+  data.upload();
+  cudaStream_t stream;
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  void *spare;
+  check(cudaStreamCreate(&stream));
+  add<<<1, 256, 0, stream>>>(data.device, 1);
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  check(cudaMallocAsync(&spare, 256, stream));
+  add<<<1, 256, 0, stream>>>(data.device, 1);
+  double_pairs<<<1, 128, 0, stream>>>((int2 *)data.device);
+  check(cudaFreeAsync(spare, stream));
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphLaunch(executable, stream));
+  data.expect("allocating", [](int) { return 4; });
+}
+
+// The same kernel is launched alone, in a graph, and in that graph's child.
+void nested() {
+  Buffer<int> data(256);
+  data.upload();
+  cudaStream_t stream;
+  check(cudaStreamCreate(&stream));
+  add<<<1, 256, 0, stream>>>(data.device, 1);
+  cudaGraph_t graph = capture(stream, data.device, 10, 20);
+  cudaGraphNode_t nodes[2], child;
+  size_t count = 2;
+  check(cudaGraphGetNodes(graph, nodes, &count));
+  check(cudaGraphAddChildGraphNode(&child, graph, nodes, count, capture(stream, data.device, 100, 200)));
+  cudaGraphExec_t executable;
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphLaunch(executable, stream));
+  data.expect("nested", [](int) { return 331; });
+}
+
 // Gives up after about ten seconds.
 __global__ void wait_for_flag(volatile int *flag) {
   for (int tries = 0; !flag[0] && tries < 10000; tries++) __nanosleep(1000000);
@@ -237,7 +301,8 @@ int main(int, char **arguments) {
   std::map<std::string, void (*)()> all = {
       {"variables", variables}, {"limits", limits},   {"indirect", indirect},     {"threads", threads},
       {"graphs", graphs},       {"waiting", waiting}, {"exit", unsynchronized},   {"reset", reset},
-      {"fork", forks},          {"fault", fault},     {"long", long_kernel},      {"soak", soak}};
+      {"fork", forks},          {"fault", fault},     {"long", long_kernel},      {"soak", soak},
+      {"nested", nested},       {"disabled", disabled}, {"allocating", allocating}};
   all.at(arguments[1])();
   std::puts("features: ok");
 }

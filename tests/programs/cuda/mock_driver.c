@@ -28,6 +28,8 @@ static __thread uintptr_t contexts[8], depth;
 static uintptr_t last_context = 1;
 static Finish unfinished;
 static int launches;
+// mock_sanitizer.c sets this.
+void (*mock_subscriber)(void *user, unsigned domain, unsigned number, const void *data);
 
 #define SUCCEEDS(name) int name() { return 0; }
 #define GIVES(name, type, value, ...) int name(type *result, ##__VA_ARGS__) { return *result = (value), 0; }
@@ -92,6 +94,12 @@ int cuModuleLoadData(Module **result, const Elf64_Ehdr *image) {
   const char *names[] = {"fill", "clear", "omniprobe_finish"};
   for (int i = 0; i < 3; i++) module->functions[i] = (Function){FUNCTION, names[i], module};
   module->kernel = (Function){KERNEL, "fill", module};
+  if (mock_subscriber && image && !memcmp(image, ELFMAG, SELFMAG)) {
+    size_t sections = image->e_shoff + image->e_shnum * image->e_shentsize;
+    size_t segments = image->e_phoff + image->e_phnum * image->e_phentsize;
+    const void *loaded[] = {NULL, module, (void *)(sections > segments ? sections : segments), image};
+    mock_subscriber(NULL, 3, 9, loaded);
+  }
   return 0;
 }
 
@@ -122,6 +130,8 @@ int cuFuncGetParamInfo(Function *function, size_t index, size_t *offset, size_t 
 static void finish(Finish orders) {
   for (uint32_t i = 0; i < orders.rings; i++) orders.results[i] = 1;
   for (uint32_t i = 0; i < 3 * orders.counters; i++) orders.results[orders.rings + i] = 1 + (uint64_t[]){1, 0, 4}[i % 3];
+  // A patch's last counter is for instructions that were not expected.
+  if (mock_subscriber) orders.results[orders.rings + 3 * (orders.counters - 1)] = 1;
 }
 
 static void set_node(Graph *graph, Function *function, const unsigned *shape, void **arguments) {
@@ -147,6 +157,7 @@ static int run(Function *function, const unsigned *shape, Stream *stream, void *
 
 int cuLaunchKernel(Function *function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
                    unsigned depth, unsigned shared, Stream *stream, void **arguments, void **extra) {
+  if (mock_subscriber) mock_subscriber(NULL, 5, 1, (void *[16]){[4] = function});
   return run(function, (unsigned[]){x, y, z, width, height, depth, shared}, stream, arguments, extra);
 }
 
@@ -176,6 +187,7 @@ int cuGraphExecKernelNodeSetParams_v2(Executable *executable, Graph *node, const
 
 int cuGraphLaunch(Executable *executable, Stream *stream) {
   Node *node = &executable->copy.node;
+  if (mock_subscriber) mock_subscriber(NULL, 10, 4, (void *[20]){executable, NULL, executable->source, [8] = node->function});
   return run(node->function, node->shape, stream, node->arguments, NULL);
 }
 

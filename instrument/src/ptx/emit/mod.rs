@@ -8,9 +8,9 @@ mod probes;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use self::probes::{EXAMPLE_FUNCTION, PREAMBLE};
+use self::probes::PREAMBLE;
 use super::Options;
-use super::abi::{self, Link, Orders};
+use super::abi::{self, EXAMPLE_FUNCTION, Link, Orders};
 use super::inline::Library;
 use super::plan::{Plan, Probe};
 use super::program::{Function, Program, Reach, Resolved};

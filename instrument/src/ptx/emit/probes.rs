@@ -6,6 +6,7 @@ use omniprobe_transport::{AccessKind, Space};
 
 use super::{Writer, line};
 use crate::device;
+use crate::ptx::abi::EXAMPLE_FUNCTION;
 use crate::ptx::access::{Access, Condition};
 use crate::ptx::plan::Probe;
 use crate::ptx::token::{Binding, Token};
@@ -14,9 +15,6 @@ use crate::ptx::token::{Binding, Token};
 pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op_ticks, %op_symbol<4>;
 .reg .b32 %op_on, %op_here, %op_word;
 .reg .pred %op_kept, %op_test;";
-
-/// Seldom called, and so never inlined.
-pub const EXAMPLE_FUNCTION: &str = "op_probe_example";
 
 fn send(form: usize, site: u32, on: &str, value: &str, time: &str) -> String {
     let arguments = format!("%op_wave, {form}, {site}, %op_word, {on}, {value}, {time}");

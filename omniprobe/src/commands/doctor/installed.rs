@@ -59,6 +59,25 @@ pub fn hip_compiler(chosen: Option<OsString>) -> anyhow::Result<(OsString, Clang
     Ok((compiler, clang))
 }
 
+/// The version of CUDA that NVIDIA's driver supports, as 13000 for 13.0.
+pub fn cuda_version() -> Option<i32> {
+    let mut version = 0;
+    // SAFETY: the signature is that of `cuda.h`, and the call needs no `cuInit`.
+    let status = unsafe {
+        let driver = std::mem::ManuallyDrop::new(libloading::Library::new(CUDA_DRIVER).ok()?);
+        driver.get::<unsafe extern "C" fn(&mut i32) -> i32>(b"cuDriverGetVersion").ok()?(&mut version)
+    };
+    (status == 0).then_some(version)
+}
+
+/// The folders from which `python3` imports.
+pub fn python_packages() -> Vec<PathBuf> {
+    let script = "import sys; print(*sys.path, sep='\\n')";
+    let output = Command::new("python3").args(["-c", script]).stdin(Stdio::null()).output();
+    let folders = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    folders.lines().map(PathBuf::from).filter(|folder| folder.is_absolute()).collect()
+}
+
 /// The version of the Triton that `python3` has.
 pub fn triton() -> anyhow::Result<String> {
     let script = "import importlib.metadata as packages; print(packages.version('triton'))";

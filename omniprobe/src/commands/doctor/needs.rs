@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use omniprobe_instrument::ptx::toolkit::{PTXAS, SANITIZER};
 use omniprobe_transport::ring::{Geometry, RingSet};
 use omniprobe_transport::text::printable;
 
@@ -20,6 +21,7 @@ pub fn check(compiler: Option<OsString>) -> ExitCode {
     report("software GPU", start_hsa(&["--emulate", installed::USUAL_EMULATION]));
     report("HIP compiler", hip_compiler(compiler));
     report("NVIDIA GPU", nvidia_gpu());
+    report("patching", patching_tools());
     report("Triton", installed::triton().map(|version| format!("python3 has Triton {version}")));
     if essential == [true; 2] { ExitCode::SUCCESS } else { status::TOOL_FAILED.into() }
 }
@@ -49,7 +51,21 @@ fn nvidia_gpu() -> anyhow::Result<String> {
     installed::nvidia_device()?;
     trial(&[], Path::new(installed::CUDA_DRIVER), "cuInit")
         .context("the CUDA driver does not start; check that nvidia-smi works")?;
-    Ok("the driver starts under the preload; build with nvcc -lineinfo, and keep the PTX".into())
+    Ok("the driver starts under the preload; build with nvcc -lineinfo for source lines".into())
+}
+
+/// What NVIDIA kernels without PTX need. A run also looks among the packages that its program has loaded.
+fn patching_tools() -> anyhow::Result<String> {
+    let (driver, packages) = (installed::cuda_version(), installed::python_packages());
+    let (mut found, mut cures) = (Vec::new(), Vec::new());
+    for tool in [SANITIZER, PTXAS] {
+        match tool.find(&packages).first() {
+            Some(path) => found.push(path.display().to_string()),
+            None => cures.push(tool.missing(driver)),
+        }
+    }
+    ensure!(cures.is_empty(), "NVIDIA kernels without PTX are only timed: {}", cures.join("; "));
+    Ok(format!("NVIDIA kernels without PTX are patched with {}", found.join(" and ")))
 }
 
 fn start_hsa(flags: &[&str]) -> anyhow::Result<String> {

@@ -1,0 +1,323 @@
+//! Probes for kernels that have only machine code.
+//!
+//! NVIDIA's Sanitizer API makes each memory instruction call one of the [`CALLBACKS`], with the instruction's address
+//! and a pointer to the launch's [`PatchOrders`]. The callback finds the instruction's site or counter in the kernel's
+//! [`Patch::table`], and then runs the probe that a clone would.
+
+use std::fmt::Write;
+
+use bytemuck::{Pod, Zeroable};
+use omniprobe_codeobj::cubin_code::Function;
+use omniprobe_codeobj::sass::{self, Instruction, Memory, Operation};
+use omniprobe_transport::{AccessKind, AccessSite, IsaAccess, Location, Site, SiteKind, SiteTable, Space, text};
+
+use super::abi::{self, Counter, Counters, EXAMPLE_FUNCTION, Link, Orders};
+use super::inline::Library;
+use crate::device::{self, offsets};
+use crate::scope::Scope;
+use crate::sites::{ScopeRule, SiteBuilder};
+
+/// A function that patched instructions call.
+pub struct Callback {
+    /// The values of `Sanitizer_InstructionId` that it serves.
+    pub instructions: &'static [u32],
+    kind: &'static str,
+    /// The sizes and names of its parameters, after the orders and the instruction's address.
+    parameters: &'static [(u32, &'static str)],
+}
+
+const ACCESS: &[(u32, &str)] = &[(64, "address"), (32, "width"), (32, "flags"), (64, "value")];
+
+pub const CALLBACKS: [Callback; 4] = [
+    Callback { instructions: &[3], kind: "global", parameters: ACCESS },
+    // The block's own shared memory, and that of another block in its cluster.
+    Callback { instructions: &[4, 17], kind: "shared", parameters: ACCESS },
+    Callback { instructions: &[14], kind: "copy", parameters: &[(64, "address"), (32, "destination"), (32, "width")] },
+    Callback {
+        instructions: &[19],
+        kind: "matrix",
+        parameters: &[(32, "address"), (32, "width"), (32, "flags"), (32, "matrices"), (64, "value")],
+    },
+];
+
+/// Where the [`PatchOrders`] go in an aligned block of memory, so that the low half of their address is never 0.
+///
+/// For a generic access, NVIDIA's stub calls each memory's callback under a predicate, and lets the first callback
+/// overwrite the predicates of the others. Those are then called by mistake, with the first one's result, 0, in the low
+/// half of their first argument and anything in the rest. So that half alone says whether a callback has orders.
+pub const ORDERS_OFFSET: usize = 16;
+
+const PREFETCH_FLAG: usize = 8;
+const HASH_FACTOR: u32 = 0x9e37_79b1;
+/// In place of an entry's site or counter: the instruction is out of scope, or has no address for each lane.
+const IGNORED: u32 = u32::MAX - 1;
+/// In place of an entry's site or counter: the instruction cannot reach this memory.
+const UNEXPECTED: u32 = u32::MAX;
+
+impl Callback {
+    pub fn name(&self) -> String {
+        format!("{}{}", abi::PROBE_PREFIX, self.kind)
+    }
+}
+
+/// The PTX of the [`CALLBACKS`], for `ptxas --compile-as-tools-patch`. They either `count` accesses or send each.
+pub fn callbacks(count: bool) -> String {
+    let orders = format!("%op_orders+{}", std::mem::offset_of!(PatchOrders, orders));
+    let prologue = abi::fill_in(device::NVIDIA_PROLOGUE, &[], &[("load_orders", "ld.global.nc"), ("orders", &orders)]);
+    let fields = offsets!(PatchOrders: site_table, quotas_bytes, copy_bytes);
+    let [site_table, quotas_bytes, copy_bytes] = fields.map(|(_, offset)| format!("[%op_orders+{offset}]"));
+    let texts = [
+        ("load", "ld.global.nc"),
+        ("load_link", "ld.global.nc"),
+        ("link", "%op_orders"),
+        ("site_table", &site_table),
+        ("quotas_bytes", &quotas_bytes),
+        ("copy_bytes", &copy_bytes),
+        ("orders_parameter", ", .reg .b64 %op_orders"),
+        ("orders_argument", ", %op_orders"),
+        // A line that starts with a brace would end the function for `Library`.
+        ("prologue", &prologue.replace('\n', "\n  ")),
+        ("probe", if count { "op_patched_count" } else { "op_patched_send" }),
+    ];
+    let numbers = [
+        ("instruction_shift", sass::INSTRUCTION_BYTES.ilog2() as usize),
+        ("hash_factor", HASH_FACTOR as usize),
+        ("entry_bytes", size_of::<Entry>()),
+        ("ignored", IGNORED as usize),
+        ("unexpected", UNEXPECTED as usize),
+        ("prefetch_flag", PREFETCH_FLAG),
+    ];
+    let numbers = [&numbers[..], &offsets!(PatchOrders: entries, hash_shift, strays)].concat();
+    // Of two functions with one name, the first is used.
+    let code = [device::NVIDIA_PATCH, device::NVIDIA_SEND, device::NVIDIA_COUNT].concat();
+    let code = abi::fill_in(&code, &numbers, &texts);
+    let library = Library::new(&code);
+
+    let (major, minor) = abi::OLDEST_VERSION;
+    let mut module = format!(".version {major}.{minor}\n.target sm_{}\n.address_size 64\n", abi::OLDEST_ARCHITECTURE);
+    // Inlined, it would make every execution save the registers that it needs.
+    if count {
+        module += &library.flattened(EXAMPLE_FUNCTION, EXAMPLE_FUNCTION);
+    }
+    for callback in &CALLBACKS {
+        let parameters: String =
+            callback.parameters.iter().map(|(bits, name)| format!(", .param .b{bits} {name}")).collect();
+        let (name, body) =
+            (callback.name(), library.expand(&format!("call op_patched_{}, ();", callback.kind), EXAMPLE_FUNCTION));
+        let _ = writeln!(
+            module,
+            ".visible .func (.param .b32 status) {name}(.param .b64 orders, .param .b64 pc{parameters})
+{{
+.reg .b64 %op_orders, %op_pc;
+.reg .b32 %op_low;
+.reg .pred %op_unprobed;
+ld.param.u64 %op_orders, [orders];
+ld.param.u64 %op_pc, [pc];
+cvt.u32.u64 %op_low, %op_orders;
+setp.eq.u32 %op_unprobed, %op_low, 0;
+@%op_unprobed bra OP_DONE;
+{body}OP_DONE:
+st.param.b32 [status], 0;
+ret;
+}}"
+        );
+    }
+    module
+}
+
+/// What a launch's callbacks read, from device memory.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct PatchOrders {
+    /// The callbacks rely on this being first.
+    link: Link,
+    orders: Orders,
+    entries: u64,
+    site_table: u64,
+    quotas_bytes: u32,
+    copy_bytes: u32,
+    hash_shift: u32,
+    /// Where, among the counters, a callback notes an instruction that it did not expect.
+    strays: u32,
+}
+
+/// One instruction in a hash table with linear probing. The table ends with an empty entry, so no search wraps around.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    /// The low bits of its address, in instructions.
+    key: u32,
+    /// Its site or counter for each kind of memory.
+    global: u32,
+    shared: u32,
+    /// Its bytes for each lane, and above them its [`AccessKind`] in shared memory. It is 0 in an empty entry.
+    shape: u32,
+}
+
+const EMPTY: Entry = Entry { key: 0, global: UNEXPECTED, shared: UNEXPECTED, shape: 0 };
+
+/// The sites of a kernel's machine code, and what the callbacks need to find them.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Patch {
+    pub sites: SiteTable,
+    /// The last one belongs to no site: see [`Patch::stray`].
+    pub counters: Counters,
+    /// To be copied to device memory.
+    pub table: Vec<u8>,
+    hash_shift: u32,
+    entries_bytes: usize,
+}
+
+impl Patch {
+    /// `functions` are the kernel and those that it may call, each with the address at which it is loaded.
+    pub fn new(functions: &[(Function, u64)], architecture: u32, count: bool, scope: &Scope) -> Self {
+        let mut planner = Planner { sites: SiteBuilder::new(ScopeRule::nvidia(scope)), counters: Vec::new(), count };
+        let mut entries = Vec::new();
+        for (function, start) in functions {
+            for (offset, instruction) in sass::memory_instructions(function.code, architecture) {
+                let key = (start.wrapping_add(offset) / sass::INSTRUCTION_BYTES as u64) as u32;
+                entries.push(Entry { key, ..planner.add(instruction, || site_at(function, offset)) });
+            }
+        }
+        planner.counters.push(Counter { space: Space::Global, bytes: 0, sites: Vec::new() });
+        let counters = Counters(planner.counters);
+        let (entries, hash_shift) = hashed(&entries);
+        let table = [bytemuck::cast_slice(&entries), bytemuck::cast_slice(&counters.site_table())].concat();
+        Self { sites: planner.sites.finish(), counters, table, hash_shift, entries_bytes: size_of_val(&entries[..]) }
+    }
+
+    /// `table` is the address of the copy of [`Self::table`].
+    pub fn orders(&self, link: Link, orders: Orders, table: u64) -> PatchOrders {
+        let quotas_bytes = self.counters.quota_bytes();
+        PatchOrders {
+            link,
+            orders,
+            entries: table,
+            site_table: table + self.entries_bytes as u64,
+            quotas_bytes: quotas_bytes as u32,
+            copy_bytes: self.counters.copy_bytes() as u32,
+            hash_shift: self.hash_shift,
+            strays: (quotas_bytes + abi::TALLY_BYTES * (self.counters.0.len() - 1)) as u32,
+        }
+    }
+
+    /// From the finish kernel's sums: the address of an instruction that ran, and that is not as the table has it.
+    pub fn stray(sums: &[u64]) -> Option<u64> {
+        let &[happened, address, _] = sums.last_chunk::<{ abi::SUMS }>()?;
+        (happened != 0).then_some(address)
+    }
+}
+
+/// A table that is at most a quarter full, and the shift that makes an index of a hash.
+fn hashed(entries: &[Entry]) -> (Vec<Entry>, u32) {
+    let slots = (4 * entries.len()).next_power_of_two().max(2);
+    let (mut table, shift) = (vec![EMPTY; slots + 1], u32::BITS - slots.ilog2());
+    for entry in entries {
+        let first = (entry.key.wrapping_mul(HASH_FACTOR) >> shift) as usize;
+        let free = first + table[first..].iter().take_while(|taken| taken.shape != 0).count();
+        table[free] = *entry;
+        table.resize(table.len().max(free + 2), EMPTY);
+    }
+    (table, shift)
+}
+
+fn site_at(function: &Function, offset: u64) -> Site {
+    let frames = function.lines(offset).into_iter();
+    let mut places = frames.map(|frame| Location { file: frame.file, line: frame.line, ..Location::default() });
+    let unknown =
+        || Location { file: format!("{}+{offset:#x}", text::from_bytes(function.name)), ..Location::default() };
+    Site { location: places.next().unwrap_or_else(unknown), inlined_at: places.collect(), ..Site::default() }
+}
+
+struct Planner<'s> {
+    sites: SiteBuilder<'s>,
+    counters: Vec<Counter>,
+    count: bool,
+}
+
+impl Planner<'_> {
+    /// Numbers an instruction's sites, and gives its entry but for the key.
+    fn add(&mut self, instruction: Instruction, site: impl Fn() -> Site) -> Entry {
+        let ignored = Entry { key: 0, global: IGNORED, shared: IGNORED, shape: 1 };
+        let access = match instruction {
+            Instruction::Access(access) => access,
+            Instruction::Other(name) => {
+                self.sites.add_uncovered(name.into());
+                return ignored;
+            }
+            _ => return ignored,
+        };
+        let bytes = access.bytes;
+        let mnemonic = match (access.operation, bytes) {
+            (Operation::Increment, _) => IsaAccess::INCREMENT.into(),
+            (_, 4) => access.name.into(),
+            _ if matches!(access.name, "LDSM" | "STSM") => access.name.into(),
+            _ => format!("{}.{}", access.name, 8 * bytes),
+        };
+        let mut add_site = |kind| {
+            let isa = Some(IsaAccess { mnemonic: mnemonic.clone(), bytes });
+            let kind = SiteKind::Access(AccessSite { kind, bytes, isa, ..AccessSite::default() });
+            self.sites.add(Site { kind, ..site() })
+        };
+        let kind = match access.operation {
+            Operation::Load => AccessKind::Read,
+            Operation::Store | Operation::Copy => AccessKind::Write,
+            _ => AccessKind::ReadWrite,
+        };
+        let source = (access.operation == Operation::Copy).then(|| add_site(AccessKind::Read));
+        let own = add_site(kind);
+        let (global, shared) = match access.memory {
+            _ if source.is_some() => (source, Some(own)),
+            Memory::Global => (Some(own), None),
+            Memory::Shared => (None, Some(own)),
+            _ => (Some(own), Some(own)),
+        };
+        let mut target = |site: Option<Option<u32>>, space| site.map_or(UNEXPECTED, |it| self.target(it, space, bytes));
+        let (global, shared) = (target(global, Space::Global), target(shared, Space::Lds));
+        // Like a store, and unlike other atomics, an increment serves all the lanes on one word in one pass.
+        let kind = if access.operation == Operation::Increment { AccessKind::Write } else { kind };
+        Entry { key: 0, global, shared, shape: bytes | (kind as u32) << 8 }
+    }
+
+    /// What the callbacks get for a site, which is `None` if it is out of scope.
+    fn target(&mut self, site: Option<u32>, space: Space, bytes: u32) -> u32 {
+        match site {
+            None => IGNORED,
+            Some(site) if !self.count => site,
+            Some(site) => {
+                self.counters.push(Counter { space, bytes, sites: vec![(site, 0)] });
+                self.counters.len() as u32 - 1
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The search of `op_patched`.
+    fn find(table: &[Entry], shift: u32, key: u32) -> Entry {
+        let first = (key.wrapping_mul(HASH_FACTOR) >> shift) as usize;
+        *table[first..].iter().find(|entry| entry.key == key || entry.shape == 0).expect("it stays in the table")
+    }
+
+    #[test]
+    fn every_instruction_is_found_and_no_search_leaves_the_table() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in 0..200 {
+            let start = random.u32(..);
+            let keys = (0..length).map(|index| start.wrapping_add(8 * index + random.u32(..7)));
+            let entries: Vec<_> =
+                keys.zip(0..).map(|(key, global)| Entry { key, global, shared: 0, shape: 4 }).collect();
+            let (table, shift) = hashed(&entries);
+            for entry in &entries {
+                assert_eq!(find(&table, shift, entry.key).global, entry.global);
+            }
+            for absent in (0..500).map(|index| start.wrapping_add(8 * index + 7)) {
+                assert_eq!(find(&table, shift, absent).global, UNEXPECTED);
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Kernels that run unchanged, between events: one that was launched alone, or those of a graph.
+
+use std::sync::Arc;
+
+use omniprobe_transport::Timing;
+
+use super::context::{Context, nanoseconds};
+use super::driver::{Driver, get};
+use super::sys::{self, Handle};
+use super::twin::Events;
+use crate::core::launch::{Original, Reports};
+
+/// Which events a kernel runs between.
+#[derive(Clone, Copy)]
+pub enum Span {
+    /// Those around the launch.
+    Whole,
+    /// Those that have these indices in [`Timed::events`].
+    Between([usize; 2]),
+    Unknown,
+}
+
+pub struct Timed {
+    pub launches: Vec<(Original, Span)>,
+    pub launched: u64,
+    pub start: Option<Handle>,
+    pub end: Option<Handle>,
+    pub events: Option<Arc<Events>>,
+}
+
+impl Timed {
+    /// Gives itself back if it has not ended, unless it `has_failed`.
+    pub fn report(self, driver: &Driver, context: &Context, has_failed: bool, reports: &mut Reports) -> Option<Self> {
+        let state = self.end.filter(|_| !has_failed).map(|end| driver.query_event(end).map(|()| end));
+        if matches!(state, Some(Err(busy)) if busy.status == sys::NOT_READY) {
+            return Some(self);
+        }
+        let (mut whole, mut offsets) = (None, Vec::new());
+        if let Some(Ok(end)) = state {
+            if let Some(start) = self.start {
+                let offset = |&event| get(|took| driver.elapsed(took, start, event)).ok().map(nanoseconds);
+                offsets = self.events.iter().flat_map(|events| &events.handles).map(offset).collect();
+                whole = context.timing(driver, self.launched, start, end);
+            }
+            context.give_back(end);
+        }
+        for (original, span) in self.launches {
+            let timing = whole.and_then(|whole| match span {
+                Span::Whole => Some(whole),
+                Span::Between(events) => {
+                    let [start, end] = events.map(|it| Some(whole.start.saturating_add_signed((*offsets.get(it)?)?)));
+                    Some(Timing { start: start?, end: end?.max(start?), ..whole })
+                }
+                Span::Unknown => None,
+            });
+            reports.original(original, timing);
+        }
+        None
+    }
+}
