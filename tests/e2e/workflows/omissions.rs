@@ -89,7 +89,7 @@ fn a_damaged_baseline_is_refused_by_its_line() {
         (format!("{header}\n<<<<<<< HEAD\n{rows}=======\n{rows}>>>>>>> fix\n"), 2),
         (format!("<<<<<<< HEAD\n{good}=======\n{good}>>>>>>> fix\n"), 1),
         (format!("{good}{}", &rows[..rows.find(",4,").unwrap()]), good.lines().count() + 1),
-        (format!("{good}{rows}"), good.lines().count() + 1),
+        (format!("{good}{}", rows.replace(",write,4,4,", ",write,4,8,")), good.lines().count() + 1),
     ] {
         std::fs::write(folder.join("damaged.csv"), damaged).unwrap();
         has(&folder.omniprobe("diff damaged.csv good.csv", 2).stderr, &format!("damaged.csv: line {line}"));
