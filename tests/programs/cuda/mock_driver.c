@@ -123,8 +123,11 @@ int cuKernelGetFunction(Function **function, Function *kernel) {
   return kernel->type == KERNEL ? *function = kernel->module->functions, 0 : INVALID_HANDLE;
 }
 
+// The other kernels have one parameter, and a driver reads no argument beyond a kernel's last.
+static int has_step(Function *function) { return !strcmp(function->name, "fill"); }
+
 int cuFuncGetParamInfo(Function *function, size_t index, size_t *offset, size_t *bytes) {
-  return index > !strcmp(function->name, "fill") ? INVALID_VALUE : (*offset = index * 8, *bytes = index ? 1 : 8, 0);
+  return index > has_step(function) ? INVALID_VALUE : (*offset = index * 8, *bytes = index ? 1 : 8, 0);
 }
 
 static void finish(Finish orders) {
@@ -135,7 +138,7 @@ static void finish(Finish orders) {
 }
 
 static void set_node(Graph *graph, Function *function, const unsigned *shape, void **arguments) {
-  *graph = (Graph){{function}, *(uint64_t *)arguments[0], *(char *)arguments[1]};
+  *graph = (Graph){{function}, *(uint64_t *)arguments[0], has_step(function) ? *(char *)arguments[1] : 0};
   memcpy(graph->node.shape, shape, sizeof graph->node.shape);
   graph->arguments[0] = &graph->data, graph->arguments[1] = &graph->step, graph->node.arguments = graph->arguments;
 }
