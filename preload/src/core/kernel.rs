@@ -75,7 +75,7 @@ impl KnownKernel {
         }
     }
 
-    /// Call this before [`Self::announce_sites`].
+    /// Call this before [`Self::announce_sites`], or from within it.
     pub fn announce_build(&self, build: Build) {
         self.client.send_build(self.id, build);
     }

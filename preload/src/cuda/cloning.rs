@@ -49,7 +49,7 @@ pub fn choose(session: &Session, queue: &Queue, kernel: &Arc<Kernel>, shape: Sha
         let clone = prepared(session, queue, kernel, fit)?;
         clone.copy_settings(driver, kernel.function);
         if !must_run_at_once || runs_at_once(clone.function) {
-            kernel.known.announce_sites(|description| description.sites = clone.sites.clone());
+            kernel.announce_sites(|| clone.sites.clone());
             return Ok(clone);
         }
     }

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
-use omniprobe_transport::{Gpu, text};
+use omniprobe_transport::{Gpu, SiteTable, text};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::arguments::{Arguments, Layout};
@@ -14,6 +14,7 @@ use super::patch::LoadedPatch;
 use super::session::Session;
 use super::subscription::{self, Module};
 use super::sys::{self, Handle, Shape};
+use crate::core::build::{self, Checksums};
 use crate::core::kernel::KnownKernel;
 use crate::core::launch::{self, Launch};
 
@@ -67,6 +68,15 @@ impl Kernel {
 
     pub fn symbol(&self) -> &str {
         &self.known.description.symbol
+    }
+
+    /// Tells the daemon of its sites and its build, unless that has been done. PTX and cubins have no checksums.
+    pub fn announce_sites(&self, sites: impl FnOnce() -> Arc<SiteTable>) {
+        self.known.announce_sites(|description| {
+            description.sites = sites();
+            let file = self.image.as_ref().and_then(|image| image.library.as_deref());
+            self.known.announce_build(build::describe(file, &Checksums::new(), &description.sites));
+        });
     }
 
     /// Whether it is known that no launch of it can run a clone.

@@ -94,7 +94,7 @@ pub fn patch(session: &Session, queue: &Queue, kernel: &Kernel) -> Outcome<(Arc<
             module.is_patched.store(true, Ordering::Relaxed);
         }
     }
-    kernel.known.announce_sites(|description| description.sites = Arc::new(loaded.patch.sites.clone()));
+    kernel.announce_sites(|| Arc::new(loaded.patch.sites.clone()));
     Ok((loaded, hold))
 }
 

@@ -139,6 +139,22 @@ fn a_refused_launch_and_a_fork_change_nothing() {
 }
 
 #[test]
+fn a_source_that_is_newer_than_the_program_gets_a_warning() {
+    let (folder, old) = (scratch(), repository(KERNELS));
+    let (source, ptx) = (folder.path().join("kernels.cu"), folder.path().join("kernels.ptx"));
+    let code = std::fs::read_to_string(built().join("kernels.ptx")).unwrap();
+    std::fs::write(&ptx, code.replace(old.to_str().unwrap(), source.to_str().unwrap())).unwrap();
+    std::fs::copy(old, &source).unwrap();
+    let program_written = built().join("driver_api").metadata().unwrap().modified().unwrap();
+    let hour = std::time::Duration::from_secs(3600);
+    for (written, is_newer) in [(program_written - hour, false), (program_written + hour, true)] {
+        std::fs::File::open(&source).unwrap().set_modified(written).unwrap();
+        let run = analysis(&[ptx.to_str().unwrap(), "refused"]).succeed();
+        assert_eq!(says(&run, "kernels.cu is newer than the build"), is_newer, "{run:?}");
+    }
+}
+
+#[test]
 fn what_was_waited_for_survives_a_crash() {
     let run = analysis(&["kernels.ptx", "crash"]).finish().exited_with(128 + libc::SIGABRT);
     assert!(says(&run, "4 cache lines needed, 8 cache lines used") && !says(&run, "before the kernel"), "{run:?}");

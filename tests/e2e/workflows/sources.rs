@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use omniprobe_tests::{HipBuild, Run, read_csv};
 
@@ -79,6 +80,11 @@ fn a_source_that_has_moved_is_mapped_and_one_that_has_changed_is_not_shown() {
     let stale = folder.emulate(&live, 0);
     has(&stale.stderr, "k.hip has changed since the build");
     assert!(!stale.stdout.contains("hipLaunchKernel"), "{}", stale.stdout);
+
+    // DWARF 4 has no checksums.
+    build(&folder, &new.join("k.hip"), "-gdwarf-4", true);
+    fs::File::open(new.join("k.hip")).unwrap().set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
+    has(&folder.emulate(&live, 0).stderr, "k.hip is newer than the build");
 }
 
 #[test]
