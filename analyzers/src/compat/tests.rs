@@ -1,9 +1,13 @@
+use std::sync::Arc;
+
 use omniprobe_events::AccessKind::{self, Read, ReadWrite, Write};
 use omniprobe_events::record::RecordBuffer;
 use omniprobe_events::{AccessSite, SharedArray, SiteKind, Space};
 
 use super::findings::*;
 use crate::MemoryAnalysis;
+use crate::memory::WastefulRow;
+use crate::section::Evidence;
 use crate::summary::Summary;
 use crate::testing::{access_site, analyse, dispatch, site, wave};
 
@@ -71,6 +75,31 @@ fn a_transpose_is_padded_by_one_element_and_every_proposal_holds() {
             }
         }
     }
+}
+
+#[test]
+fn no_layout_is_proposed_for_a_kernel_with_tensor_copies() {
+    for (operation, has_remedy) in [("cp.async.bulk.tensor", false), ("wgmma.mma_async", false), ("tex", true)] {
+        let mut summary = transpose("sm_90", 32, 4, true, |offset| offset);
+        let kernel = Arc::make_mut(&mut summary.kernels[0].kernel);
+        Arc::make_mut(&mut kernel.sites).uncovered.insert(operation.into(), 1);
+        assert_eq!(ranked(&summary, Space::Lds)[0].remedy().is_some(), has_remedy, "{operation}");
+    }
+}
+
+#[test]
+fn two_accesses_at_one_column_are_both_described() {
+    let cause = |strides: [u64; 2]| {
+        let mut records = RecordBuffer::default();
+        for (site, stride) in (0..).zip(strides) {
+            records.push_lanes(site, Space::Global, wave(!0), &Vec::from_iter((0..64).map(|lane| lane * stride)));
+        }
+        let summary = summarize(&dispatch("gfx942", vec![access_site(1, Read, 4); 2]), records);
+        let (kernel, table) = (summary.kernels[0].subject(0, Vec::new()), summary.kernels[0].memory.as_ref().unwrap());
+        WastefulRow { kernel: &kernel, table, row: &table.rows[0], remedies: &Default::default() }.explain().cause
+    };
+    assert_eq!(cause([12, 32]).unwrap(), "lanes are 32 bytes apart; in another access here, lanes are 12 bytes apart");
+    assert_eq!([cause([32, 32]).unwrap(), cause([4, 32]).unwrap()], ["lanes are 32 bytes apart"; 2]);
 }
 
 #[test]

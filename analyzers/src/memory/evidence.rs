@@ -12,6 +12,10 @@ use crate::model::{Model, Operation};
 use crate::section::{Advice, Evidence, Explanation, Hint, LaneDiagram, LaneTarget, Subject};
 use crate::words::{count, grouped};
 
+/// Operations that lay an array out by rules of their own, which no probe sees. In a kernel that has one, another
+/// index could change the result.
+const FIXED_LAYOUTS: [&str; 5] = ["cp.async.bulk", "cp.reduce.async.bulk", "wgmma", "wmma", "tcgen05"];
+
 pub(crate) struct WastefulRow<'a> {
     pub kernel: &'a Subject<'a>,
     /// The sums of the kernel, whose other rows may touch the same array.
@@ -26,11 +30,23 @@ impl WastefulRow<'_> {
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
-        if self.row.space != Space::Lds {
+        let fixes_layout = |operation: &str| FIXED_LAYOUTS.iter().any(|start| operation.starts_with(start));
+        if self.row.space != Space::Lds || self.kernel.kernel.sites.unprobed().any(|(it, _)| fixes_layout(it)) {
             return None;
         }
         let (_, example) = LanePattern::of_row(self.model(), self.row)?;
         self.remedies.find(self.model(), self.kernel, self.table, example)
+    }
+
+    /// A compiler can give two accesses of a statement the same column, and they then share a row.
+    fn cause(&self, pattern: LanePattern, example: &Example) -> String {
+        let is_of_same_site = |other: &&Example| std::ptr::eq(&*other.site, &*example.site);
+        let (own, others): (Vec<_>, Vec<_>) = self.row.examples.iter().partition(is_of_same_site);
+        let shown_by_own = |other| own.iter().any(|own| LanePattern::of(self.model(), own) == other);
+        match LanePattern::of_examples(self.model(), others) {
+            Some((other, _)) if !shown_by_own(other) => format!("{pattern}; in another access here, {other}"),
+            _ => pattern.to_string(),
+        }
     }
 
     /// One execution's addresses.
@@ -107,7 +123,7 @@ impl Evidence for WastefulRow<'_> {
         Explanation {
             facts,
             target: (!row.buffers.is_empty()).then(|| format!("buffer {}", row.buffers.join(" and "))),
-            cause: pattern.map(|(pattern, _)| pattern.to_string()),
+            cause: pattern.map(|(pattern, example)| self.cause(pattern, example)),
             hint: pattern.is_none().then_some(Hint::StreamAccesses),
             lanes: pattern.map(|(_, example)| self.diagram(example)),
         }

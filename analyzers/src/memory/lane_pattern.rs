@@ -44,8 +44,15 @@ pub enum LanePattern {
 impl LanePattern {
     /// The pattern behind most of the waste of a row's examples, and its worst example. `None` if none wastes anything.
     pub fn of_row<'a>(model: &Model, row: &'a MemoryRow) -> Option<(Self, &'a Example)> {
+        Self::of_examples(model, &row.examples)
+    }
+
+    pub(super) fn of_examples<'a>(
+        model: &Model,
+        examples: impl IntoIterator<Item = &'a Example>,
+    ) -> Option<(Self, &'a Example)> {
         let waste = |example: &Example| example.cost().waste().saturating_mul(example.executions());
-        let wasteful = row.examples.iter().filter(|example| waste(example) > 0);
+        let wasteful = examples.into_iter().filter(|example| waste(example) > 0);
         let described: Vec<_> = wasteful.map(|example| (Self::of(model, example), example)).collect();
         let weight = |pattern: Self| -> u128 {
             described.iter().filter(|other| other.0 == pattern).map(|other| u128::from(waste(other.1))).sum()
