@@ -2,6 +2,7 @@
 #include "portable.h"
 #include <hip/hip_cooperative_groups.h>
 #include <hip/hip_ext.h>
+#include <deque>
 #include <string>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -126,28 +127,41 @@ void odd_shape(int times) {
   out.expect("number_workgroups", [](int) { return 1; });
 }
 
-void graph(int replays, unsigned nodes = 256) {
-  Buffer<unsigned> state(1);
-  state.upload();
+// A chain of steps, captured as a graph.
+struct Chain {
+  unsigned nodes;
+  Buffer<unsigned> state{1};
   hipStream_t stream;
-  hipGraph_t graph;
   hipGraphExec_t ready;
-  check(hipStreamCreate(&stream)), check(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
-  for (unsigned by = 0; by < nodes; by++) step<<<1, 1, 0, stream>>>(state.device, by);
-  check(hipStreamEndCapture(stream, &graph)), check(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0));
-  unsigned expected = 0;
-  for (int replay = 0; replay < replays; replay++) {
-    check(hipGraphLaunch(ready, stream));
-    for (unsigned by = 0; by < nodes; by++) expected = expected * 31 + by;
-  }
-  check(hipStreamSynchronize(stream));
-  state.expect("step", [&](int) { return expected; });
-}
 
-// With one hardware queue for all, each thread's graph piles up behind those of the others.
+  explicit Chain(unsigned nodes) : nodes(nodes) {
+    state.upload();
+    hipGraph_t graph;
+    check(hipStreamCreate(&stream)), check(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
+    for (unsigned by = 0; by < nodes; by++) step<<<1, 1, 0, stream>>>(state.device, by);
+    check(hipStreamEndCapture(stream, &graph)), check(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0));
+  }
+
+  void replay(int times) {
+    unsigned expected = 0;
+    for (int time = 0; time < times; time++) {
+      check(hipGraphLaunch(ready, stream));
+      for (unsigned by = 0; by < nodes; by++) expected = expected * 31 + by;
+    }
+    check(hipStreamSynchronize(stream));
+    state.expect("step", [&](int) { return expected; });
+  }
+};
+
+void graph(int replays) { Chain(256).replay(replays); }
+
+// With one hardware queue for all, each thread's graph piles up behind those of the others. One thread captures them
+// all: HIP 7.2 loses nodes of graphs that are built at the same time, and a copy would break another thread's capture.
 void graphs_in_threads(int threads, int replays) {
+  std::deque<Chain> chains;
+  for (int i = 0; i < threads; i++) chains.emplace_back(250);
   std::vector<std::thread> others;
-  for (int i = 0; i < threads; i++) others.emplace_back(graph, replays, 250);
+  for (auto &chain : chains) others.emplace_back(&Chain::replay, &chain, replays);
   for (auto &other : others) other.join();
 }
 
