@@ -8,6 +8,6 @@ mod toolchain;
 
 pub use hip::HipBuild;
 pub use rocm::{Clang, Rocm};
-pub use run::{Finished, Run, observing, omniprobe, omniprobe_path};
+pub use run::{Finished, Run, observing, omniprobe, omniprobe_path, wait_for_line};
 pub use table::{Row, read_csv, sum};
 pub use toolchain::{python, repository, scratch, tool};

@@ -52,22 +52,13 @@ impl Finished {
     /// Waits for a child that leads a process group, and whose stdout and stderr may be pipes.
     #[track_caller]
     pub fn wait_for(mut child: Child) -> Self {
-        let group = child.id() as i32;
-        let (done, finished) = mpsc::channel::<()>();
-        let watchdog = std::thread::spawn(move || {
-            let late = finished.recv_timeout(TIME_LIMIT) == Err(RecvTimeoutError::Timeout);
-            if late {
-                // SAFETY: `kill` takes no pointers.
-                unsafe { libc::kill(-group, libc::SIGKILL) };
-            }
-            late
+        let (result, is_late) = within_time_limit(child.id(), || {
+            let stderr = child.stderr.take();
+            let stderr = std::thread::spawn(move || read_all(stderr));
+            let stdout = read_all(child.stdout.take());
+            Self { status: child.wait().unwrap(), stdout, stderr: stderr.join().unwrap() }
         });
-        let stderr = child.stderr.take();
-        let stderr = std::thread::spawn(move || read_all(stderr));
-        let stdout = read_all(child.stdout.take());
-        let result = Self { status: child.wait().unwrap(), stdout, stderr: stderr.join().unwrap() };
-        drop(done);
-        assert!(!watchdog.join().unwrap(), "the command hung\n{}{}", result.stdout, result.stderr);
+        assert!(!is_late, "the command hung\n{}{}", result.stdout, result.stderr);
         result
     }
 
@@ -84,6 +75,37 @@ impl Finished {
         );
         self
     }
+}
+
+/// Kills the process `group` if `wait` takes too long, and says whether it did.
+fn within_time_limit<T>(group: u32, wait: impl FnOnce() -> T) -> (T, bool) {
+    let (done, finished) = mpsc::channel::<()>();
+    let watchdog = std::thread::spawn(move || {
+        let is_late = finished.recv_timeout(TIME_LIMIT) == Err(RecvTimeoutError::Timeout);
+        if is_late {
+            // SAFETY: `kill` takes no pointers.
+            unsafe { libc::kill(-(group as i32), libc::SIGKILL) };
+        }
+        is_late
+    });
+    let result = wait();
+    drop(done);
+    (result, watchdog.join().unwrap())
+}
+
+/// Reads the stdout of a child that leads a process group, up to and including `line`, and no further.
+#[track_caller]
+pub fn wait_for_line(child: &mut Child, line: &str) {
+    let (ending, mut seen) = (format!("{line}\n"), Vec::new());
+    let (_, is_late) = within_time_limit(child.id(), || {
+        let (stdout, mut byte) = (child.stdout.as_mut().unwrap(), [0]);
+        while !seen.ends_with(ending.as_bytes()) && stdout.read(&mut byte).unwrap() == 1 {
+            seen.push(byte[0]);
+        }
+    });
+    let seen = String::from_utf8_lossy(&seen);
+    assert!(!is_late, "the command hung\n{seen}");
+    assert!(seen.ends_with(&ending), "no {line:?} in {seen}");
 }
 
 fn read_all(pipe: Option<impl Read>) -> String {

@@ -20,7 +20,9 @@ mod traces;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use omniprobe_tests::{Clang, Finished, HipBuild, Rocm, Row, Run, omniprobe, read_csv, repository, scratch};
+use omniprobe_tests::{
+    Clang, Finished, HipBuild, Rocm, Row, Run, omniprobe, read_csv, repository, scratch, wait_for_line,
+};
 
 fn program(name: &str) -> PathBuf {
     HipBuild::new(&format!("tests/programs/launcher/{name}.hip")).instrumented().build()
@@ -86,23 +88,6 @@ fn assert_contains(text: &str, part: &str) {
 fn signal(pid: i32, number: i32) {
     // SAFETY: `kill` takes no pointers.
     assert_eq!(unsafe { libc::kill(pid, number) }, 0);
-}
-
-/// Reads the child's stdout up to and including `line`, and no further.
-#[track_caller]
-fn wait_for_line(child: &mut std::process::Child, line: &str) {
-    use std::io::Read;
-    let mut seen = Vec::new();
-    while !seen.ends_with(format!("{line}\n").as_bytes()) {
-        let mut byte = [0];
-        assert_eq!(
-            child.stdout.as_mut().unwrap().read(&mut byte).unwrap(),
-            1,
-            "no {line:?} in {}",
-            String::from_utf8_lossy(&seen)
-        );
-        seen.push(byte[0]);
-    }
 }
 
 /// The process id of a launcher's daemon.

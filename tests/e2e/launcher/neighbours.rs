@@ -88,21 +88,20 @@ fn a_late_child_is_waited_for_and_one_that_stays_is_named() {
 
 #[test]
 fn a_full_pipe_on_stderr_does_not_stop_the_heartbeat() {
-    use std::io::{Read, Write};
+    use std::io::Write;
+    use std::os::unix::process::CommandExt;
 
     let folder = scratch();
-    let (mut reader, mut writer) = std::io::pipe().unwrap();
+    let (reader, mut writer) = std::io::pipe().unwrap();
     // SAFETY: the call takes no pointers.
     let capacity = unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&writer), libc::F_GETPIPE_SZ) };
     writer.write_all(&vec![b'\n'; capacity as usize]).unwrap();
     let mut command = emulated("-i -a MemoryAnalysis --patience 1 -l");
     command.arg(folder.path().join("table.csv")).arg("--").arg(program("neighbours")).arg("pause");
-    let mut launcher = command.stdout(Stdio::piped()).stderr(writer).spawn().unwrap();
+    let mut launcher = command.process_group(0).stdout(Stdio::piped()).stderr(writer).spawn().unwrap();
     drop(command);
 
     wait_for_line(&mut launcher, "neighbours: ok");
-    let mut messages = String::new();
-    reader.read_to_string(&mut messages).unwrap();
-    assert!(launcher.wait().unwrap().success(), "{}", messages.trim());
-    assert_contains(messages.trim(), "instrumented 2 of 2");
+    launcher.stderr = Some(std::os::fd::OwnedFd::from(reader).into());
+    assert_contains(Finished::wait_for(launcher).exited_with(0).stderr.trim(), "instrumented 2 of 2");
 }

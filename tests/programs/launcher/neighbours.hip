@@ -71,4 +71,6 @@ int main(int, char **argv) {
   else if (mode == "runtime-memory") runtime_memory(std::atoi(argv[2]));
   else return 2;
   std::puts("neighbours: ok");
+  // At exit, Debian's ROCr 7 writes to stderr, which a test keeps full until it has read this line.
+  std::fflush(stdout);
 }
