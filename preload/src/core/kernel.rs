@@ -75,18 +75,15 @@ impl KnownKernel {
         }
     }
 
-    /// Call this before [`Self::announce_sites`], or from within it.
-    pub fn announce_build(&self, build: Build) {
-        self.client.send_build(self.id, build);
-    }
-
-    /// Describes the kernel again, unless that has been done. `add_sites` adds what is known only from its clone.
-    pub fn announce_sites(&self, add_sites: impl FnOnce(&mut Kernel)) {
+    /// Describes the kernel again, unless that has been done. `add_sites` adds what is known only from its clone, and
+    /// gives the build that those sites are from.
+    pub fn announce_sites(&self, add_sites: impl FnOnce(&mut Kernel) -> Build) {
         let mut announced = lock(&self.announced);
         if *announced != Announced::Sites {
             *announced = Announced::Sites;
             let mut description = self.description.clone();
-            add_sites(&mut description);
+            // The daemon needs the build by the time that the sites arrive.
+            self.client.send_build(self.id, add_sites(&mut description));
             self.send(description);
         }
     }

@@ -178,7 +178,7 @@ impl Drop for Reports {
 #[cfg(test)]
 mod tests {
     use omniprobe_transport::Kernel;
-    use omniprobe_transport::control::{DispatchChoice, Settings};
+    use omniprobe_transport::control::{Build, DispatchChoice, Settings};
 
     use super::super::testing::Daemon;
     use super::*;
@@ -226,7 +226,7 @@ mod tests {
         drop(KnownKernel::new(daemon.client, Kernel::default(), None));
         drop(launch_of(&kernel).unchanged(Unchanged::Deselected));
         for _ in 0..2 {
-            kernel.announce_sites(|_| ());
+            kernel.announce_sites(|_| Build::default());
             drop(launch_of(&kernel).unchanged(Unchanged::Deselected));
         }
         assert_eq!(daemon.kinds(), ["Kernel", "Kernel"]);

@@ -75,7 +75,7 @@ impl Kernel {
         self.known.announce_sites(|description| {
             description.sites = sites();
             let file = self.image.as_ref().and_then(|image| image.library.as_deref());
-            self.known.announce_build(build::describe(file, &Checksums::new(), &description.sites));
+            build::describe(file, &Checksums::new(), &description.sites)
         });
     }
 

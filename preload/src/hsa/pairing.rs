@@ -95,8 +95,10 @@ impl Paired {
             object.announce_variables(session);
             let mut build = build::describe(library, object.checksums(), &probing.sites);
             build.may_allocate = metadata.arguments.iter().any(|argument| argument.kind == "hidden_heap_v1");
-            known.announce_build(build);
-            known.announce_sites(|description| probing.add_to(description, object));
+            known.announce_sites(|description| {
+                probing.add_to(description, object);
+                build
+            });
             mind_scope(client, &probing.sites);
         }
         Self { known, metadata, probing }
