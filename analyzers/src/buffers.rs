@@ -31,6 +31,17 @@ pub fn name(dispatch: &Dispatch, allocation: &Allocation) -> String {
     }
 }
 
+/// Such as `argument 0 and argument 2`. A framework's pool has another name at each launch, and no part is said twice.
+pub(crate) fn list(names: &[String]) -> String {
+    let (mut said, mut kept) = (Vec::new(), Vec::new());
+    for name in names {
+        let new: Vec<_> = name.split(", ").filter(|part| !part.contains("argument ") || !said.contains(part)).collect();
+        kept.extend((!new.is_empty()).then(|| new.join(", ")));
+        said.extend(new);
+    }
+    kept.join(" and ")
+}
+
 fn by_number(allocation: &Allocation) -> String {
     format!("allocation {}", allocation.number)
 }
@@ -43,4 +54,13 @@ pub(crate) fn unique_name(allocation: &Allocation, role: &str) -> String {
 /// Undoes [`unique_name`].
 pub(crate) fn role<'a>(allocation: &Allocation, name: &'a str) -> &'a str {
     name.strip_suffix(&format!(" ({})", by_number(allocation))).unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_list_names_each_argument_once() {
+        let names = ["argument 1, argument 2", "argument 2", "argument 0, argument 1", "table<1, 2>"].map(String::from);
+        assert_eq!(super::list(&names), "argument 1, argument 2 and argument 0 and table<1, 2>");
+    }
 }

@@ -16,6 +16,7 @@ pub mod instance;
 mod logger;
 pub mod memory;
 pub mod model;
+mod names;
 pub mod plugin;
 mod raster;
 pub mod registry;

@@ -3,7 +3,7 @@
 use omniprobe_events::Needs;
 
 use crate::blocks::{BasicBlockAnalysis, BlockSummary};
-use crate::heatmap::{HeatSummary, Heatmap};
+use crate::heatmap::{HeatSummary, Heatmap, RowLength, SurveySummary, Surveyor};
 use crate::instance::{Instance, Settings};
 use crate::logger::{AddressLogger, BasicBlockLogger};
 use crate::memory::{MemoryAnalysis, MemorySummary};
@@ -38,10 +38,7 @@ pub static REGISTRY: &[Registration] = &[
         name: "Heatmap",
         amd_library: Some("libdefaultMessageHandlers64.so"),
         logger: None,
-        make: |settings| {
-            let analyzer = Heatmap { page_bytes: settings.page_bytes, pictures: settings.pictures };
-            Instance::new(analyzer, HeatSummary::default())
-        },
+        make: |settings| heatmap(settings, Vec::new()),
     },
     Registration {
         name: "AddressLogger",
@@ -62,6 +59,14 @@ pub static REGISTRY: &[Registration] = &[
         make: |_| Instance::of_log(BasicBlockLogger),
     },
 ];
+
+/// What Heatmap's row makes, but with these lengths for the rows of buffers in its pictures.
+pub fn heatmap(settings: &Settings, row_lengths: Vec<RowLength>) -> Instance {
+    match settings.pictures {
+        true => Instance::new(Surveyor::new(settings.page_bytes, row_lengths), SurveySummary::default()),
+        false => Instance::new(Heatmap { page_bytes: settings.page_bytes, pictures: false }, HeatSummary::default()),
+    }
+}
 
 impl Registration {
     /// The analyzer of this name, or the first one whose AMD library has the file name of this path.

@@ -1,16 +1,72 @@
 //! Spells numbers, names and places the same way in every summary and every format.
 
-use std::hash::BuildHasher;
-
+use omniprobe_arch::Vendor;
 use omniprobe_events::text::printable;
-use omniprobe_events::{AccessKind, Clock, Location, Process, Space};
+use omniprobe_events::{AccessKind, Clock, Kernel, Location, Process, Space};
 
+pub use crate::names::{short_name, short_names};
 use crate::sites::kind_name;
 
-/// The longest kernel name that is shown whole.
-const MAX_CHARS: usize = 100;
 /// Kernels that a list names before it counts the rest.
 const NAMED_KERNELS: usize = 3;
+
+/// The words that one vendor's programmers use. Each is in the singular.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Terms {
+    /// `wave` or `warp`.
+    pub wave: &'static str,
+    /// `workgroup` or `thread block`.
+    pub workgroup: &'static str,
+    /// `compute unit` or `SM`.
+    pub unit: &'static str,
+    /// `LDS` or `shared memory`.
+    pub lds: &'static str,
+    /// `line` or `sector`.
+    pub line: &'static str,
+}
+
+impl Terms {
+    /// AMD's words, which also serve where the vendor is not known.
+    pub const AMD: Self = Self { wave: "wave", workgroup: "workgroup", unit: "compute unit", lds: "LDS", line: "line" };
+    /// NVIDIA's words.
+    pub const NVIDIA: Self =
+        Self { wave: "warp", workgroup: "thread block", unit: "SM", lds: "shared memory", line: "sector" };
+
+    /// The words for the kernel's GPU.
+    pub fn of(kernel: &Kernel) -> Self {
+        if Vendor::of(&kernel.gpu.architecture) == Some(Vendor::Nvidia) { Self::NVIDIA } else { Self::AMD }
+    }
+
+    /// Puts a phrase of ours, which is written in AMD's words, into these. In it, `line` must mean a cache line, and
+    /// nothing may be the user's text.
+    pub fn say(self, phrase: &str) -> String {
+        if self == Self::AMD {
+            return phrase.into();
+        }
+        let word = |piece: &str| {
+            let (word, mark) = piece.split_at(piece.trim_end_matches(|it: char| !it.is_alphabetic()).len());
+            let (stem, ending) = word.strip_suffix('s').map_or((word, ""), |stem| (stem, "s"));
+            let stem = match stem {
+                "wave" => self.wave.into(),
+                "workgroup" => self.workgroup.into(),
+                "LDS" => self.lds.into(),
+                "line" => self.line.into(),
+                "Line" => capitalised(self.line),
+                other => other.into(),
+            };
+            format!("{stem}{ending}{mark}")
+        };
+        let phrase = phrase.replace("cache line", "line").replace("compute unit", self.unit);
+        phrase.split_inclusive(|it: char| !it.is_alphabetic()).map(word).collect()
+    }
+}
+
+/// With a capital as its first letter.
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
 
 /// `1 dispatch`, `2 dispatches`.
 pub fn count(number: u64, noun: &str) -> String {
@@ -110,58 +166,16 @@ pub fn kernel_names(kernels: &[&str]) -> String {
     }
 }
 
-/// A kernel's name for the eye. A long one loses its parameters or its innermost template arguments, and gains a hash
-/// that tells it from similar names.
-pub fn short_name(name: &str) -> String {
-    if name.chars().count() <= MAX_CHARS {
-        return printable(name).into();
-    }
-    let room = MAX_CHARS - " #123456".len();
-    // The template arguments say more than the parameters do.
-    let without_parameters =
-        name.find(">(").filter(|_| name.ends_with(')')).map(|end| format!("{}(...)", &name[..=end]));
-    let fitting = without_parameters
-        .into_iter()
-        .chain((0..4).rev().map(|depth| folded(name, depth)))
-        .find(|text| text.chars().count() <= room);
-    let short = fitting.unwrap_or_else(|| folded(name, 0).chars().take(room - 3).chain("...".chars()).collect());
-    format!("{} #{:06x}", printable(&short), rustc_hash::FxBuildHasher.hash_one(name) & 0xff_ffff)
-}
-
-/// Replaces what stands inside more than `kept_depth` brackets with dots.
-fn folded(name: &str, kept_depth: usize) -> String {
-    let (mut text, mut depth) = (String::new(), 0usize);
-    for c in name.chars() {
-        if matches!(c, '>' | ')') {
-            depth = depth.saturating_sub(1);
-        }
-        if depth <= kept_depth {
-            text.push(c);
-        }
-        if matches!(c, '<' | '(') {
-            text.push_str(if depth == kept_depth { "..." } else { "" });
-            depth += 1;
-        }
-    }
-    text
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn long_names_become_short_and_stay_apart() {
-        let name =
-            |tile| format!("void ck::gemm<ck::Grid<{}{tile}>, true>(float*)", "ck::Sequence<1, 2>, ".repeat(200));
-        assert!(short_name(&name(64)).starts_with("void ck::gemm<ck::Grid<...>, true>(float*) #"));
-        assert_ne!(short_name(&name(64)), short_name(&name(128)));
-        assert_eq!(short_name(&"é".repeat(5000)).chars().count(), MAX_CHARS);
-        assert_eq!(short_name("copy(float*)"), "copy(float*)");
-        assert!(
-            short_name(&format!("void k<float, 4>({}int)", "float*, ".repeat(20)))
-                .starts_with("void k<float, 4>(...) #")
-        );
+    fn phrases_are_put_into_nvidia_s_words() {
+        let phrase = "LDS reads by waves: 3 excess cache lines, inlined past a line";
+        assert_eq!(Terms::NVIDIA.say(phrase), "shared memory reads by warps: 3 excess sectors, inlined past a sector");
+        assert_eq!(Terms::NVIDIA.say("Lines needed"), "Sectors needed");
+        assert_eq!(Terms::AMD.say(phrase), phrase);
     }
 
     #[test]

@@ -18,7 +18,7 @@ pub fn open(config: &OutputConfig, reserved: Vec<(PathPattern, &'static str)>) -
     Partitioned::open(config.location.clone(), move |process| {
         let [location, variants] = [&config.location, &config.variants].map(|it| Some(it.as_ref()?.expand(process)));
         let options = Options { location, variants, ..config.options.clone() };
-        let analyzers = config.analyzers.iter().map(select).collect::<anyhow::Result<_>>()?;
+        let analyzers = config.analyzers.iter().map(|it| select(it, &config)).collect::<anyhow::Result<_>>()?;
         let session =
             Session::open_as(config.format, &options, if config.instruments { analyzers } else { Vec::new() })?;
         reserved.iter().try_for_each(|(path, user)| session.reserve(&path.expand(process), user))?;
@@ -26,8 +26,9 @@ pub fn open(config: &OutputConfig, reserved: Vec<(PathPattern, &'static str)>) -
     })
 }
 
-fn select(analyzer: &AnalyzerChoice) -> anyhow::Result<Selected> {
+fn select(analyzer: &AnalyzerChoice, config: &OutputConfig) -> anyhow::Result<Selected> {
     match analyzer {
+        AnalyzerChoice::Builtin(row) if row.name == "Heatmap" => Ok(Selected::heatmap(config.row_lengths.clone())),
         AnalyzerChoice::Builtin(row) => Ok((*row).into()),
         AnalyzerChoice::Library(path) => {
             // SAFETY: the user asked for this library's code to be run.

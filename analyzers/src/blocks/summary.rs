@@ -10,7 +10,7 @@ use crate::section::{
     Bar, Cell, Chart, Drawing, Heading, Measure, Note, Part, Picture, Section, Sections, SiteMeasure, Subject,
     Summarize, Table, Tone,
 };
-use crate::words::{compact, count, percent, process_name, short_name, tick_name};
+use crate::words::{Terms, compact, count, percent, process_name, tick_name};
 
 /// Blocks that a picture shows.
 const MAX_BARS: usize = 24;
@@ -70,9 +70,9 @@ impl Sections for BlockSummary {
         };
         let mut headings = vec![Heading::number("Share"), Heading::text("Block")];
         headings.extend(["Count", "Min", "p50", "p90", "p99", "Max", "Idle lanes"].map(Heading::number));
-        let unit = tick_name(kernel.kernel.gpu.clock);
+        let (unit, wave) = (tick_name(kernel.kernel.gpu.clock), Terms::of(kernel.kernel).wave);
         let parts = vec![
-            Part::Remark(format!("Durations are {unit} for one wave's pass through the block.")),
+            Part::Remark(format!("Durations are {unit} for one {wave}'s pass through the block.")),
             Part::Table(Table::new("block", headings, table.hottest().into_iter().map(cells).collect())),
         ];
         vec![Section::new("Time in blocks", parts)]
@@ -102,7 +102,7 @@ impl Sections for BlockSummary {
 fn process_picture(kernels: &[Timed]) -> Picture<'static> {
     let (first, _) = kernels[0];
     let subject = match kernels.len() {
-        1 => [&[short_name(&first.kernel.name)], &first.notes[..]].concat().join("; "),
+        1 => [std::slice::from_ref(&first.short_name), &first.notes[..]].concat().join("; "),
         several => format!("{several} kernels in {}", process_name(first.process)),
     };
     let unit = tick_name(first.kernel.gpu.clock);
@@ -123,13 +123,14 @@ fn add_blocks(drawings: &mut Vec<Drawing>, kernels: &[Timed], unit: &str) {
     for &(kernel, table, row) in rows.iter().take(MAX_BARS) {
         let mut label = format!("block {}, {}", row.block().index, row.lines());
         if kernels.len() > 1 {
-            label += &format!(" in {}", kernel.kernel.name.trim_start_matches("void "));
+            label += &format!(" in {}", kernel.short_name.trim_start_matches("void "));
         }
         let (share, idle) = (percent(row.duration() as f64 / total.max(1.0)), percent(table.branchiness([row])));
         let remark = format!("{share:>5}, {} runs, {idle} lanes idle", compact(row.executions.count));
         bars.push(Bar { label, value: row.duration(), remark });
     }
-    drawings.push(Drawing::Bars(Chart::new(bars, format!("{unit}, summed over waves"))));
+    let wave = Terms::of(kernels[0].0.kernel).wave;
+    drawings.push(Drawing::Bars(Chart::new(bars, format!("{unit}, summed over {wave}s"))));
     if rows.len() > MAX_BARS {
         let others = count((rows.len() - MAX_BARS) as u64, "block");
         drawings.push(Drawing::Remark(Note::new(format!("{others} with less time are not shown"))));
@@ -142,9 +143,14 @@ fn add_units(drawings: &mut Vec<Drawing>, kernels: &[Timed], unit: &str) {
         let ticks = units.entry(id).or_default();
         *ticks = ticks.saturating_add(more.ticks);
     }
-    drawings.push(Drawing::Title(format!("Time on each of {}", count(units.len() as u64, "compute unit"))));
-    let bar =
-        |(id, ticks): (UnitId, u64)| Bar::new(format!("{}.{}.{}", id.xcc, id.shader_engine, id.compute_unit), ticks);
+    let terms = Terms::of(kernels[0].0.kernel);
+    drawings.push(Drawing::Title(format!("Time on each of {}", count(units.len() as u64, terms.unit))));
+    let is_amd = terms == Terms::AMD;
+    let bar = |(id, ticks): (UnitId, u64)| match is_amd {
+        true => Bar::new(format!("{}.{}.{}", id.xcc, id.shader_engine, id.compute_unit), ticks),
+        false => Bar::new(id.compute_unit.to_string(), ticks),
+    };
+    let labels = if is_amd { "XCC.shader engine.compute unit" } else { terms.unit };
     let chart = Chart::new(units.into_iter().map(bar).collect(), unit);
-    drawings.push(Drawing::Columns(Chart { labels: "XCC.shader engine.compute unit".into(), ..chart }));
+    drawings.push(Drawing::Columns(Chart { labels: labels.into(), ..chart }));
 }

@@ -5,6 +5,7 @@ mod pictures;
 mod spread;
 mod state;
 mod summary;
+mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,9 @@ use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Probes};
 
 pub use self::state::HeatState;
 pub use self::summary::HeatSummary;
+pub(crate) use self::summary::SurveySummary;
+pub use self::survey::RowLength;
+pub(crate) use self::survey::Surveyor;
 pub use self::table::{Accesses, BufferHeat, HeatTable, Intervals, Stray};
 pub use self::timeline::Timeline;
 pub use self::touched::Touched;

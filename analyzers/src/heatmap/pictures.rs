@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
-use omniprobe_events::Clock;
-
+use super::survey::Survey;
 use super::table::HeatTable;
 use super::timeline::Timeline;
 use crate::section::{Drawing, HeatPanel, Hint, Note, Picture, Subject, TimeAxis};
-use crate::words::{byte_size, count, process_name, short_name};
+use crate::words::{byte_size, count, process_name};
 
 /// The busiest kernels get a picture of their own, and the busiest buffers a panel.
 const MAX_KERNELS: usize = 32;
@@ -15,8 +14,15 @@ const MAX_BUFFERS: usize = 8;
 const NAME_CHARS: usize = 60;
 const MAX_TICKS: usize = 16;
 
-/// `kernels` are those that accessed global memory.
-pub(super) fn of_run<'a>(mut kernels: Vec<(&Subject, &'a HeatTable)>, timelines: &'a [Timeline]) -> Vec<Picture<'a>> {
+/// A kernel that accessed global memory.
+#[derive(Clone, Copy)]
+pub(super) struct Drawn<'a> {
+    pub kernel: &'a Subject<'a>,
+    pub heat: &'a HeatTable,
+    pub survey: Option<&'a Survey>,
+}
+
+pub(super) fn of_run<'a>(mut kernels: Vec<Drawn<'a>>, timelines: &'a [Timeline]) -> Vec<Picture<'a>> {
     if kernels.is_empty() {
         let title = "Heatmap has nothing to show: no accesses to global memory were recorded";
         return vec![picture(vec![Drawing::Title(title.into())])];
@@ -27,13 +33,12 @@ pub(super) fn of_run<'a>(mut kernels: Vec<(&Subject, &'a HeatTable)>, timelines:
         pictures.extend(timelines.iter().map(|timeline| of_process(timeline, omits_kernels)));
     }
     if omits_kernels {
-        kernels.sort_by_cached_key(|(_, heat)| Reverse(heat.pages.values().map(|page| page.total()).sum::<u64>()));
+        kernels.sort_by_cached_key(|it| Reverse(it.heat.pages.values().map(|page| page.total()).sum::<u64>()));
     }
-    for (kernel, heat) in kernels.into_iter().take(MAX_KERNELS) {
+    for drawn @ Drawn { kernel, .. } in kernels.into_iter().take(MAX_KERNELS) {
         let process = if timelines.len() > 1 { format!("pid{}-", kernel.process.pid) } else { String::new() };
         let name: String = bare_name(&kernel.kernel.name).chars().take(NAME_CHARS).collect();
-        pictures
-            .push(Picture { name: format!("{process}{}-{name}", kernel.first_dispatch), ..of_kernel(kernel, heat) });
+        pictures.push(Picture { name: format!("{process}{}-{name}", kernel.first_dispatch), ..drawn.picture() });
     }
     pictures
 }
@@ -48,20 +53,29 @@ fn bare_name(name: &str) -> &str {
     name.split(['<', '(']).next().and_then(|name| name.rsplit("::").next()).unwrap_or(name)
 }
 
-pub(super) fn of_kernel<'a>(kernel: &Subject, heat: &'a HeatTable) -> Picture<'a> {
-    let unit = match kernel.kernel.gpu.clock {
-        Clock::Cycles => "cycles",
-        Clock::Instructions => "instructions",
-        Clock::Nanoseconds { .. } => "nanoseconds",
-    };
-    let end = heat.times().map_or(1, |(_, last)| last.saturating_add(1));
-    let time = TimeAxis { end, title: format!("time from the first access ({unit})"), ..TimeAxis::default() };
-    let mut drawings = vec![
-        Drawing::Title(format!("Global memory accesses of {}", short_name(&kernel.kernel.name))),
-        Drawing::Remark(Note::new(kernel.notes.join("; "))),
-    ];
-    add_panels(&mut drawings, heat, time);
-    picture(drawings)
+impl<'a> Drawn<'a> {
+    /// Of one dispatch if there is a survey, and otherwise of all, laid over each other.
+    pub fn picture(&self) -> Picture<'a> {
+        let Self { kernel, heat, survey } = *self;
+        let mut notes = kernel.notes.clone();
+        if let Some(survey) = survey {
+            let sum = format!("sum of {}", count(kernel.dispatches, "dispatch"));
+            let own = format!("dispatch {}, one of the kernel's {}", survey.dispatch, kernel.dispatches);
+            notes.iter_mut().filter(|note| **note == sum).for_each(|note| note.clone_from(&own));
+        }
+        let mut drawings = vec![
+            Drawing::Title(format!("Global memory accesses of {}", kernel.short_name)),
+            Drawing::Remark(Note::new(notes.join("; "))),
+        ];
+        match survey {
+            Some(survey) => drawings.extend(survey.drawings.iter().cloned()),
+            None => {
+                let end = heat.times().map_or(1, |(_, last)| last.saturating_add(1));
+                add_panels(&mut drawings, heat, TimeAxis::of_probed_run(kernel.kernel, end));
+            }
+        }
+        picture(drawings)
+    }
 }
 
 fn of_process(timeline: &Timeline, omits_kernels: bool) -> Picture<'_> {
@@ -107,7 +121,7 @@ fn add_panels<'a>(drawings: &mut Vec<Drawing<'a>>, heat: &'a HeatTable, time: Ti
     }
     if heat.elsewhere.times().is_some() {
         let title = if heat.buffers.is_empty() { "All addresses" } else { "Outside every allocation" };
-        panels.push(HeatPanel::new(format!("{title}, with gaps folded away"), &heat.elsewhere, None));
+        panels.push(HeatPanel::new(title.into(), &heat.elsewhere, None));
     }
     drawings.push(Drawing::Heat(time, panels));
     if omits_buffers {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use omniprobe_events::{Dispatch, Process};
 use rustc_hash::FxHashMap;
 
-use super::pictures;
+use super::pictures::{self, Drawn};
+use super::survey::{Survey, SurveyedTable};
 use super::table::{BufferHeat, HeatTable, Stray};
 use super::timeline::Timeline;
 use crate::section::{Hint, Note, Part, Picture, Section, Sections, Subject, Summarize};
@@ -14,11 +15,14 @@ use crate::words::{count, kernel_names, percent, place};
 
 /// An access that is farther than this past the end of a buffer has probably nothing to do with that buffer.
 const NEAR_BYTES: u64 = 1 << 20;
+/// The busiest kernels keep their surveys, each of which can take a few megabytes.
+const MAX_SURVEYS: usize = 64;
 
 /// Heatmap's tables, summed for each kernel and laid end to end for each process.
 #[derive(Debug, Default)]
 pub struct HeatSummary {
     kernels: BTreeMap<usize, HeatTable>,
+    surveys: BTreeMap<usize, Arc<Survey>>,
     timelines: Vec<Timeline>,
     /// Indices into `timelines`.
     processes: FxHashMap<Arc<Process>, usize>,
@@ -28,6 +32,12 @@ impl HeatSummary {
     /// The sum of a kernel's tables, unless it had no probes for them.
     pub fn table(&self, kernel: &Subject) -> Option<&HeatTable> {
         self.kernels.get(&kernel.index)
+    }
+
+    /// `None` unless it accessed global memory.
+    fn drawn<'a>(&'a self, kernel: &'a Subject) -> Option<Drawn<'a>> {
+        let heat = self.table(kernel).filter(|table| table.times().is_some())?;
+        Some(Drawn { kernel, heat, survey: self.surveys.get(&kernel.index).map(Arc::as_ref) })
     }
 }
 
@@ -49,12 +59,9 @@ impl Summarize for HeatSummary {
 impl Sections for HeatSummary {
     fn sections<'a>(&'a self, kernel: &'a Subject) -> Vec<Section<'a>> {
         let Some(table) = self.table(kernel) else { return Vec::new() };
-        let mut parts = Vec::new();
-        if table.times().is_some() {
-            parts.push(Part::Picture(pictures::of_kernel(kernel, table)));
-        }
+        let mut parts = Vec::from_iter(self.drawn(kernel).map(|drawn| Part::Picture(drawn.picture())));
         parts.push(Part::Notes(table.notes()));
-        vec![Section::new("Global memory over time", parts)]
+        vec![Section::new("Global memory", parts)]
     }
 
     fn draws(&self) -> bool {
@@ -62,8 +69,7 @@ impl Sections for HeatSummary {
     }
 
     fn pictures<'a>(&'a self, kernels: &'a [Subject]) -> Vec<Picture<'a>> {
-        let tables = kernels.iter().filter_map(|kernel| Some((kernel, self.table(kernel)?)));
-        pictures::of_run(tables.filter(|(_, table)| table.times().is_some()).collect(), &self.timelines)
+        pictures::of_run(kernels.iter().filter_map(|kernel| self.drawn(kernel)).collect(), &self.timelines)
     }
 
     fn notes(&self, kernels: &[Subject]) -> Vec<Note> {
@@ -76,6 +82,45 @@ impl Sections for HeatSummary {
         vec![Note::warning(format!(
             "accesses outside every known allocation in {names}; Heatmap's text and JSON give the lines"
         ))]
+    }
+}
+
+/// A [`HeatSummary`] that also keeps the survey of each kernel's busiest dispatch.
+#[derive(Default)]
+pub(crate) struct SurveySummary(HeatSummary);
+
+impl Summarize for SurveySummary {
+    type Table = SurveyedTable;
+
+    fn add(&mut self, kernel: usize, dispatch: &Dispatch, table: &SurveyedTable) {
+        self.0.add(kernel, dispatch, &table.heat);
+        let (Some(survey), surveys) = (&table.survey, &mut self.0.surveys) else { return };
+        if surveys.get(&kernel).is_none_or(|known| known.accesses < survey.accesses) {
+            surveys.insert(kernel, survey.clone());
+        }
+        if surveys.len() > MAX_SURVEYS
+            && let Some((&least, _)) = surveys.iter().min_by_key(|(_, survey)| survey.accesses)
+        {
+            surveys.remove(&least);
+        }
+    }
+}
+
+impl Sections for SurveySummary {
+    fn sections<'a>(&'a self, kernel: &'a Subject) -> Vec<Section<'a>> {
+        self.0.sections(kernel)
+    }
+
+    fn draws(&self) -> bool {
+        self.0.draws()
+    }
+
+    fn pictures<'a>(&'a self, kernels: &'a [Subject]) -> Vec<Picture<'a>> {
+        self.0.pictures(kernels)
+    }
+
+    fn notes(&self, kernels: &[Subject]) -> Vec<Note> {
+        self.0.notes(kernels)
     }
 }
 

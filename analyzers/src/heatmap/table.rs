@@ -118,7 +118,7 @@ impl BufferHeat {
             name: String::new(),
             accesses: Accesses::default(),
             touched: Touched::new(allocation.bytes),
-            raster: Raster::for_buffer(allocation.bytes),
+            raster: Raster::fitted(allocation.bytes),
         }
     }
 

@@ -8,9 +8,10 @@ use omniprobe_events::record::Access;
 use super::lane_pattern::LanePattern;
 use super::remedy::{Layout, Proposal, Remedies, Remedy};
 use super::table::{Example, MemoryRow, MemoryTable};
-use crate::model::{Model, Operation};
-use crate::section::{Advice, Evidence, Explanation, Hint, LaneDiagram, LaneTarget, Subject};
-use crate::words::{count, grouped};
+use crate::buffers;
+use crate::model::{Model, Operation, Passes};
+use crate::section::{Advice, Evidence, Explanation, Hint, LaneDiagram, LaneGroup, LaneTarget, Subject};
+use crate::words::{Terms, count, grouped};
 
 /// Operations that lay an array out by rules of their own, which no probe sees. In a kernel that has one, another
 /// index could change the result.
@@ -27,6 +28,10 @@ pub(crate) struct WastefulRow<'a> {
 impl WastefulRow<'_> {
     fn model(&self) -> &'static Model {
         Model::of(&self.kernel.kernel.gpu.architecture)
+    }
+
+    fn terms(&self) -> Terms {
+        Terms::of(self.kernel.kernel)
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
@@ -77,13 +82,13 @@ impl WastefulRow<'_> {
             target: LaneTarget::Lines(line),
             caption: format!(
                 "One execution, which needs {} of {line} bytes and uses {}. The bytes that lanes access are coloured.",
-                count(cost.lines_needed, "line"),
+                count(cost.lines_needed, self.terms().line),
                 cost.lines_used,
             ),
+            groups: Vec::new(),
         }
     }
 
-    /// Shows the first of the groups of lanes that take the most passes.
     fn bank_diagram(&self, example: &Example) -> LaneDiagram {
         let access = example.access();
         let instructions = self.model().passes(Operation::of(example.operation()), &access);
@@ -104,11 +109,31 @@ impl WastefulRow<'_> {
             bytes: worst.bytes,
             shown: group.map_or(0, |group| group.lanes),
             caption: format!(
-                "One execution, with {}. The coloured lanes are served together, and each bank serves one word at a time.",
+                "One execution, with {}. Each row under the banks is one pass, in which a bank serves one word. \
+                 The coloured passes are the conflicts.",
                 count(example.cost().bank_conflicts, "conflict"),
             ),
+            groups: instructions.iter().flat_map(lane_groups).collect(),
         }
     }
+}
+
+/// The passes that are no conflicts go to the groups in turn: one for each, and then the rest.
+fn lane_groups(instruction: &Passes) -> Vec<LaneGroup> {
+    let all: u64 = instruction.groups.iter().map(|group| group.passes.len() as u64).sum();
+    let mut free = all - instruction.conflicts;
+    let mut groups = Vec::from_iter(instruction.groups.iter().map(|group| {
+        let mut passes = vec![0; instruction.banks as usize];
+        group.passes.iter().flatten().for_each(|word| passes[word.bank as usize] += 1);
+        LaneGroup { lanes: group.lanes, passes, conflicts: group.passes.len() as u64, times: instruction.times }
+    }));
+    for most in [1, u64::MAX] {
+        for group in &mut groups {
+            let given = group.conflicts.min(free).min(most);
+            (group.conflicts, free) = (group.conflicts - given, free - given);
+        }
+    }
+    groups
 }
 
 impl Evidence for WastefulRow<'_> {
@@ -117,13 +142,14 @@ impl Evidence for WastefulRow<'_> {
         let mut facts = Vec::from_iter(row.operation().isa.as_ref().map(|isa| isa.mnemonic.clone()));
         facts.push(format!("executed {} times", grouped(figures.executions)));
         if row.space != Space::Lds {
-            facts.push(format!("{} lines needed, {} used", grouped(figures.lines_needed), grouped(figures.lines_used)));
+            let (needed, used) = (grouped(figures.lines_needed), grouped(figures.lines_used));
+            facts.push(format!("{needed} {}s needed, {used} used", self.terms().line));
         }
         let pattern = LanePattern::of_row(self.model(), row);
         Explanation {
             facts,
-            target: (!row.buffers.is_empty()).then(|| format!("buffer {}", row.buffers.join(" and "))),
-            cause: pattern.map(|(pattern, example)| self.cause(pattern, example)),
+            target: (!row.buffers.is_empty()).then(|| format!("buffer {}", buffers::list(&row.buffers))),
+            cause: pattern.map(|(pattern, example)| self.terms().say(&self.cause(pattern, example))),
             hint: pattern.is_none().then_some(Hint::StreamAccesses),
             lanes: pattern.map(|(_, example)| self.diagram(example)),
         }
@@ -137,7 +163,9 @@ impl Evidence for WastefulRow<'_> {
         let describe = |proposal: Proposal| {
             let (change, before, after) = (change(&remedy, proposal.layout), remedy.before, proposal.after);
             let price = if proposal.extra_bytes == 0 { "no".into() } else { format!("{} bytes", proposal.extra_bytes) };
-            format!("{change}: {before} conflicts become {after}, for {price} more LDS")
+            // The finding's own figure counts all executions.
+            let sample = if remedy.checked < remedy.executions { "in a sample, " } else { "" };
+            format!("{change}: {sample}{before} conflicts become {after}, for {price} more {}", self.terms().lds)
         };
         let (checked, all) = (remedy.checked, remedy.executions);
         let caveat =

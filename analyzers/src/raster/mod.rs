@@ -8,8 +8,11 @@ pub(crate) use self::tiles::Tiles;
 
 const COLUMNS: u64 = 256;
 const BUFFER_ROWS: u64 = 256;
-/// Distinct tiles along the address axis. A buffer never has as many.
+/// Distinct tiles along the address axis, for bare addresses and for one buffer.
 const BANDS: usize = 32;
+const BUFFER_BANDS: usize = 12;
+/// The first cells of a buffer hold one wave's floats, so that most accesses lie in one.
+const FIRST_SHIFT: u32 = 8;
 
 /// Reads and writes. An atomic counts as both.
 pub type Directions = [u32; 2];
@@ -23,6 +26,7 @@ pub struct Raster {
     times: Option<(u64, u64)>,
     cells: Tiles<Directions>,
     bands: FxHashSet<u64>,
+    most_bands: usize,
 }
 
 /// Accesses within [`Raster::cell_bytes`] from `address` and [`Raster::cell_time`] from `time`.
@@ -49,8 +53,15 @@ impl Raster {
         Self::with_shifts(bytes.div_ceil(BUFFER_ROWS).max(4).next_power_of_two().trailing_zeros(), 0)
     }
 
+    /// The same, but its cells fit what is touched, which may be a small part of the buffer.
+    pub(crate) fn fitted(bytes: u64) -> Self {
+        let address_shift = Self::for_buffer(bytes).address_shift.min(FIRST_SHIFT);
+        Self { most_bands: BUFFER_BANDS, ..Self::with_shifts(address_shift, 0) }
+    }
+
     fn with_shifts(address_shift: u32, time_shift: u32) -> Self {
-        Self { address_shift, time_shift, times: None, cells: Tiles::default(), bands: FxHashSet::default() }
+        let (cells, bands) = Default::default();
+        Self { address_shift, time_shift, times: None, cells, bands, most_bands: BANDS }
     }
 
     /// The bytes that a cell covers.
@@ -99,15 +110,16 @@ impl Raster {
         let new_tiles = self.cells.keys().len() - known_tiles;
         self.bands.extend(self.cells.keys().rev().take(new_tiles).map(|key| key.1));
         let bands_after = |shift: &u32| self.bands.iter().map(|band| band >> shift).collect::<FxHashSet<_>>().len();
-        if self.bands.len() > BANDS {
-            let further = (1..64).find(|shift| bands_after(shift) <= BANDS).unwrap_or(1);
+        if self.bands.len() > self.most_bands {
+            let further = (1..64).find(|shift| bands_after(shift) <= self.most_bands).unwrap_or(1);
             self.coarsen(self.address_shift + further, self.time_shift);
         }
     }
 
     #[inline(never)]
     fn coarsen(&mut self, address_shift: u32, time_shift: u32) {
-        let mut coarse = Self { times: self.times, ..Self::with_shifts(address_shift, time_shift) };
+        let mut coarse =
+            Self { times: self.times, most_bands: self.most_bands, ..Self::with_shifts(address_shift, time_shift) };
         for cell in self.cells() {
             add_to(coarse.cells.at(cell.time >> time_shift, cell.address >> address_shift), cell.accesses);
         }

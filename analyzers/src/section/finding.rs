@@ -141,6 +141,22 @@ pub struct LaneDiagram {
     pub target: LaneTarget,
     /// The words under the diagram.
     pub caption: String,
+    /// For banks: every group of lanes, in the order in which they are served. Their conflicts add up to the execution's.
+    pub groups: Vec<LaneGroup>,
+}
+
+/// Lanes that LDS serves together.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LaneGroup {
+    /// A mask of them.
+    pub lanes: u64,
+    /// For each bank, the number of passes in which it serves them.
+    pub passes: Vec<u32>,
+    /// How many of the group's passes are conflicts.
+    pub conflicts: u64,
+    /// How often that happens, for an access that is split into several instructions.
+    pub times: u32,
 }
 
 /// The memory in a [`LaneDiagram`].

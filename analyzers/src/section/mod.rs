@@ -5,15 +5,19 @@
 //! is plain, and the format escapes it.
 
 mod finding;
+mod heat;
 mod picture;
+mod plot;
 mod table;
 
 use std::any::Any;
 
 use omniprobe_events::{Dispatch, Kernel, Process, Site};
 
-pub use self::finding::{Advice, Evidence, Explanation, Finding, LaneDiagram, LaneTarget, Rule};
+pub use self::finding::{Advice, Evidence, Explanation, Finding, LaneDiagram, LaneGroup, LaneTarget, Rule};
+pub(crate) use self::heat::Heat;
 pub use self::picture::{Bar, Chart, Drawing, HeatPanel, Picture, TimeAxis};
+pub use self::plot::{Axis, Content, Grid, Plot, Scale};
 pub use self::table::{Cell, Heading, Table};
 use crate::model::Figures;
 pub use crate::raster::Raster;
@@ -102,6 +106,8 @@ pub struct Subject<'a> {
     pub index: usize,
     /// Its name, GPU, sites and source.
     pub kernel: &'a Kernel,
+    /// Its name for the eye, with the parts that tell it from the run's other kernels.
+    pub short_name: String,
     /// The process that launched it.
     pub process: &'a Process,
     /// The id of its first instrumented dispatch.

@@ -1,6 +1,9 @@
 //! What a picture shows. The format decides its sizes, colours and fonts.
 
+use omniprobe_events::{Clock, Kernel};
+
 use super::Note;
+use super::plot::{Plot, Scale};
 use crate::raster::Raster;
 
 /// Drawings, one under another.
@@ -32,19 +35,23 @@ pub enum Drawing<'a> {
     Title(String),
     /// A line of faint text.
     Remark(Note),
-    /// Plots of address against time, which share a time axis and a colour scale.
+    /// Plots of address against time, which share a time axis.
     Heat(TimeAxis, Vec<HeatPanel<'a>>),
     /// Horizontal bars, each with its label and its remark.
     Bars(Chart),
     /// Upright bars. Only some get their label if there are many.
     Columns(Chart),
+    /// Plots side by side, under a heading.
+    Plots(String, Vec<Plot>),
 }
 
 /// The horizontal axis of a [`Drawing::Heat`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TimeAxis {
-    /// The axis runs from 0 to this time.
+    /// The time that is labelled 0.
+    pub start: u64,
+    /// The axis runs to this time.
     pub end: u64,
     /// The words under the axis.
     pub title: String,
@@ -54,6 +61,20 @@ pub struct TimeAxis {
     pub ticks: Vec<(u64, String)>,
     /// The times at which a line parts two dispatches.
     pub borders: Vec<u64>,
+    /// How the ticks are spelled.
+    pub scale: Scale,
+}
+
+impl TimeAxis {
+    /// In the units of the kernel's clock. Probes slow a real GPU down many times, so the title says whose time it is.
+    pub(crate) fn of_probed_run(kernel: &Kernel, end: u64) -> Self {
+        let (title, scale) = match kernel.gpu.clock {
+            Clock::Cycles => ("cycles, slowed by the probes", Scale::Count),
+            Clock::Instructions => ("time in instructions", Scale::Count),
+            Clock::Nanoseconds { .. } => ("time, slowed by the probes", Scale::Nanoseconds),
+        };
+        Self { end, title: title.into(), scale, ..Self::default() }
+    }
 }
 
 /// The reads and writes of one stretch of memory.

@@ -19,7 +19,7 @@ use crate::blocks::BlockTable;
 use crate::heatmap::{HeatTable, Timeline};
 use crate::memory::MemoryTable;
 use crate::section::Subject;
-use crate::words::{count, process_name};
+use crate::words::{count, process_name, short_name, short_names};
 
 /// Distinct gaps that are kept for each kernel.
 const MAX_GAPS: usize = 8;
@@ -143,6 +143,8 @@ impl Summary {
                 ..first.subject(group[0], notes(has_variants.then(|| first.variant()), owner, dispatches, omissions))
             });
         }
+        let names = short_names(&Vec::from_iter(subjects.iter().map(|subject| subject.kernel.name.as_str())));
+        subjects.iter_mut().zip(names).for_each(|(subject, name)| subject.short_name = name);
         subjects.sort_by_key(|subject| (subject.process.pid, subject.first_dispatch));
         subjects
     }
@@ -186,6 +188,7 @@ impl KernelSummary {
         Subject {
             index,
             kernel: &self.kernel,
+            short_name: short_name(&self.kernel.name),
             process: &self.process,
             first_dispatch: self.first_dispatch,
             grid: self.grid,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use omniprobe_events::{Argument, Dispatch, Kernel, Process, Timing};
 
 use crate::model::Figures;
+use crate::names::{pieces, split_parameters};
 
 /// For one kernel. An argument that counts iterations would otherwise make a problem of every dispatch.
 const MAX_PROBLEMS: usize = 256;
@@ -22,7 +23,7 @@ pub struct Variants {
     pub omitted: u64,
 }
 
-/// The dispatches of one process that had the same scalar arguments.
+/// The dispatches of one process that did the same operation with the same scalar arguments.
 #[derive(Debug)]
 pub struct Problem {
     /// The process.
@@ -107,7 +108,11 @@ impl Variants {
         let problem = find_or_add(
             self.problems.entry(family(&kernel.name)).or_default(),
             MAX_PROBLEMS,
-            |it| it.process == *process && it.scalars.iter().map(|it| it.value).eq(scalars().map(|it| it.value)),
+            |it| {
+                it.process == *process
+                    && it.scalars.iter().map(|it| it.value).eq(scalars().map(|it| it.value))
+                    && it.variants.first().is_none_or(|it| is_same_operation(&it.kernel.name, &kernel.name))
+            },
             || Problem { process: process.clone(), scalars: scalars().cloned().collect(), variants: Vec::new() },
         );
         let is_it = |it: &Variant| {
@@ -146,16 +151,55 @@ fn family(name: &str) -> String {
     name.split(['<', '(']).next().unwrap_or_default().into()
 }
 
+/// Sizes and switches among the template arguments make variants. Types, such as a functor, make other operations.
+fn is_same_operation(first: &str, second: &str) -> bool {
+    fn types(name: &str) -> impl Iterator<Item = &str> {
+        // An enum's value is spelled as a cast.
+        let is_value = |it: &str| {
+            it.starts_with(|it: char| it.is_ascii_digit() || "-(".contains(it)) && it.ends_with(is_digit_or_suffix)
+        };
+        pieces(split_parameters(name).0).filter(move |it| !is_value(it) && !matches!(*it, "true" | "false"))
+    }
+    fn is_digit_or_suffix(character: char) -> bool {
+        character.is_ascii_digit() || "ul".contains(character)
+    }
+    first == second || types(first).eq(types(second))
+}
+
+/// The types of a kernel's parameters, which only a C++ name has.
+fn parameter_types(name: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let parts_parameters = move |character| {
+        depth += i32::from(matches!(character, '<' | '(' | '{')) - i32::from(matches!(character, '>' | ')' | '}'));
+        character == ',' && depth == 0
+    };
+    split_parameters(name).1.split(parts_parameters).map(str::trim).filter(|it| !it.is_empty()).collect()
+}
+
+/// As its type reads it. Without a type, one that looks like a float is given both ways.
+fn spell(&Argument { bytes, value, .. }: &Argument, type_name: Option<&str>) -> String {
+    let float = f32::from_bits(value as u32);
+    match (type_name, bytes) {
+        (Some("float"), 4) => format!("{float:?}"),
+        (Some("double"), 8) => format!("{:?}", f64::from_bits(value)),
+        (Some("int"), 4) => (value as i32).to_string(),
+        (Some("long" | "long long"), 8) => (value as i64).to_string(),
+        (None, 4) if (1e-12..1e7).contains(&float.abs()) => format!("{value} ({float:?} as a float)"),
+        _ => value.to_string(),
+    }
+}
+
 impl Problem {
     /// Such as `M=512, N=512`.
     pub fn shape(&self) -> String {
         let name = |argument: &Argument| argument.name.clone().unwrap_or_else(|| format!("arg{}", argument.index));
         // Triton adds null pointers of its own after the parameters that have names.
         let has_names = self.scalars.iter().any(|argument| argument.name.is_some());
+        let types = self.variants.first().map(|it| parameter_types(&it.kernel.name)).unwrap_or_default();
         self.scalars
             .iter()
             .filter(|it| !has_names || it.name.is_some() || it.value != 0)
-            .map(|argument| format!("{}={}", name(argument), argument.value))
+            .map(|it| format!("{}={}", name(it), spell(it, types.get(it.index as usize).copied())))
             .collect::<Vec<_>>()
             .join(", ")
     }
@@ -185,5 +229,38 @@ impl Variant {
     /// The mean of a sum of [`Variant::figures`], unless no dispatch was analysed.
     pub fn per_dispatch(&self, sum: u64) -> Option<u64> {
         (self.analysed > 0).then(|| sum.div_ceil(self.analysed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn timed(names: &[&str], value: u64) -> Variants {
+        let mut variants = Variants::default();
+        for &name in names {
+            let kernel = Arc::new(Kernel { name: name.into(), ..Kernel::default() });
+            let arguments = vec![Argument { index: 1, name: None, bytes: 4, value }];
+            variants.add_timing(&Dispatch { kernel, arguments, ..Dispatch::default() }, Timing::default());
+        }
+        variants
+    }
+
+    #[test]
+    fn kernels_that_differ_in_a_functor_are_no_variants_of_each_other() {
+        let names =
+            ["void map<4, Add<float> >(int)", "void map<2, Add<float> >(int)", "void map<4, Fill<float> >(int)"];
+        let sizes: Vec<_> = timed(&names, 7).iter().map(|(_, problem)| problem.variants.len()).collect();
+        assert_eq!(sizes, [2, 1]);
+    }
+
+    #[test]
+    fn an_argument_reads_as_its_type() {
+        let shape = |name, value| timed(&[name], value).iter().next().unwrap().1.shape();
+        assert_eq!(shape("k(Pair<int, int>*, float)", 1040187392), "arg1=0.125");
+        assert_eq!(shape("k(float*, int)", 1040187392), "arg1=1040187392");
+        assert_eq!(shape("k(float*, int)", u32::MAX.into()), "arg1=-1");
+        assert_eq!(shape("triton_kernel", 1040187392), "arg1=1040187392 (0.125 as a float)");
+        assert_eq!(shape("triton_kernel", 4096), "arg1=4096");
     }
 }

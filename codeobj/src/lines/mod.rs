@@ -1,6 +1,7 @@
 //! From a code address to its source line, through DWARF.
 
 mod bare;
+mod parameters;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -13,6 +14,7 @@ use addr2line::{LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{Dwarf, LittleEndian, SectionId};
 
 use self::bare::BareLines;
+pub use self::parameters::ParameterNames;
 use crate::{CodeObject, Error};
 
 type Reader = gimli::EndianArcSlice<LittleEndian>;
@@ -97,6 +99,11 @@ impl<'a> LineTable<'a> {
             }
         }
         Ok(spellings)
+    }
+
+    /// The names of each function's parameters, by its symbol. Line tables alone have none: that takes `-g`.
+    pub fn parameter_names(&self) -> ParameterNames {
+        parameters::read(&self.dwarf)
     }
 
     /// The MD5 sums that DWARF 5 keeps of the sources, by the last part of their paths.

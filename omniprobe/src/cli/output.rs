@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use omniprobe_analyzers::heatmap::RowLength;
 use omniprobe_analyzers::registry::REGISTRY;
 use omniprobe_report::{Limit, OutputFormat};
 
@@ -50,6 +51,11 @@ pub struct OutputArgs {
     /// The size of Heatmap's pages: a power of two, such as 4096, 64K or 2M
     #[arg(long, value_name = "BYTES", default_value = "1M", value_parser = byte_size)]
     pub page_size: u64,
+
+    /// The length of a row in Heatmap's pictures, for the buffer that the argument of this name or number points to, or
+    /// for all [default: inferred from the accesses]
+    #[arg(long, value_name = "[ARG=]BYTES", value_delimiter = ',', value_parser = row_length)]
+    pub row_bytes: Vec<RowLength>,
 }
 
 /// Such as `MemoryAnalysis, Heatmap`.
@@ -70,6 +76,14 @@ fn format_help() -> String {
 
 pub fn is_console(location: &Path) -> bool {
     matches!(location.to_str(), Some("console" | "-" | ""))
+}
+
+fn row_length(text: &str) -> Result<RowLength, String> {
+    let (argument, bytes) = text.split_once('=').map_or((None, text), |(name, bytes)| (Some(name.trim()), bytes));
+    match byte_size(bytes.trim())? {
+        0 => Err("a row has at least one byte".into()),
+        bytes => Ok(RowLength::new(argument.map(Into::into), bytes)),
+    }
 }
 
 pub(super) fn byte_size(text: &str) -> Result<u64, String> {

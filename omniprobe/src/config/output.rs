@@ -1,6 +1,7 @@
 //! Which analyzers run, and where their results go.
 
 use anyhow::{bail, ensure};
+use omniprobe_analyzers::heatmap::RowLength;
 use omniprobe_analyzers::registry::Registration;
 use omniprobe_report::{Options, OutputFormat, PathPattern, default_analyzers};
 use omniprobe_transport::Probes;
@@ -18,6 +19,7 @@ pub struct OutputConfig {
     pub location: Option<PathPattern>,
     pub variants: Option<PathPattern>,
     pub source_map: SourceMap,
+    pub row_lengths: Vec<RowLength>,
     /// The other options. Each process's paths are filled in from the patterns.
     pub options: Options,
 }
@@ -59,7 +61,8 @@ impl OutputConfig {
             limits: args.fail_on,
             ..Options::default()
         };
-        Ok(Self { format, analyzers, instruments, location, variants, source_map: SourceMap(args.source_map), options })
+        let (source_map, row_lengths) = (SourceMap(args.source_map), args.row_bytes);
+        Ok(Self { format, analyzers, instruments, location, variants, source_map, row_lengths, options })
     }
 
     /// The probes that the analyzers need. `None` if one is a library, which says so only once it is loaded.

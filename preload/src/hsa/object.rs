@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use omniprobe_arch::Architecture;
-use omniprobe_codeobj::{CodeObject, KernelMetadata, LineTable, Metadata};
+use omniprobe_codeobj::{CodeObject, KernelMetadata, LineTable, Metadata, ParameterNames};
 use omniprobe_instrument::amd::{Clones, is_clone};
 use omniprobe_instrument::machine::Code;
 use omniprobe_transport::text;
@@ -39,7 +39,7 @@ pub struct LoadedObject {
     /// By symbol.
     metadata: OnceLock<FxHashMap<Vec<u8>, KernelMetadata>>,
     code: OnceLock<Option<Code>>,
-    checksums: OnceLock<Checksums>,
+    debug_information: OnceLock<(Checksums, ParameterNames)>,
     clones: OnceLock<Clones>,
     variables_announced: OnceLock<()>,
 }
@@ -78,9 +78,25 @@ impl LoadedObject {
         self.code.get_or_init(|| Code::read(&CodeObject::parse(&self.bytes).ok()?, gpu)).as_ref()
     }
 
-    pub fn checksums(&self) -> &Checksums {
+    fn debug_information(&self) -> &(Checksums, ParameterNames) {
         let lines = || CodeObject::parse(&self.bytes).and_then(|file| LineTable::read(&file));
-        self.checksums.get_or_init(|| lines().map(|lines| lines.checksums()).unwrap_or_default())
+        let read = || lines().map(|lines| (lines.checksums(), lines.parameter_names())).unwrap_or_default();
+        self.debug_information.get_or_init(read)
+    }
+
+    pub fn checksums(&self) -> &Checksums {
+        &self.debug_information().0
+    }
+
+    /// Names the kernel's arguments after its parameters, if the debug information has one for each.
+    pub fn name_arguments(&self, symbol: &[u8], metadata: &mut KernelMetadata) {
+        let names = self.debug_information().1.get(symbol);
+        let names = names.filter(|names| names.len() == metadata.explicit_arguments().count());
+        for (argument, name) in metadata.arguments.iter_mut().zip(names.into_iter().flatten()) {
+            if argument.name.is_empty() {
+                argument.name.clone_from(name);
+            }
+        }
     }
 
     pub fn clones(&self) -> &Clones {

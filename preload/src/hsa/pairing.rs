@@ -93,6 +93,7 @@ impl Paired {
         let probing = Original { client, object, symbol, metadata: &metadata }.probing(gpu);
         if let Ok(probing) = &probing {
             object.announce_variables(session);
+            object.name_arguments(symbol, &mut metadata);
             let mut build = build::describe(library, object.checksums(), &probing.sites);
             build.may_allocate = metadata.arguments.iter().any(|argument| argument.kind == "hidden_heap_v1");
             known.announce_sites(|description| {

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use omniprobe_analyzers::instance::AnalyzerSummary;
 use omniprobe_analyzers::section::{Advice, Finding, Rule, Subject};
 use omniprobe_analyzers::summary::{Summary, identity};
+use omniprobe_analyzers::words::Terms;
 
 use super::coverage::CoverageReport;
 use super::launches::Launches;
@@ -74,6 +75,12 @@ impl Found<'_> {
 impl<'a> Run<'a> {
     pub(super) fn rules(&self) -> impl Iterator<Item = &'static Rule> {
         self.summaries.iter().flat_map(|summary| summary.rules())
+    }
+
+    /// NVIDIA's words if all kernels are NVIDIA's, and otherwise AMD's.
+    pub(super) fn terms(&self) -> Terms {
+        let mut all = self.kernels.iter().map(|kernel| Terms::of(kernel.kernel));
+        all.next().filter(|&first| all.all(|terms| terms == first)).unwrap_or(Terms::AMD)
     }
 
     pub(super) fn findings(&self, kernel: &'a Subject<'a>) -> Vec<Found<'a>> {

@@ -1,6 +1,6 @@
 //! The kernels by their share of the GPU's time.
 
-use omniprobe_analyzers::words::{count, percent, short_name};
+use omniprobe_analyzers::words::{count, percent, short_names};
 
 use super::grid::Grid;
 use super::launches::{KernelLaunches, Launches};
@@ -23,8 +23,8 @@ pub(crate) fn text(launches: &Launches, top: usize) -> String {
         return String::new();
     }
     let mut grid = Grid::new([("share", true), ("ms", true), ("dispatches", true), ("kernel", false)]);
-    for &(kernel, share) in shares.iter().take(top) {
-        grid.push([percent(share), milliseconds(kernel), kernel.dispatches().to_string(), title(kernel)]);
+    for (&(kernel, share), title) in shares.iter().zip(titles(&shares)).take(top) {
+        grid.push([percent(share), milliseconds(kernel), kernel.dispatches().to_string(), title]);
     }
     let mut heading = String::from("Kernels by GPU time");
     if shares.len() > top {
@@ -40,8 +40,16 @@ pub(super) fn milliseconds(kernel: &KernelLaunches) -> String {
     format!("{:.3}", kernel.nanoseconds() as f64 / 1e6)
 }
 
-pub(super) fn title(launches: &KernelLaunches) -> String {
-    let mut parts = vec![short_name(&launches.kernel.name)];
+pub(super) fn names(shares: &[(&KernelLaunches, f64)]) -> Vec<String> {
+    short_names(&Vec::from_iter(shares.iter().map(|(launches, _)| launches.kernel.name.as_str())))
+}
+
+fn titles(shares: &[(&KernelLaunches, f64)]) -> Vec<String> {
+    shares.iter().zip(names(shares)).map(|((launches, _), name)| title(launches, name)).collect()
+}
+
+fn title(launches: &KernelLaunches, name: String) -> String {
+    let mut parts = vec![name];
     parts.extend(launches.kernel.variant.clone());
     parts.extend(launches.origins().first().and_then(|first| origin::short_line(first)));
     parts.join("; ")

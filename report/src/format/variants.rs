@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use omniprobe_analyzers::summary::{Problem, Variant};
-use omniprobe_analyzers::words::{count, process_name, short_name};
+use omniprobe_analyzers::words::{count, process_name, short_name, short_names};
 use omniprobe_transport::text::printable;
 use serde_json::{Value, json};
 
@@ -80,6 +80,13 @@ pub(super) fn contested(run: &Run, style: Style) -> String {
     out
 }
 
+/// The variants, best first, each with the short name of its kernel.
+pub(super) fn named(problem: &Problem) -> impl Iterator<Item = (&Variant, String)> {
+    let ranked = problem.ranked();
+    let names = short_names(&Vec::from_iter(ranked.iter().map(|variant| variant.kernel.name.as_str())));
+    ranked.into_iter().zip(names)
+}
+
 /// A variant's name, and what else to know of it.
 pub(super) fn title(run: &Run, variant: &Variant) -> String {
     let mut title = variant.name();
@@ -100,13 +107,14 @@ fn table(run: &Run, family: &str, problem: &Problem, names_process: bool, style:
     if names_process {
         title += &format!(" in {}", process_name(&problem.process));
     }
-    let numbers = ["", "fastest ns", "excess lines", "conflicts"].map(|name| (name, true));
+    let excess = run.terms().say("excess lines");
+    let numbers = ["", "fastest ns", &excess, "conflicts"].map(|name| (name, true));
     let mut grid = Grid::new(numbers.into_iter().chain([("variant", false)]));
     let names_differ = problem.variants.windows(2).any(|pair| pair[0].kernel.name != pair[1].kernel.name);
     let figure = |number: Option<u64>| number.map_or("-".into(), |number| number.to_string());
-    let is_shown = |&(rank, variant): &(usize, &Variant)| rank <= style.top || run.launches.is_winner(&variant.kernel);
-    for (rank, variant) in (1..).zip(problem.ranked()).filter(is_shown) {
-        let kernel = if names_differ { short_name(&variant.kernel.name) + ", " } else { String::new() };
+    let is_shown = |rank: usize, variant: &Variant| rank <= style.top || run.launches.is_winner(&variant.kernel);
+    for (rank, (variant, name)) in (1..).zip(named(problem)).filter(|(rank, (variant, _))| is_shown(*rank, variant)) {
+        let kernel = if names_differ { name + ", " } else { String::new() };
         grid.push([
             format!("{rank}."),
             figure(variant.fastest),

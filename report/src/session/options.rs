@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use omniprobe_analyzers::Analyzer;
+use omniprobe_analyzers::heatmap::RowLength;
 use omniprobe_analyzers::instance::{Instance, Settings};
-use omniprobe_analyzers::registry::{REGISTRY, Registration};
+use omniprobe_analyzers::registry::{self, REGISTRY, Registration};
 use omniprobe_analyzers::section::Summarize;
 
 use super::gate::Limit;
@@ -65,6 +66,12 @@ impl Selected {
     pub fn custom(analyzer: impl Analyzer) -> Self {
         let name = analyzer.name().into();
         Self { name, builtin: None, make: Box::new(|settings| Instance::of_table(analyzer, settings)) }
+    }
+
+    /// The built-in Heatmap, whose pictures take these lengths for the rows of buffers.
+    pub fn heatmap(row_lengths: Vec<RowLength>) -> Self {
+        let row = Registration::find("Heatmap").expect("Heatmap is in the registry");
+        Self { make: Box::new(|settings| registry::heatmap(settings, row_lengths)), ..row.into() }
     }
 
     /// An analyzer with a summary of its own, which text, HTML, SARIF and PNG show.

@@ -81,5 +81,6 @@ fn hostile_names_stay_text() {
         has(view["text"].as_str().unwrap(), "</pre><a href=x>link</a> &lt;");
     }
     has(views[1]["text"].as_str().unwrap(), "\"><img src=x>");
-    assert_eq!(views[1]["image_widths"].as_array().unwrap().len(), 1);
+    assert_eq!(views[1]["images"], 0);
+    assert!(!views[1]["plots"].as_array().unwrap().is_empty());
 }

@@ -27,18 +27,39 @@ fn a_browser_shows_each_kernel_s_findings_source_heat_and_blocks() {
     }
     let view = |name: &str| views.iter().find(|view| view["text"].as_str().unwrap().starts_with(name)).unwrap();
     let strided = view("copy_strided");
-    assert_eq!(strided["figures"], json!([{ "lanes": 64, "lines": 64, "banks": [] }]));
+    assert_eq!(strided["figures"], json!([{ "lanes": 64, "lines": 64, "passes": 0, "conflicts": 0 }]));
     assert!(strided["hot_lines"].as_array().unwrap().contains(&"out[i] = in[i * stride];".into()));
-    assert!(strided["image_widths"][0].as_u64().unwrap() > 500);
+    let plots = ["Reads over time", "How often", "The first 4", "Writes over time", "The first 4"];
+    let titles = strided["plots"].as_array().unwrap();
+    assert_eq!(titles.len(), plots.len());
+    titles.iter().zip(plots).for_each(|(title, wanted)| has(title.as_str().unwrap(), wanted));
     has(strided["text"].as_str().unwrap(), "Time in blocks");
 
     let tiled = view("void transpose_tiled<0>");
-    let mut banks = [0; 32];
-    let drawn = tiled["figures"][0]["banks"].as_array().unwrap();
-    banks[drawn.iter().position(|words| words != 0).unwrap()] = 32;
-    assert_eq!(tiled["figures"], json!([{ "lanes": 32, "lines": 0, "banks": banks }]));
+    assert_eq!(tiled["figures"], json!([{ "lanes": 64, "lines": 0, "passes": 64, "conflicts": 62 }]));
     has(tiled["text"].as_str().unwrap(), "from 32 to 33 elements");
+    let tried = json!({ "switch_colours": 1, "read_a_lane": 1, "enlarge_a_plot": 1, "bank_pictures": 7 });
+    assert_eq!(folder.use_page("report.html"), json!({ "900": tried, "1400": tried }));
     has(view("void transpose_tiled<1>")["text"].as_str().unwrap(), "No excess cache lines and no bank conflicts");
+}
+
+#[test]
+fn heatmaps_name_the_parameters_and_find_the_rows() {
+    let folder = Folder::new();
+    let shapes = HipBuild::new("assets/workloads/shapes.cu").flags(&["-g"]).instrumented().build();
+    folder.command("--emulate gfx942 -a Heatmap --record run.trace -l heat.svg --").arg(shapes).succeed();
+    for (file, heading) in [
+        ("1-row_sweep", "matrix (argument 0), 256 KiB: 65.54k reads, each byte once; rows of 1024 bytes (inferred)"),
+        ("2-column_sweep", "matrix (argument 0), 256 KiB: 65.54k reads, each byte once; rows of 1024 bytes (inferred)"),
+        ("3-tiled_product", "b (argument 1), 256 KiB: 1.05M reads, each byte 16 times; rows of 1024 bytes (inferred)"),
+        ("4-stencil", "in (argument 0), 256 KiB: 326.66k reads; rows of 1024 bytes (inferred)"),
+        ("5-gather", "65.54k reads; rows of 1024 bytes (arbitrary"),
+    ] {
+        has(&folder.text(&format!("heat.{file}.svg")), heading);
+    }
+    folder.omniprobe("analyze run.trace -k gather -l given.svg --row-bytes table=2K", 0);
+    assert_eq!(folder.text("given.svg").matches("rows of 2048 bytes (as given)").count(), 1);
+    has(&folder.omniprobe("analyze run.trace -l given.svg --row-bytes table=0", 2).stderr, "at least one byte");
 }
 
 #[test]

@@ -78,6 +78,12 @@ impl Folder {
     pub fn browse(&self, page: &str) -> Value {
         self.script("browse.py", &[tool("browser").to_str().unwrap(), page])
     }
+
+    /// Sorts, filters and switches a page by keyboard at two widths, and tells how often it tried each further thing.
+    #[track_caller]
+    pub fn use_page(&self, page: &str) -> Value {
+        self.script("use_page.py", &[tool("browser").to_str().unwrap(), page])
+    }
 }
 
 #[track_caller]

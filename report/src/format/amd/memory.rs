@@ -8,9 +8,9 @@ use omniprobe_analyzers::kind_name;
 use omniprobe_analyzers::memory::{MemoryRow, MemorySummary, MemoryTable, rule};
 use omniprobe_analyzers::model::Model;
 use omniprobe_analyzers::summary::Omission;
-use omniprobe_analyzers::words::{file_name, place};
+use omniprobe_analyzers::words::{Terms, file_name, place};
 use omniprobe_transport::text::printable;
-use omniprobe_transport::{AccessKind, Location, Space};
+use omniprobe_transport::{AccessKind, Kernel, Location, Space};
 use serde_json::{Value, json};
 
 use super::pieces::{json_output, summary, text_output};
@@ -75,7 +75,7 @@ fn run_text(run: &Run, style: Style) -> String {
         let wording = Wording {
             clean: section.clean,
             rate_unit: section.rate_unit,
-            statement: &|found| sentences(rows[&found.id.kernel][found.id.position]),
+            statement: &|found| sentences(found.kernel.kernel, rows[&found.id.kernel][found.id.position]),
         };
         format!(
             "\n{}\n{}{}\n",
@@ -112,7 +112,7 @@ fn dispatch_text(label: &Label, table: &MemoryTable) -> String {
             if let Some((line, caret)) = excerpt(label.kernel, &row.site.location) {
                 say!(out, "{line}\n{caret}");
             }
-            out += &sentences(row);
+            out += &sentences(label.kernel, row);
         }
         say!(out, "{}", section.end);
     }
@@ -120,16 +120,20 @@ fn dispatch_text(label: &Label, table: &MemoryTable) -> String {
 }
 
 /// AMD's two lines on what the access is and what it cost.
-fn sentences(row: &MemoryRow) -> String {
+fn sentences(kernel: &Kernel, row: &MemoryRow) -> String {
     let (operation, figures) = (row.operation(), row.figures);
     let (kind, ir_bytes) = (kind_name(operation.kind), operation.ir_bytes.unwrap_or(operation.bytes));
     let (isa_bytes, mnemonic) = operation.isa.as_ref().map_or((0, ""), |isa| (isa.bytes, &isa.mnemonic));
-    let (isa, cost) = match row.space {
-        Space::Lds => (String::new(), format!("{} bank conflicts in total", figures.bank_conflicts)),
-        _ => (
-            format!(" ({isa_bytes} bytes at ISA level: \"{}\")", printable(mnemonic)),
-            format!("{} cache lines needed, {} cache lines used", figures.lines_needed, figures.lines_used),
-        ),
+    // AMD's tool prints the brackets even when they are empty, so scripts expect them. PTX never has anything for them.
+    let has_brackets = row.space != Space::Lds && (operation.isa.is_some() || Terms::of(kernel) == Terms::AMD);
+    let isa = if has_brackets {
+        format!(" ({isa_bytes} bytes at ISA level: \"{}\")", printable(mnemonic))
+    } else {
+        String::new()
+    };
+    let cost = match row.space {
+        Space::Lds => format!("{} bank conflicts in total", figures.bank_conflicts),
+        _ => format!("{} cache lines needed, {} cache lines used", figures.lines_needed, figures.lines_used),
     };
     format!("\t{kind} of {ir_bytes} bytes at IR level{isa}\n\texecuted {} times, {cost}\n", figures.executions)
 }

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use omniprobe_analyzers::section::{Measure, Subject, Tone};
-use omniprobe_analyzers::words::short_name;
 
 use crate::format::run::{Found, Run};
 
@@ -17,8 +16,6 @@ pub(super) struct Entry<'a> {
     pub notes: String,
     /// A list for each of the run's summaries.
     pub measures: Vec<Vec<Measure>>,
-    /// The sum of its measures of waste.
-    pub waste: u64,
     /// The worst first.
     pub findings: Vec<Found<'a>>,
 }
@@ -27,6 +24,11 @@ impl Entry<'_> {
     /// The id of its section.
     pub fn id(&self) -> String {
         format!("k{}", self.number)
+    }
+
+    /// What tells it from other kernels of its name, if there are any.
+    pub fn variant(&self) -> Option<&str> {
+        self.kernel.notes.iter().find_map(|note| note.strip_prefix("variant "))
     }
 
     /// The id of the card of the finding at this index.
@@ -52,8 +54,8 @@ pub(super) fn ranked<'a>(run: &Run<'a>) -> Vec<Entry<'a>> {
     for (number, (kernel, measures)) in (1..).zip(kernels).take(MAX_KERNELS) {
         let mut findings = run.findings(kernel);
         findings.sort_by_key(|found| Reverse(found.finding.amount));
-        let (name, notes) = (short_name(&kernel.kernel.name), run.notes(kernel).join("; "));
-        entries.push(Entry { number, kernel, name, notes, waste: sum(&measures, Tone::is_waste), measures, findings });
+        let (name, notes) = (kernel.short_name.clone(), run.notes(kernel).join("; "));
+        entries.push(Entry { number, kernel, name, notes, measures, findings });
     }
     entries
 }

@@ -1,12 +1,13 @@
 //! A card for each finding: the line, what it costs, a picture of its lanes, and the fix.
 
 use maud::{Markup, html};
-use omniprobe_analyzers::section::{Advice, LaneDiagram, LaneTarget};
-use omniprobe_analyzers::words::{file_name, grouped, place};
+use omniprobe_analyzers::section::{Advice, LaneDiagram, LaneGroup, LaneTarget};
+use omniprobe_analyzers::words::{Terms, file_name, grouped, place};
 use omniprobe_transport::{Kernel, Location};
+use serde_json::{Value, json};
 
 use super::entry::Entry;
-use super::markup::{class, clipped, fitting, out_of_room, short_place};
+use super::markup::{class, clipped, fitting, out_of_room, prose, short_place};
 use crate::flags;
 use crate::format::run::{Found, Run, changes};
 
@@ -37,18 +38,23 @@ fn clean(run: &Run, entry: &Entry) -> Markup {
     let judges = run.summaries.iter().filter(|summary| summary.has_rows(entry.kernel));
     let nouns: Vec<_> = judges.flat_map(|summary| summary.rules()).map(|rule| rule.noun).collect();
     let extent = if entry.kernel.is_partial() || run.has_losses { " in the part that was recorded" } else { "" };
-    html! { @if !nouns.is_empty() { p.clean { "No " (nouns.join(" and no ")) (extent) "." } } }
+    html! { @if !nouns.is_empty() { p.clean { "No " (run.terms().say(&nouns.join(" and no "))) (extent) "." } } }
 }
 
 fn card(Found { kernel, finding, .. }: &Found, id: &str, advice: Advice) -> Markup {
     let (rule, location, explanation) = (finding.rule, &finding.site.location, finding.evidence.explain());
-    let facts: Vec<_> =
-        [&finding.operation].into_iter().chain(&explanation.facts).chain(&explanation.target).cloned().collect();
+    let terms = Terms::of(kernel.kernel);
+    let facts: Vec<_> = [&terms.say(&finding.operation)]
+        .into_iter()
+        .chain(&explanation.facts)
+        .chain(&explanation.target)
+        .cloned()
+        .collect();
     html! {
         article id=(id) class=(class(rule.tone)) {
             header {
-                b title=(file_name(location)) { (short_place(location)) }
-                span { (grouped(finding.amount)) " " (rule.short_noun) }
+                b title=(clipped(file_name(location), LINE_CHARS)) { (short_place(location)) }
+                span { (grouped(finding.amount)) " " (terms.say(rule.short_noun)) }
             }
             (quote(kernel.kernel, location))
             @if let Some(call) = finding.site.inlined_at.last() {
@@ -56,14 +62,14 @@ fn card(Found { kernel, finding, .. }: &Found, id: &str, advice: Advice) -> Mark
                 (quote(kernel.kernel, call))
             }
             p {
-                b { @if let Some(cause) = &explanation.cause { (cause) ": " } (rule.spell_rate(finding.rate)) }
+                b { @if let Some(cause) = &explanation.cause { (prose(cause)) ": " } (terms.say(&rule.spell_rate(finding.rate))) }
                 br;
                 span.faint { (facts.join(" · ")) }
             }
-            @if let Some(diagram) = &explanation.lanes { (lanes(diagram)) }
+            @if let Some(diagram) = &explanation.lanes { (lanes(diagram, terms)) }
             @if let Some(hint) = explanation.hint { p.faint { (flags::hint(hint)) "." } }
-            @for (word, change) in changes(&advice) { p.fix { (word) " " (change) } }
-            @if let Some(caveat) = &advice.caveat { p.fix { (caveat) } }
+            @for (word, change) in changes(&advice) { p.fix { (word) " " (prose(change)) } }
+            @if let Some(caveat) = &advice.caveat { p.fix { (prose(caveat)) } }
         }
     }
 }
@@ -79,19 +85,33 @@ fn quote(kernel: &Kernel, location: &Location) -> Markup {
 }
 
 /// One execution's addresses, for the script to draw. Inactive lanes have none.
-fn lanes(diagram: &LaneDiagram) -> Markup {
-    let (space, unit, passes, banks) = match &diagram.target {
-        LaneTarget::Lines(bytes) => ("global", *bytes as usize, None, None),
-        LaneTarget::Banks { passes, of_lanes } => {
-            ("lds", passes.len(), Some(list(passes.iter().map(Some))), Some(list(of_lanes.iter().copied())))
+fn lanes(diagram: &LaneDiagram, terms: Terms) -> Markup {
+    let group = |it: &LaneGroup| json!({ "lanes": lane_ranges(it.lanes), "passes": it.passes, "conflicts": it.conflicts, "times": it.times });
+    let (unit, groups, banks) = match &diagram.target {
+        LaneTarget::Lines(bytes) => (Some(bytes), None, None),
+        LaneTarget::Banks { of_lanes, .. } if !diagram.groups.is_empty() => {
+            (None, Some(Value::from_iter(diagram.groups.iter().map(group))), Some(list(of_lanes.iter().copied())))
         }
         _ => return html! {},
     };
     html! {
-        figure data-space=(space) data-bytes=(diagram.bytes) data-unit=(unit) data-group=(diagram.shown)
-            data-offsets=(list(diagram.offsets.iter().copied())) data-passes=[passes] data-banks=[banks] {
+        figure data-bytes=(diagram.bytes) data-unit=[unit] data-noun=(terms.line)
+            data-offsets=(list(diagram.offsets.iter().copied())) data-groups=[groups] data-banks=[banks] {
             figcaption { (diagram.caption) }
         }
+    }
+}
+
+/// Such as `0–3, 20–23`.
+fn lane_ranges(mask: u64) -> String {
+    let lanes: Vec<_> = (0..64).filter(|lane| mask >> lane & 1 == 1).collect();
+    let range = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}–{last}"),
+        _ => run[0].to_string(),
+    };
+    match &lanes.chunk_by(|first, second| first + 1 == *second).map(range).collect::<Vec<_>>()[..] {
+        [first, _, _, ..] => format!("{first}, …"),
+        few => few.join(", "),
     }
 }
 

@@ -1,16 +1,16 @@
 //! One kernel's part of the page: its findings, its source, and each analyzer's sections.
 
-use base64::Engine;
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 use omniprobe_analyzers::section::{Cell, Note, Part, Picture, Section, Table, Tone};
-use omniprobe_analyzers::words::{count, grouped, percent};
+use omniprobe_analyzers::words::{Terms, count, grouped, percent};
 
 use super::entry::Entry;
-use super::markup::{bar, clipped, fitting, left_out, out_of_room, table, tiles, titled};
+use super::markup::{bar, clipped, fitting, left_out, out_of_room, prose, table, tiles, titled};
 use super::{finding, source};
 use crate::flags;
+use crate::format::origin;
+use crate::format::picture::{Piece, inline_chart, inline_plot, pieces};
 use crate::format::run::Run;
-use crate::format::{origin, picture};
 
 const NAME_CHARS: usize = 1000;
 const CELL_CHARS: usize = 200;
@@ -28,9 +28,12 @@ pub(super) struct Room {
 pub(super) fn section(run: &Run, entry: &Entry, room: &mut Room) -> Markup {
     let (kernel, bytes) = (entry.kernel, room.text / room.kernels);
     let head = html! {
-        h1 title=(clipped(&kernel.kernel.name, NAME_CHARS)) { (entry.name) }
+        h1 { (entry.name) }
         p.faint { (facts(entry).join(" · ")) }
-        @for line in origin::lines(run.launches, kernel.kernel, ORIGINS) { p.faint { (clipped(&line, NAME_CHARS)) } }
+        @for line in origin::lines(run.launches, kernel.kernel, ORIGINS) { p.faint { (prose(&clipped(&line, NAME_CHARS))) } }
+        @if entry.name != kernel.kernel.name {
+            details { summary { "Whole name" } p { code { (clipped(&kernel.kernel.name, NAME_CHARS)) } } }
+        }
         @if run.has_losses { p.warning { "This run is incomplete. " a href="#overview" { "The overview" } " says why." } }
         (tiles(run, std::slice::from_ref(kernel)))
         (titled("Findings", finding::all(run, entry, bytes / 2)))
@@ -38,7 +41,7 @@ pub(super) fn section(run: &Run, entry: &Entry, room: &mut Room) -> Markup {
     let (sections, mut picture_bytes) = (run.summaries.iter().flat_map(|summary| summary.sections(kernel)), 0);
     let sections = html! { @for section in sections { (parts(&section, bytes, room, &mut picture_bytes)) } };
     let text_bytes = head.0.len() + sections.0.len().saturating_sub(picture_bytes);
-    let source = titled("Source", source::annotated(run, kernel, bytes.saturating_sub(text_bytes)));
+    let source = titled("Source", source::annotated(run, entry, bytes.saturating_sub(text_bytes)));
 
     room.text = room.text.saturating_sub(text_bytes + source.0.len());
     room.kernels -= 1;
@@ -46,12 +49,14 @@ pub(super) fn section(run: &Run, entry: &Entry, room: &mut Room) -> Markup {
 }
 
 fn facts(Entry { kernel, notes, .. }: &Entry) -> Vec<String> {
+    let terms = Terms::of(kernel.kernel);
     let size = |[x, y, z]: [u32; 3]| format!("{x}×{y}×{z}");
     let mut facts = vec![kernel.kernel.gpu.architecture.clone(), count(kernel.dispatches, "dispatch")];
     if kernel.grid != [0; 3] {
-        facts.push(format!("{} workgroups of {}", size(kernel.grid), size(kernel.workgroup_size)));
+        facts.push(format!("{} {}s of {}", size(kernel.grid), terms.workgroup, size(kernel.workgroup_size)));
     }
-    facts.extend((kernel.lds_bytes > 0).then(|| format!("{} bytes of LDS", grouped(kernel.lds_bytes.into()))));
+    facts
+        .extend((kernel.lds_bytes > 0).then(|| format!("{} bytes of {}", grouped(kernel.lds_bytes.into()), terms.lds)));
     facts.push(notes.clone());
     facts.retain(|fact| !fact.is_empty());
     facts
@@ -60,7 +65,7 @@ fn facts(Entry { kernel, notes, .. }: &Entry) -> Vec<String> {
 /// Adds the size of the section's pictures to `picture_bytes`, since they have a budget of their own.
 fn parts(section: &Section, bytes: usize, room: &mut Room, picture_bytes: &mut usize) -> Markup {
     let mut part = |part: &Part| match part {
-        Part::Remark(remark) => html! { p.faint { (remark) } },
+        Part::Remark(remark) => html! { p.faint { (prose(remark)) } },
         Part::Table(table) => rows(table, bytes / 6),
         Part::Notes(notes) => list(notes, bytes / 10),
         Part::Picture(picture) => {
@@ -73,22 +78,35 @@ fn parts(section: &Section, bytes: usize, room: &mut Room, picture_bytes: &mut u
     titled(&section.title, html! { @for each in &section.parts { (part(each)) } })
 }
 
-/// Once one picture has not fitted, no more are drawn.
+/// Each plot stands alone, so that they keep their size and wrap. Once one picture has not fitted, no more are drawn.
 fn image(picture: &Picture, room: &mut Room) -> Markup {
-    let png = if room.pictures > 0 { picture::png(picture, "").ok() } else { None };
-    let encoded = png.map(|png| base64::prelude::BASE64_STANDARD.encode(png));
-    let Some(encoded) = encoded.filter(|encoded| encoded.len() <= room.pictures) else {
+    let button = |svg: Option<String>, title: &str| {
+        html! { @if let Some(svg) = svg { button.plot aria-label={ (title) ". Enlarge" } { (PreEscaped(svg)) } } }
+    };
+    let piece = |piece| match piece {
+        // The section's heading and the kernel's name say as much.
+        Piece::Title(_) => html! {},
+        Piece::Heading(heading) => html! { h3 { (heading) } },
+        Piece::Remark(remark) => html! { @if !remark.is_empty() { p.faint { (remark) } } },
+        Piece::Plots(plots) => {
+            html! { div.plots { @for plot in &*plots { (button(inline_plot(plot), &plot.title)) } } }
+        }
+        Piece::Chart(chart) => button(inline_chart(chart), picture.description),
+    };
+    let draw = || html! { @for each in picture.drawings.iter().flat_map(pieces) { (piece(each)) } };
+    let Some(drawn) = (room.pictures > 0).then(draw).filter(|drawn| drawn.0.len() <= room.pictures) else {
         room.pictures = 0;
         return out_of_room(1, picture.noun);
     };
-    room.pictures -= encoded.len();
-    html! { img alt=(picture.description) src={ "data:image/png;base64," (encoded) }; }
+    room.pictures -= drawn.0.len();
+    drawn
 }
 
 /// Warnings come first, so that they are the last to be left out.
 fn list(notes: &[Note], bytes: usize) -> Markup {
     let (warnings, others): (Vec<_>, Vec<_>) = notes.iter().partition(|note| note.is_warning);
-    let item = |note: &Note| html! { li class=[note.is_warning.then_some("global")] { (flags::with_hint(note)) } };
+    let item =
+        |note: &Note| html! { li class=[note.is_warning.then_some("global")] { (prose(&flags::with_hint(note))) } };
     let (items, shown) = fitting(bytes, warnings.into_iter().chain(others).map(item));
     html! { @if shown > 0 { ul { (items) } (out_of_room(notes.len() - shown, "line")) } }
 }

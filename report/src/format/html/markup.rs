@@ -23,6 +23,18 @@ pub(super) fn titled(heading: &str, content: Markup) -> Markup {
     html! { @if !content.0.is_empty() { h2 { (heading) } (content) } }
 }
 
+/// A sentence of ours, in which backticks mark code.
+pub(super) fn prose(text: &str) -> Markup {
+    let parts: Vec<_> = text.split('`').collect();
+    // The user's own code may hold a backtick, which must then stay.
+    let is_paired = parts.len() % 2 == 1;
+    html! {
+        @if is_paired {
+            @for (index, part) in parts.iter().enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } }
+        } @else { (text) }
+    }
+}
+
 /// The first part, and as many more as fit in `bytes`, with their number. Later parts are not made.
 pub(super) fn fitting(bytes: usize, parts: impl Iterator<Item = Markup>) -> (Markup, usize) {
     let (mut all, mut count) = (String::new(), 0);
@@ -61,7 +73,7 @@ pub(super) fn tiles(run: &Run, kernels: &[Subject]) -> Markup {
     let tone = |tile: &Tile| tile.tone.filter(|&tone| tone != Tone::Clean || !is_partial);
     html! {
         @if !tiles.is_empty() {
-            div.tiles { @for tile in &tiles { div class=(tone(tile).map_or("", class)) { b { (tile.figure) } (tile.label) } } }
+            div.tiles { @for tile in &tiles { div class=(tone(tile).map_or("", class)) { b { (tile.figure) } (run.terms().say(tile.label)) } } }
         }
     }
 }
@@ -80,9 +92,12 @@ pub(super) fn share(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
-/// `FILE:LINE:COLUMN`, without the folder.
+/// `FILE:LINE:COLUMN`, without the folder, or the offset of an instruction that has no line.
 pub(super) fn short_place(location: &Location) -> String {
-    format!("{}:{}:{}", base_name(location), location.line, location.column)
+    match location.file.rsplit_once("+0x").filter(|_| location.line == 0) {
+        Some((_, offset)) => format!("instruction +0x{offset}"),
+        None => format!("{}:{}:{}", base_name(location), location.line, location.column),
+    }
 }
 
 /// The first `chars` characters, and a mark if there are more.

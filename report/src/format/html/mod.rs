@@ -1,8 +1,8 @@
 //! One HTML page of a whole run, which needs nothing but itself.
 //!
 //! It has an `overview` and a section for each `kernel`, of which the style sheet shows the one that the address names.
-//! The script only draws the lanes of each `finding`, and filters the list of kernels. Each kernel has a share of a
-//! budget of bytes, and says what it had to leave out.
+//! The scripts draw the lanes of each `finding`, sort and filter tables, and colour the `source`. Each kernel has a
+//! share of a budget of bytes, and says what it had to leave out.
 
 mod entry;
 mod finding;
@@ -16,11 +16,11 @@ mod tests;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use omniprobe_analyzers::instance::Instance;
 use omniprobe_analyzers::section::Hint;
-use omniprobe_analyzers::words::grouped;
+use omniprobe_analyzers::words::{compact, count};
 use omniprobe_transport::text::printable;
 
 use self::entry::Entry;
-use self::markup::{left_out, share};
+use self::markup::{class, clipped, left_out};
 use super::output::{Definition, Output, Place, Shape};
 use super::run::Run;
 use crate::error::SetupError;
@@ -29,6 +29,10 @@ use crate::flags;
 /// For the text of all the kernels' sections, and for all their pictures.
 const TEXT_BYTES: usize = 6_000_000;
 const PICTURE_BYTES: usize = 2_500_000;
+/// As much of a kernel's whole name as the filter searches.
+const FILTERED_CHARS: usize = 600;
+const SCRIPT: &str =
+    concat!("'use strict';\n", include_str!("lanes.js"), include_str!("tables.js"), include_str!("page.js"));
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 pub(super) const FORMAT: Definition = Definition {
@@ -59,12 +63,13 @@ fn document(run: &Run) -> String {
             link rel="icon" href="data:,";
             title { "Omniprobe " (printable(program)) @if run.coverage.has_failed() { " (incomplete)" } }
             style { (PreEscaped(include_str!("page.css"))) }
-            (on_own_line(navigation(&entries, run.kernels.len())))
+            (on_own_line(navigation(run, &entries)))
             main {
                 (on_own_line(overview::section(run, &entries, program)))
                 @for entry in &entries { (on_own_line(kernel::section(run, entry, &mut room))) }
             }
-            script { (PreEscaped(include_str!("page.js"))) }
+            dialog {}
+            script { (PreEscaped(SCRIPT)) }
         }
     };
     page.into_string()
@@ -75,22 +80,32 @@ fn on_own_line(markup: Markup) -> Markup {
     PreEscaped(format!("\n{}", printable(&markup.0)))
 }
 
-fn navigation(entries: &[Entry], kernels: usize) -> Markup {
-    let most = entries.first().map_or(0, |entry| entry.waste);
-    html! {
-        nav {
-            a.home href="#overview" { "Omniprobe" small { "Overview" } }
-            input type="search" placeholder="Filter kernels" aria-label="Filter kernels";
-            div {
-                @for entry in entries {
-                    @let width = (share(entry.waste, most) * 100.0).ceil();
-                    a href={ "#" (entry.id()) } style={ "--w:" (width) "%" } title={ (entry.name) " " (entry.notes) } {
-                        span { (entry.name.trim_start_matches("void ")) }
-                        b { @if entry.waste > 0 { (grouped(entry.waste)) } }
-                    }
+fn navigation(run: &Run, entries: &[Entry]) -> Markup {
+    let terms = run.terms();
+    let link = |entry: &Entry| {
+        let wastes = entry.measures.iter().flatten().filter(|it| it.value > 0);
+        let wastes = wastes.filter_map(|it| Some((it, it.tone.filter(|tone| tone.is_waste())?)));
+        html! {
+            a href={ "#" (entry.id()) } title=(clipped(&entry.kernel.kernel.name, FILTERED_CHARS)) {
+                (entry.name.trim_start_matches("void ")) br;
+                @if let Some(variant) = entry.variant() { small { (variant) } }
+                @for (measure, tone) in wastes {
+                    small class=(class(tone)) { (compact(measure.value)) " " (terms.say(measure.heading).to_lowercase()) }
                 }
             }
-            (left_out((kernels - entries.len()) as u64, "kernel", flags::hint(Hint::ChooseKernels)))
+        }
+    };
+    html! {
+        nav {
+            a.skip href="#" { "Skip to the report" }
+            a.home href="#overview" { "Omniprobe" small { "Overview" } }
+            input type="search" placeholder="Filter kernels (/)" aria-label="Filter kernels";
+            span role="status" {}
+            details open {
+                summary { (count(entries.len() as u64, "kernel")) ", the most wasteful first" }
+                div { @for entry in entries { (link(entry)) } }
+                (left_out((run.kernels.len() - entries.len()) as u64, "kernel", flags::hint(Hint::ChooseKernels)))
+            }
         }
     }
 }

@@ -7,23 +7,25 @@ use maud::{Markup, html};
 use omniprobe_analyzers::instance::AnalyzerSummary;
 use omniprobe_analyzers::section::{Heading, Measure, Rule, Tone};
 use omniprobe_analyzers::summary::Problem;
-use omniprobe_analyzers::words::{count, grouped, percent, short_name};
+use omniprobe_analyzers::words::{capitalised, count, grouped, percent, short_name};
+use omniprobe_transport::Provenance;
 
 use super::entry::Entry;
-use super::markup::{bar, clipped, fitting, left_out, share, short_place, table, tiles, titled};
+use super::markup::{bar, clipped, fitting, left_out, prose, share, short_place, table, tiles, titled};
 use crate::flags::VARIANTS;
 use crate::format::coverage::Remark;
+use crate::format::launches::kernel_key;
 use crate::format::run::{Found, Run};
-use crate::format::{times, variants};
+use crate::format::{origin, times, variants};
 
-const WORST_FINDINGS: usize = 8;
-const TIMED_KERNELS: usize = 30;
+const WORST_FINDINGS: usize = 30;
+const TIMED_KERNELS: usize = 200;
 const VARIANT_BYTES: usize = 300_000;
 const COVERAGE_CHARS: usize = 1000;
 const CODE_CHARS: usize = 90;
 
 pub(super) fn section(run: &Run, entries: &[Entry], program: &str) -> Markup {
-    let item = |remark: &Remark| html! { li { (clipped(&remark.text, COVERAGE_CHARS)) } };
+    let item = |remark: &Remark| html! { li { (prose(&clipped(&remark.text, COVERAGE_CHARS))) } };
     let warnings: Vec<_> = run.coverage.remarks.iter().filter(|remark| remark.is_warning()).collect();
     html! {
         section #overview {
@@ -31,9 +33,9 @@ pub(super) fn section(run: &Run, entries: &[Entry], program: &str) -> Markup {
             p.faint { (facts(run, entries).join(" · ")) }
             @if !warnings.is_empty() { ul.warning { @for warning in warnings { (item(warning)) } } }
             (tiles(run, run.kernels))
-            @for rule in run.rules() { (titled(&format!("Most {}", rule.noun), worst(run, entries, rule))) }
+            (titled("Kernels by GPU time", time_shares(run, entries)))
+            @for rule in run.rules() { (titled(&format!("Most {}", run.terms().say(rule.noun)), worst(run, entries, rule))) }
             (titled("Kernels", kernels(run, entries)))
-            (titled("GPU time", time_shares(run)))
             (titled("Variants", contested(run)))
             h2 { "Coverage" }
             ul #coverage { @for remark in &run.coverage.remarks { (item(remark)) } }
@@ -87,17 +89,14 @@ fn worst(run: &Run, entries: &[Entry], rule: &Rule) -> Markup {
                         code { (clipped(code.trim(), CODE_CHARS)) }
                     }
                     td {
-                        (finding.evidence.explain().cause.unwrap_or_default())
+                        (prose(&finding.evidence.explain().cause.unwrap_or_default()))
                         br;
-                        span.faint { (rule.spell_rate(finding.rate)) }
+                        span.faint { (run.terms().say(&rule.spell_rate(finding.rate))) }
                     }
                 }
             }
         };
-    let mut amount = rule.short_noun.to_owned();
-    if let Some(initial) = amount.get_mut(..1) {
-        initial.make_ascii_uppercase();
-    }
+    let amount = capitalised(&run.terms().say(rule.short_noun));
     let headings = [Heading::number(amount), Heading::text("Where"), Heading::text("What the lanes did")];
     table(&headings, html! { @for finding in findings.iter().take(WORST_FINDINGS) { (row(finding)) } })
 }
@@ -118,7 +117,7 @@ fn kernels(run: &Run, entries: &[Entry]) -> Markup {
     }
     let totals: Vec<_> = run.summaries.iter().map(|summary| totals(run, summary)).collect();
     let mut headings = vec![Heading::text("Kernel"), Heading::number("Dispatches")];
-    headings.extend(totals.iter().flatten().map(|total| Heading::number(total.heading)));
+    headings.extend(totals.iter().flatten().map(|total| Heading::number(run.terms().say(total.heading))));
     let cell = |measure: &Measure, total: &Measure| match measure.tone {
         Some(tone) => bar(grouped(measure.value), share(measure.value, total.value), tone),
         None => html! { td.n { (grouped(measure.value)) } },
@@ -138,17 +137,26 @@ fn kernels(run: &Run, entries: &[Entry]) -> Markup {
     table(&headings, rows)
 }
 
-fn time_shares(run: &Run) -> Markup {
+fn time_shares(run: &Run, entries: &[Entry]) -> Markup {
+    let sections: HashMap<_, _> = entries.iter().rev().map(|it| (kernel_key(it.kernel.kernel), it)).collect();
     let shares = times::shares(run.launches);
-    let headings =
-        [Heading::number("Share"), Heading::number("ms"), Heading::number("Dispatches"), Heading::text("Kernel")];
+    let has_origins = shares.iter().any(|(kernel, _)| !kernel.origins().is_empty());
+    let mut headings = Vec::from(["Share", "ms", "Dispatches"].map(Heading::number));
+    headings.extend([Heading::text("Kernel")].into_iter().chain(has_origins.then(|| Heading::text("Launched by"))));
     let rows = html! {
-        @for &(kernel, share) in shares.iter().take(TIMED_KERNELS) {
+        @for (&(kernel, share), name) in shares.iter().zip(times::names(&shares)).take(TIMED_KERNELS) {
             tr {
                 (bar(percent(share), share, Tone::Time))
                 td.n { (times::milliseconds(kernel)) }
                 td.n { (grouped(kernel.dispatches())) }
-                td { (times::title(kernel)) }
+                td {
+                    @match sections.get(&kernel_key(&kernel.kernel)) {
+                        Some(entry) => a href={ "#" (entry.id()) } { (entry.name) },
+                        None => (name),
+                    }
+                    @if let Some(variant) = &kernel.kernel.variant { " " span.faint { (variant) } }
+                }
+                @if has_origins { td { @if let Some(first) = kernel.origins().first() { (launcher(first)) } } }
             }
         }
     };
@@ -158,6 +166,17 @@ fn time_shares(run: &Run) -> Markup {
             @if let Some(caveat) = times::caveat(run.launches) { p.faint { "These shares are " (caveat) "." } }
             (left_out(shares.len().saturating_sub(TIMED_KERNELS) as u64, "shorter kernel", "The text report has them all"))
         }
+    }
+}
+
+/// The user's line, its code, and the framework's operator.
+fn launcher(origin: &Provenance) -> Markup {
+    let place = origin.forward.as_ref().or(origin.caller.as_ref());
+    let code = place.and_then(|place| origin.sources.line(&place.file, place.line));
+    html! {
+        (origin::short_line(origin).unwrap_or_else(|| origin.ranges.join(" > ")))
+        @if let Some(operator) = &origin.operator { " " span.faint { (operator) } }
+        @if let Some(code) = code { br; code { (clipped(code.trim(), CODE_CHARS)) } }
     }
 }
 
@@ -172,10 +191,10 @@ fn contested(run: &Run) -> Markup {
 fn ranking(run: &Run, family: &str, problem: &Problem) -> Markup {
     let figure = |number: Option<u64>| html! { td.n { (number.map_or("–".into(), grouped)) } };
     let rows = html! {
-        @for variant in problem.ranked() {
+        @for (variant, name) in variants::named(problem) {
             tr {
                 td {
-                    (short_name(&variant.kernel.name)) " "
+                    (name) " "
                     span.faint { (variants::title(run, variant)) }
                 }
                 (figure(variant.fastest))
@@ -185,7 +204,10 @@ fn ranking(run: &Run, family: &str, problem: &Problem) -> Markup {
         }
     };
     let mut headings = vec![Heading::text("Variant, best first")];
-    headings.extend(["Fastest ns", "Excess lines per dispatch", "Conflicts per dispatch"].map(Heading::number));
+    headings.extend(
+        ["Fastest ns", "Excess lines per dispatch", "Conflicts per dispatch"]
+            .map(|it| Heading::number(run.terms().say(it))),
+    );
     html! {
         h3 { (short_name(family)) " " span.faint { (problem.shape()) } }
         (table(&headings, rows))

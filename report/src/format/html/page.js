@@ -1,110 +1,63 @@
-"use strict";
-// Draws each finding's lanes from the offsets in its <figure>, and filters the list of kernels.
+// Prepares each section when it is first shown, and answers the switches and the plots.
 
-const [LEFT, WIDTH, LANE_TOP, LANE_HEIGHT, TARGET_TOP] = [50, 896, 16, 12, 84];
-
-function add(parent, tag, attributes, text) {
-  const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  if (text !== undefined) element.textContent = text;
-  return element;
-}
-
-// Each of the two draws what the lanes reach, and gives its height and where an offset lies in it.
-function drawLines(svg, offsets, bytes, lineBytes) {
-  const lineOf = (offset) => Math.floor(offset / lineBytes);
-  const span = (offset) => Array.from({ length: lineOf(offset + bytes - 1) - lineOf(offset) + 1 }, (_, i) => lineOf(offset) + i);
-  const lines = [...new Set(offsets.flatMap(span))].sort((a, b) => a - b);
-  const step = WIDTH / lines.length;
-  const width = step - Math.min(4, step / 5);
-  const start = (line) => LEFT + lines.indexOf(line) * step;
-  const x = (line, offset) => start(line) + Math.min(1, Math.max(0, offset / lineBytes - line)) * width;
-  const labelEvery = Math.ceil(lines.length / 16);
-  lines.forEach((line, index) => {
-    add(svg, "rect", { class: "line", x: start(line), y: TARGET_TOP, width, height: 22, rx: 2 });
-    if (index % labelEvery === 0) add(svg, "text", { x: start(line) + width / 2, y: TARGET_TOP + 36 }, `+${line}`);
-  });
-  for (const offset of new Set(offsets)) {
-    for (const line of span(offset)) {
-      const used = Math.max(1, x(line, offset + bytes) - x(line, offset));
-      add(svg, "rect", { class: "used", x: x(line, offset), y: TARGET_TOP, width: used, height: 22 });
-    }
-  }
-  return {
-    label: "lines",
-    height: 42,
-    locate: (offset) => [x(lineOf(offset), offset + bytes / 2), `byte ${offset % lineBytes} of line +${lineOf(offset)}`],
-  };
-}
-
-// The memory model has worked out how many passes each bank takes, and which bank each lane starts in.
-function drawBanks(svg, passes, bankOfLane) {
-  const [step, most] = [WIDTH / passes.length, Math.max(...passes)];
-  const slab = Math.min(10, 64 / most);
-  passes.forEach((count, bank) => {
-    const [x, width] = [LEFT + bank * step, step - 2];
-    add(svg, "rect", { class: "bank", "data-words": count, x, y: TARGET_TOP, width, height: 16, rx: 2 });
-    add(svg, "text", { x: x + width / 2, y: TARGET_TOP + 12 }, bank);
-    for (let turn = 0; turn < count; turn++) {
-      add(svg, "rect", { class: "used", x, y: TARGET_TOP + 18 + turn * slab, width, height: slab * 0.75 });
-    }
-    if (count > 1) add(svg, "text", { x: x + width / 2, y: TARGET_TOP + 30 + count * slab }, count);
-  });
-  add(svg, "text", { class: "label", x: LEFT - 8, y: TARGET_TOP + 28 }, "words");
-  return {
-    label: "banks",
-    height: 36 + most * slab,
-    locate: (offset, lane) => [LEFT + (bankOfLane[lane] + 0.5) * step - 1, `byte ${offset}, bank ${bankOfLane[lane]}`],
-  };
-}
-
-function draw(figure) {
-  const { space, bytes, unit, group, offsets, passes, banks } = figure.dataset;
-  const lanes = offsets.split(",").map((text, lane) => ({
-    offset: Number(text),
-    active: text !== "",
-    shown: text !== "" && (BigInt(group) >> BigInt(lane)) % 2n === 1n,
-  }));
-  const svg = add(figure, "svg", { role: "img", "aria-label": figure.textContent });
-  const shown = lanes.filter((lane) => lane.shown).map((lane) => lane.offset);
-  const numbers = (list) => list.split(",").map(Number);
-  const target =
-    space === "lds" ? drawBanks(svg, numbers(passes), numbers(banks)) : drawLines(svg, shown, Number(bytes), Number(unit));
-  svg.setAttribute("viewBox", `0 0 ${LEFT + WIDTH} ${TARGET_TOP + target.height}`);
-  add(svg, "text", { class: "label", x: LEFT - 8, y: LANE_TOP + 10 }, "lanes");
-  add(svg, "text", { class: "label", x: LEFT - 8, y: TARGET_TOP + 13 }, target.label);
-
-  const step = WIDTH / lanes.length;
-  lanes.forEach(({ offset, active, shown }, lane) => {
-    const [parent, x, y] = [add(svg, "g", {}), LEFT + lane * step, LANE_TOP + LANE_HEIGHT];
-    const [from, [to, where]] = [x + step / 2 - 1, target.locate(offset, lane)];
-    const look = shown ? "used" : active ? "" : "idle";
-    add(parent, "rect", { class: look, x, y: LANE_TOP, width: step - 2, height: LANE_HEIGHT, rx: 2 });
-    add(parent, "title", {}, `lane ${lane}: ${active ? where : "inactive"}`);
-    if (lane % 8 === 0) add(svg, "text", { x: from, y: LANE_TOP - 4 }, lane);
-    const bend = (y + TARGET_TOP) / 2;
-    if (shown) add(parent, "path", { d: `M${from} ${y}C${from} ${bend} ${to} ${bend} ${to} ${TARGET_TOP}` });
-  });
-  figure.prepend(svg);
-}
-
-const drawWithin = (parent) => parent.querySelectorAll("figure:not(:has(svg))").forEach(draw);
 const links = [...document.querySelectorAll("nav div a")];
+const [list, filter, dialog] = ["nav details", "nav input", "dialog"].map((it) => document.querySelector(it));
+// As in the style sheet: the list of kernels then stands above the page, and is folded away.
+const narrow = matchMedia("(max-width: 1100px)");
+
+// Colours the source by the measure that its switch names.
+function colour(source) {
+  const chosen = source.querySelector(".switch input:checked");
+  if (!chosen) return;
+  source.className = `sources ${chosen.dataset.tone}`;
+  source.querySelector(".legend span").textContent = chosen.parentNode.textContent.trim().toLowerCase();
+  for (const row of source.querySelectorAll("tr[data-heat]")) {
+    const percent = Number(row.dataset.heat.split(",")[chosen.value]);
+    row.style.setProperty("--heat", `${percent && 8 + 0.34 * percent}%`);
+  }
+}
+
+function prepare(parent) {
+  parent.querySelectorAll("figure").forEach(draw);
+  parent.querySelectorAll("table:not(.source, [data-live])").forEach(enliven);
+  parent.querySelectorAll(".sources").forEach(colour);
+}
+
+const shownSection = () => document.querySelector(":target")?.closest("section") ?? document.querySelector("#overview");
 
 function show() {
   // A finding that was left out has no card, and its kernel's section stands in for it.
   const id = location.hash.match(/^#(k\d+)/)?.[1];
-  const [section, target] = [id, location.hash.slice(1)].map((id) => id && document.getElementById(id));
-  if (section && !target) return location.replace(`#${id}`);
-  links.forEach((link) => link.toggleAttribute("aria-current", link.hash === `#${id}`));
-  if (!section) return;
-  drawWithin(section);
-  target.scrollIntoView();
+  const target = document.getElementById(location.hash.slice(1));
+  if (id && !target && document.getElementById(id)) return location.replace(`#${id}`);
+  links.forEach((link) => (link.ariaCurrent = link.hash === `#${id}` ? "page" : null));
+  list.open = !narrow.matches;
+  prepare(target?.closest("section") ?? shownSection());
+  target?.scrollIntoView();
 }
 
 addEventListener("hashchange", show);
-addEventListener("beforeprint", () => drawWithin(document));
-document.querySelector("nav input").addEventListener("input", ({ target }) => {
-  links.forEach((link) => (link.hidden = !link.title.toLowerCase().includes(target.value.toLowerCase())));
+addEventListener("resize", () => prepare(shownSection()));
+addEventListener("beforeprint", () => prepare(document));
+narrow.addEventListener("change", () => (list.open = !narrow.matches));
+addEventListener("change", ({ target }) => target.closest(".switch") && colour(target.closest(".sources")));
+addEventListener("click", (event) => {
+  const plot = event.target.closest(".plot");
+  if (event.target.closest("dialog")) {
+    dialog.close();
+  } else if (plot) {
+    dialog.replaceChildren(Object.assign(plot.cloneNode(true), { ariaLabel: "Close" }));
+    dialog.showModal();
+  } else if (event.target.closest(".skip")) {
+    event.preventDefault();
+    Object.assign(shownSection(), { tabIndex: -1 }).focus();
+  }
 });
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.matches("input[type=search]")) return;
+  event.preventDefault();
+  filter.focus();
+});
+filter.addEventListener("input", () => (list.open = true));
+filterBy(filter, document.querySelector("nav [role=status]"), links, "kernel", (link) => `${link.title} ${link.textContent}`);
 show();

@@ -1,20 +1,39 @@
-//! A kernel's source, with the analyzers' figures beside it, and each line coloured by its waste or its time.
+//! A kernel's source, with the analyzers' figures beside it, and a switch for the figure that colours its lines.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{Markup, html};
-use omniprobe_analyzers::section::{SiteMeasure, Subject, Tone};
-use omniprobe_analyzers::words::{grouped, percent};
+use omniprobe_analyzers::section::{SiteMeasure, Tone};
+use omniprobe_analyzers::words::{Terms, grouped, percent};
 
+use super::entry::Entry;
 use super::markup::{class, clipped, out_of_room, share};
 use crate::format::run::Run;
 
 /// Lines that are shown above and below each line that has figures.
 const CONTEXT: u32 = 4;
+/// A block that reaches further than this has lines from elsewhere in it, and only its first one is coloured.
+const BLOCK_LINES: u32 = 30;
 const LINE_CHARS: usize = 200;
 
 /// A file and a line.
 type Line<'a> = (&'a str, u32);
+
+/// One column's figure for one line.
+#[derive(Clone, Copy, Default)]
+struct Figure {
+    /// Of the sites that start on the line.
+    own: u64,
+    /// Of the largest block that starts above it and goes on through it. Which of a block's lines took its time is not
+    /// known, so all have its colour.
+    continued: u64,
+}
+
+impl Figure {
+    fn heat(self) -> u64 {
+        self.own.max(self.continued)
+    }
+}
 
 /// The figures of one kernel's lines.
 struct Annotations<'a> {
@@ -22,11 +41,14 @@ struct Annotations<'a> {
     /// The kernel's sum of each column.
     totals: Vec<u64>,
     /// A figure for each column. An inlined site also counts for the lines that call it.
-    lines: BTreeMap<Line<'a>, Vec<u64>>,
+    lines: BTreeMap<Line<'a>, Vec<Figure>>,
+    terms: Terms,
 }
 
-pub(super) fn annotated(run: &Run, kernel: &Subject, bytes: usize) -> Markup {
-    let annotations = Annotations::new(run.summaries.iter().flat_map(|it| it.site_measures(kernel)).collect());
+pub(super) fn annotated(run: &Run, entry: &Entry, bytes: usize) -> Markup {
+    let kernel = entry.kernel;
+    let columns = run.summaries.iter().flat_map(|it| it.site_measures(kernel)).collect();
+    let annotations = Annotations::new(columns, Terms::of(kernel.kernel));
     let source = |(file, line): Line| kernel.kernel.sources.line(file, line);
     let mut hottest: Vec<_> = annotations.lines.iter().filter(|(line, _)| source(**line).is_some()).collect();
     hottest.sort_by(|(_, first), (_, second)| annotations.warmth(second).total_cmp(&annotations.warmth(first)));
@@ -49,62 +71,84 @@ pub(super) fn annotated(run: &Run, kernel: &Subject, bytes: usize) -> Markup {
         }
     }
     html! {
-        @for file in files {
-            @let rows: Vec<_> = rows.range((file, 0)..=(file, u32::MAX)).map(|(&(_, line), row)| (line, row)).collect();
-            @if !rows.is_empty() { (annotations.table(file, &rows)) }
+        @if !rows.is_empty() {
+            div.sources {
+                (annotations.switch(&entry.id()))
+                @for file in files {
+                    @let rows = rows.range((file, 0)..=(file, u32::MAX)).map(|(&(_, line), row)| (line, row));
+                    @let rows: Vec<_> = rows.collect();
+                    @if !rows.is_empty() { (annotations.table(file, &rows)) }
+                }
+            }
         }
         (out_of_room(omitted, "cooler line"))
     }
 }
 
 impl<'a> Annotations<'a> {
-    fn new(columns: Vec<SiteMeasure<'a>>) -> Self {
+    fn new(columns: Vec<SiteMeasure<'a>>, terms: Terms) -> Self {
         let (mut totals, mut lines) = (vec![0u64; columns.len()], BTreeMap::new());
+        let blank = || vec![Figure::default(); columns.len()];
         for (index, column) in columns.iter().enumerate() {
             for &(site, value) in &column.values {
                 totals[index] = totals[index].saturating_add(value);
                 let places = site.inlined_at.iter().chain([&site.location]);
                 for line in places.map(|place| (place.file.as_str(), place.line)).collect::<BTreeSet<_>>() {
-                    let figures = lines.entry(line).or_insert_with(|| vec![0u64; columns.len()]);
-                    figures[index] = figures[index].saturating_add(value);
+                    let figure = &mut lines.entry(line).or_insert_with(blank)[index];
+                    figure.own = figure.own.saturating_add(value);
+                }
+                let (first, last) = (site.location.line, site.block().map_or(0, |block| block.end_line));
+                for line in (first..=last).skip(1).take_while(|_| last - first <= BLOCK_LINES) {
+                    let figure = &mut lines.entry((&site.location.file, line)).or_insert_with(blank)[index];
+                    figure.continued = figure.continued.max(value);
                 }
             }
         }
-        Self { columns, totals, lines }
+        Self { columns, totals, lines, terms }
     }
 
-    /// The figures of the columns that have a tone.
-    fn toned(&self, figures: &[u64]) -> impl Iterator<Item = (Tone, u64)> {
-        self.columns.iter().zip(figures).filter_map(|(column, &figure)| Some((column.tone?, figure)))
+    /// The indices of the columns that can colour the lines.
+    fn colours(&self) -> impl Iterator<Item = (usize, Tone)> {
+        let toned = self.columns.iter().enumerate().filter_map(|(index, column)| Some((index, column.tone?)));
+        toned.filter(|&(index, _)| self.totals[index] > 0)
     }
 
-    /// From 0 to 1: the line's share of the kernel's waste, or half its share of the time.
-    fn warmth(&self, figures: &[u64]) -> f64 {
-        let share_of = |has_tone: fn(Tone) -> bool| {
-            let sum =
-                |figures| self.toned(figures).filter(|it| has_tone(it.0)).fold(0, |sum, it| it.1.saturating_add(sum));
-            share(sum(figures), sum(&self.totals))
-        };
-        share_of(Tone::is_waste).max(share_of(|tone| tone == Tone::Time) / 2.0)
+    /// From 0 to 1: the largest of the line's shares.
+    fn warmth(&self, figures: &[Figure]) -> f64 {
+        self.colours().map(|(index, _)| share(figures[index].heat(), self.totals[index])).fold(0.0, f64::max)
     }
 
-    /// The tone of the line's largest waste, or that of time if it wastes nothing.
-    fn tone(&self, figures: &[u64]) -> Tone {
-        let wastes = self.toned(figures).filter(|&(tone, figure)| tone.is_waste() && figure > 0);
-        wastes.min_by_key(|&(_, figure)| std::cmp::Reverse(figure)).map_or(Tone::Time, |(tone, _)| tone)
+    /// A choice among the colours, and the key to the chosen one, which the script fills in.
+    fn switch(&self, id: &str) -> Markup {
+        html! {
+            @if self.colours().next().is_some() {
+                div.switch role="radiogroup" aria-label="Colour the source by" {
+                    span.faint { "Colour by" }
+                    @for (number, (index, tone)) in self.colours().enumerate() {
+                        label {
+                            input type="radio" name=(id) value=(number) data-tone=(class(tone)) checked[number == 0];
+                            " " (self.terms.say(self.columns[index].heading))
+                        }
+                    }
+                    span.legend { "0" i {} "100% of the kernel's " span {} }
+                }
+            }
+        }
     }
 
     fn row(&self, line: Line, text: &str) -> Markup {
-        let figures = self.lines.get(&line).cloned().unwrap_or_else(|| vec![0; self.columns.len()]);
-        let warmth = Some(self.warmth(&figures)).filter(|&warmth| warmth > 0.0);
-        let style = warmth.map(|warmth| format!("--heat:{}%", (8.0 + 30.0 * warmth).round()));
+        let figures = self.lines.get(&line).cloned().unwrap_or_else(|| vec![Figure::default(); self.columns.len()]);
+        let percent_of =
+            |(index, _): (usize, _)| (share(figures[index].heat(), self.totals[index]) * 100.0).ceil().to_string();
+        let heat = (self.warmth(&figures) > 0.0).then(|| self.colours().map(percent_of).collect::<Vec<_>>().join(","));
         let cell = |index: usize| match (figures[index], self.columns[index].tone) {
-            (0, _) => String::new(),
-            (time, Some(Tone::Time)) => percent(share(time, self.totals[index])),
-            (figure, _) => grouped(figure),
+            (Figure { own: 0, continued: 0 }, _) => String::new(),
+            (Figure { own: 0, .. }, _) => "⋮".into(),
+            (Figure { own, .. }, Some(Tone::Time)) => percent(share(own, self.totals[index])),
+            (Figure { own, .. }, _) => grouped(own),
         };
         html! {
-            tr class=[warmth.map(|_| class(self.tone(&figures)))] style=[style] {
+            tr data-heat=[heat] {
                 @for index in 0..figures.len() { td { (cell(index)) } }
                 td { (line.1) }
                 td { (clipped(text, LINE_CHARS)) }
@@ -117,7 +161,7 @@ impl<'a> Annotations<'a> {
         html! {
             div.scroll {
                 table.source {
-                    thead { tr { @for column in &self.columns { th { (column.heading) } } th {} th { (file) } } }
+                    thead { tr { @for column in &self.columns { th { (self.terms.say(column.heading)) } } th {} th { (file) } } }
                     tbody {
                         @for (index, run) in rows.chunk_by(|above, below| above.0 + 1 == below.0).enumerate() {
                             @if index > 0 { tr.gap { td colspan=(self.columns.len().max(4) + 2) {} } }

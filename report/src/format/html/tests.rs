@@ -93,9 +93,11 @@ fn atomics_on_one_word_are_drawn_with_a_pass_for_each_lane() {
     let mut atomic = kernel("k()", "k.hip");
     let add = AccessSite { kind: AccessKind::ReadWrite, bytes: 4, ..AccessSite::default() };
     Arc::make_mut(&mut atomic.sites).sites[0].kind = SiteKind::Access(add);
-    let mut expected = ["0"; 32];
-    expected[2] = "32";
-    assert_eq!(figure_attribute(atomic.clone(), access, "data-passes"), expected);
+    let groups = figure_attribute(atomic.clone(), access, "data-groups").join(",").replace("&quot;", "\"");
+    let mut passes = [0; 32];
+    passes[2] = 32;
+    let group = |lanes| serde_json::json!({ "lanes": lanes, "passes": passes, "conflicts": 31, "times": 1 });
+    assert_eq!(groups, serde_json::json!([group("0–31"), group("32–63")]).to_string());
     assert_eq!(figure_attribute(atomic, access, "data-banks"), ["2"; 64]);
 }
 

@@ -1,64 +1,57 @@
 //! Bar charts.
 
-use omniprobe_analyzers::section::Chart;
-use omniprobe_analyzers::words::compact;
+use omniprobe_analyzers::section::{Axis, Bar, Chart, Scale};
+use plotters::prelude::*;
 
-use super::axis;
-use super::canvas::{CHAR, Canvas, INK, LINE, MARGIN, PANEL, WIDTH, scale};
+use super::axis::{self, FOOT, Ruler, Side};
+use super::font::Font;
+use super::image::Frame;
+use super::sheet::{Backend, Drawn, INK, Sheet};
 
-const LABEL_CHARS: usize = 64;
-const BAR_LEFT: usize = MARGIN + LABEL_CHARS * CHAR + 8;
-const BAR_WIDTH: usize = WIDTH - BAR_LEFT - 300;
-const COLUMNS_LEFT: usize = 110;
-const COLUMNS_WIDTH: usize = WIDTH - COLUMNS_LEFT - 2 * MARGIN;
-const COLUMNS_HEIGHT: usize = 200;
-const LABELLED_COLUMNS: usize = 16;
+const COLOUR: RGBColor = RGBColor(0x0f, 0x80, 0xa8);
+const BAR_HEIGHT: i32 = 22;
+const LABEL_WIDTH: i32 = 620;
+const REMARK_WIDTH: i32 = 240;
+const AXIS_WIDTH: i32 = 90;
+const PLOT_HEIGHT: i32 = 200;
+const GAP: i32 = 12;
+pub(super) const COLUMNS_HEIGHT: i32 = PLOT_HEIGHT + FOOT + 2 * GAP;
 
-fn longest(chart: &Chart) -> u64 {
-    chart.bars.iter().map(|bar| bar.value).max().unwrap_or(0).max(1)
+pub(super) fn bars_height(chart: &Chart) -> i32 {
+    chart.bars.len() as i32 * BAR_HEIGHT + FOOT + 2 * GAP
 }
 
-pub(super) fn bars(canvas: &mut Canvas, chart: &Chart) {
-    let longest = longest(chart);
-    canvas.cursor += LINE / 2;
-    for bar in &chart.bars {
-        let (top, end) = (canvas.cursor, BAR_LEFT + axis::place(bar.value, longest, BAR_WIDTH));
-        canvas.text(MARGIN, top, &bar.label.chars().take(LABEL_CHARS).collect::<String>(), INK);
-        canvas.fill(BAR_LEFT..BAR_LEFT + BAR_WIDTH, top + 1..top + LINE - 1, PANEL);
-        canvas.fill(BAR_LEFT..end, top + 1..top + LINE - 1, scale(0.3));
-        canvas.text(BAR_LEFT + BAR_WIDTH + 8, top, &bar.remark, INK);
-        canvas.cursor += LINE + 2;
-    }
-    for value in axis::ticks(longest, 6) {
-        let x = BAR_LEFT + axis::place(value, longest, BAR_WIDTH - 1);
-        canvas.fill(x..x + 1, canvas.cursor - 2..canvas.cursor + 2, INK);
-        canvas.text_around(x, canvas.cursor + 3, &compact(value));
-    }
-    canvas.text_around(BAR_LEFT + BAR_WIDTH / 2, canvas.cursor + 3 + LINE, &chart.unit);
-    canvas.cursor += 3 * LINE;
+fn values(chart: &Chart) -> Axis {
+    Axis::new(&chart.unit, Scale::Count, 0.0, chart.bars.iter().map(|bar| bar.value).max().unwrap_or(0).max(1) as f64)
 }
 
-pub(super) fn columns(canvas: &mut Canvas, chart: &Chart) {
-    let (top, longest) = (canvas.cursor + LINE / 2, longest(chart));
-    let bottom = top + COLUMNS_HEIGHT;
-    canvas.fill(COLUMNS_LEFT..COLUMNS_LEFT + COLUMNS_WIDTH, top..bottom, PANEL);
-    let edge = |index: usize| COLUMNS_LEFT + index * COLUMNS_WIDTH / chart.bars.len();
-    for (index, bar) in chart.bars.iter().enumerate() {
-        let (left, right) = (edge(index), edge(index + 1));
-        let right = (right - (right - left).div_ceil(8)).max(left + 1);
-        canvas.fill(left..right, bottom - axis::place(bar.value, longest, COLUMNS_HEIGHT)..bottom, scale(0.55));
-        if index % chart.bars.len().div_ceil(LABELLED_COLUMNS) == 0 {
-            let middle = (left + right) / 2;
-            canvas.fill(middle..middle + 1, bottom..bottom + 4, INK);
-            canvas.text_around(middle, bottom + 5, &bar.label);
-        }
+pub(super) fn bars(sheet: &Sheet<impl Backend>, room: Frame, chart: &Chart) -> Drawn {
+    let (width, height) = (room.width - LABEL_WIDTH - REMARK_WIDTH, (chart.bars.len() as i32 * BAR_HEIGHT).max(1));
+    let (frame, ruler) = (
+        Frame { left: room.left + LABEL_WIDTH, top: room.top + GAP, width, height },
+        Ruler::new(&values(chart), width, 90),
+    );
+    for (index, bar) in (0..).zip(&chart.bars) {
+        let (top, width) = (frame.top + index * BAR_HEIGHT, (ruler.share(bar.value as f64) * f64::from(width)) as i32);
+        sheet.fill(Frame { top: top + 3, width, height: BAR_HEIGHT - 6, ..frame }, COLOUR)?;
+        let (label, middle) = (Font::LABEL.fitting(&bar.label, LABEL_WIDTH - 4 * GAP), top + BAR_HEIGHT / 2);
+        sheet.text(label, Font::LABEL, INK, (room.left, middle))?;
+        sheet.text(bar.remark.trim(), Font::LABEL, INK, (frame.right() + GAP, middle))?;
     }
-    for value in axis::ticks(longest, 5) {
-        let y = bottom - 1 - axis::place(value, longest, COLUMNS_HEIGHT - 1);
-        canvas.fill(COLUMNS_LEFT - 4..COLUMNS_LEFT, y..y + 1, INK);
-        canvas.text_ending_at(COLUMNS_LEFT - 7, y - LINE / 2, &compact(value));
-    }
-    canvas.text_upwards(MARGIN, (top + bottom + chart.unit.len() * CHAR) / 2, &chart.unit);
-    canvas.text_around(COLUMNS_LEFT + COLUMNS_WIDTH / 2, bottom + 5 + LINE, &chart.labels);
-    canvas.cursor = bottom + 3 * LINE;
+    axis::draw(sheet, frame, Some(&ruler), None).map(drop)
+}
+
+pub(super) fn columns(sheet: &Sheet<impl Backend>, room: Frame, chart: &Chart) -> Drawn {
+    let (left, width) = (room.left + AXIS_WIDTH, room.width - AXIS_WIDTH);
+    let mut labels = Axis::new(&chart.labels, Scale::Count, 0.0, chart.bars.len() as f64);
+    labels.ticks = (0..).zip(&chart.bars).map(|(index, bar)| (f64::from(index) + 0.5, bar.label.clone())).collect();
+    let (across, upright) = (Ruler::new(&labels, width, 120), Ruler::new(&values(chart), PLOT_HEIGHT, 40));
+    let frame = Frame { left, top: room.top + GAP, width, height: PLOT_HEIGHT };
+    let column = |(index, bar): (i32, &Bar)| {
+        let left = f64::from(index);
+        Rectangle::new([(left + 0.1, 0.0), (left + 0.8, bar.value as f64)], COLOUR.filled())
+    };
+    axis::draw(sheet, frame, Some(&across), Some((&upright, Side::Left)))?
+        .draw_series((0..).zip(&chart.bars).map(column))?;
+    Ok(())
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use omniprobe_analyzers::section::{Advice, Rule};
-use omniprobe_analyzers::words::{count, percent, place, short_name};
+use omniprobe_analyzers::words::{Terms, count, percent, place};
 use omniprobe_transport::text::printable;
-use omniprobe_transport::{Kernel, Location};
+use omniprobe_transport::{Kernel, Location, Site};
 
 use super::style::{Ink, Style, say};
 use crate::flags::{self, TOP};
@@ -13,6 +13,8 @@ use crate::format::origin;
 use crate::format::run::{Found, Run, SEARCHED_FINDINGS, changes};
 
 const SHOWN_CALLS: usize = 6;
+/// The worst entries, from which the calls that are shown must tell a finding apart.
+const COMPARED_ENTRIES: usize = 50;
 /// The lines around a list: an empty one, its heading, the count of what it leaves out, and its end.
 const FRAME_LINES: usize = 4;
 
@@ -35,11 +37,14 @@ pub(in crate::format) fn ranked(run: &Run, rule: &Rule, style: Style, wording: &
         say!(out, "{}", if run.is_whole() { wording.clean } else { PARTLY_CLEAN });
     }
     let total: f64 = findings.iter().map(|found| found.weight).sum();
-    let entries =
-        if style.is_brief() { worst_of_each_kernel(&findings) } else { findings.iter().map(Entry::alone).collect() };
-    let (mut shown, mut shown_weight, mut given) = (0, 0.0, Vec::new());
+    let entries = match style {
+        _ if style.is_brief() => grouped(&findings, |found| found.kernel.index),
+        _ if style.is_for_the_eye() => grouped(&findings, likeness),
+        _ => findings.iter().map(Entry::alone).collect(),
+    };
+    let (mut shown, mut shown_findings, mut shown_weight, mut given) = (0, 0, 0.0, Vec::new());
     for entry in entries.iter().take(style.top) {
-        let mut text = describe(run, entry, total, style, wording);
+        let mut text = describe(run, entry, &entries[..entries.len().min(COMPARED_ENTRIES)], total, style, wording);
         if let Some(advice) = (shown < SEARCHED_FINDINGS).then(|| entry.found.finding.evidence.advise()).flatten() {
             let advice = (entry.found.kernel.index, advice);
             match given.contains(&advice) {
@@ -55,10 +60,12 @@ pub(in crate::format) fn ranked(run: &Run, rule: &Rule, style: Style, wording: &
         }
         out += &text;
         shown += 1;
-        shown_weight += entry.found.weight;
+        shown_findings += if style.is_brief() { 1 } else { entry.findings as usize };
+        shown_weight += if style.is_brief() { entry.found.weight } else { entry.weight };
     }
-    if shown < findings.len() {
-        let (more, share) = (findings.len() - shown, percent((total - shown_weight).max(f64::EPSILON) / total));
+    if shown_findings < findings.len() {
+        let (more, share) =
+            (findings.len() - shown_findings, percent((total - shown_weight).max(f64::EPSILON) / total));
         say!(out, "and {more} more, with {share} of the waste; {TOP} {} shows them", findings.len());
     }
     out
@@ -77,20 +84,45 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The kernel that wastes most comes first. An unrolled loop would otherwise fill the list with one kernel's findings.
-fn worst_of_each_kernel<'a>(ranked: &'a [Found<'a>]) -> Vec<Entry<'a>> {
+/// The worst finding of each group, and the group that wastes most first.
+fn grouped<'a, Key: Ord>(ranked: &'a [Found<'a>], key: impl Fn(&'a Found<'a>) -> Key) -> Vec<Entry<'a>> {
     let mut entries = BTreeMap::new();
-    for found in ranked {
-        let entry = entries.entry(found.kernel.index).or_insert(Entry { found, findings: 0, weight: 0.0 });
+    for (rank, found) in ranked.iter().enumerate() {
+        let (_, entry) = entries.entry(key(found)).or_insert((rank, Entry { found, findings: 0, weight: 0.0 }));
         entry.findings += 1;
         entry.weight += found.weight;
     }
     let mut entries: Vec<_> = entries.into_values().collect();
-    entries.sort_by(|first, second| second.weight.total_cmp(&first.weight));
-    entries
+    entries.sort_by(|first, second| second.1.weight.total_cmp(&first.1.weight).then(first.0.cmp(&second.0)));
+    entries.into_iter().map(|(_, entry)| entry).collect()
 }
 
-fn describe(run: &Run, entry: &Entry, total_weight: f64, style: Style, wording: &Wording) -> String {
+/// Equal for the instructions of an unrolled loop that has no source lines. With lines, they are one finding already.
+fn likeness<'a>(Found { id, finding, .. }: &'a Found) -> impl Ord + use<'a> {
+    let own_place = (finding.site.location.line > 0).then_some(id.position);
+    (id.kernel, own_place, &finding.operation, finding.amount, finding.rate.to_bits())
+}
+
+/// The calls through which a site was inlined, but for the outermost. Those that tell it from other findings on its
+/// line are the last to be left out, and each stretch that is left out is counted.
+fn inner_calls(inner: &[Location], site: &Site, others: &[Entry]) -> String {
+    let alike = others.iter().map(|other| other.found.finding.site).filter(|other| other.location == site.location);
+    let differs = |&index: &usize| alike.clone().any(|other| !other.inlined_at.contains(&inner[index]));
+    let (telling, rest): (Vec<_>, Vec<_>) = (0..inner.len()).partition(differs);
+    let shown: Vec<_> = telling.into_iter().chain(rest).take(SHOWN_CALLS).collect();
+    let mut out = String::new();
+    for stretch in
+        Vec::from_iter(0..inner.len()).chunk_by(|first, second| !shown.contains(first) && !shown.contains(second))
+    {
+        match shown.contains(&stretch[0]) {
+            true => say!(out, "\tinlined at {}", place(&inner[stretch[0]])),
+            false => say!(out, "\tand at {}", count(stretch.len() as u64, "further call")),
+        }
+    }
+    out
+}
+
+fn describe(run: &Run, entry: &Entry, others: &[Entry], total_weight: f64, style: Style, wording: &Wording) -> String {
     let Found { kernel, finding, weight, .. } = entry.found;
     let mut out = String::new();
     let quote = |out: &mut String, location: &Location, indent: &str| {
@@ -104,16 +136,12 @@ fn describe(run: &Run, entry: &Entry, total_weight: f64, style: Style, wording: 
 
     // The outermost call stands in the user's own function, so it is never the one left out.
     if let Some((outermost, inner)) = finding.site.inlined_at.split_last() {
-        let inner = if style.is_brief() { &[] } else { inner };
-        inner.iter().take(SHOWN_CALLS).for_each(|call| say!(out, "\tinlined at {}", place(call)));
-        if inner.len() > SHOWN_CALLS {
-            say!(out, "\tand at {}", count((inner.len() - SHOWN_CALLS) as u64, "further call"));
-        }
+        out += &inner_calls(if style.is_brief() { &[] } else { inner }, finding.site, others);
         say!(out, "\tinlined at {}", style.paint(Ink::Bold, place(outermost)));
         quote(&mut out, outermost, "\t");
     }
     let explanation = finding.evidence.explain();
-    let mut context = vec![short_name(&kernel.kernel.name)];
+    let mut context = vec![kernel.short_name.clone()];
     context.extend(explanation.target.as_deref().map(|target| printable(target).into()));
     context.extend(run.notes(kernel));
     say!(out, "\tin {}", context.join("; "));
@@ -126,7 +154,8 @@ fn describe(run: &Run, entry: &Entry, total_weight: f64, style: Style, wording: 
         1 => String::new(),
         all => format!(" ({} in the kernel's {all} such places)", percent(entry.weight / total_weight)),
     };
-    say!(out, "\t{cause}{rate:.1} {}, {share} of all {}{others}{hint}", wording.rate_unit, finding.rule.short_noun);
+    let [unit, noun] = [wording.rate_unit, finding.rule.short_noun].map(|it| Terms::of(kernel.kernel).say(it));
+    say!(out, "\t{cause}{rate:.1} {unit}, {share} of all {noun}{others}{hint}");
     out
 }
 

@@ -6,7 +6,7 @@ mod style;
 
 use omniprobe_analyzers::instance::{AnalyzerSummary, Instance};
 use omniprobe_analyzers::section::{Cell, Note, Part, Table};
-use omniprobe_analyzers::words::{count, percent, short_name};
+use omniprobe_analyzers::words::{count, percent};
 use omniprobe_transport::text::printable;
 
 use self::aligned::Aligned;
@@ -60,26 +60,29 @@ pub(crate) fn ending(run: &Run, is_console: bool) -> String {
 }
 
 fn summary(run: &Run, style: Style) -> String {
-    let mut out = String::new();
+    let (mut out, terms) = (String::new(), run.terms());
     for summary in run.summaries {
         if summary.is_empty() {
             say!(out, "{} has nothing to report: nothing that it counts was recorded", printable(summary.name()));
             continue;
         }
         say!(out, "\n{}", printable(summary.name()));
-        summary.tiles(run.kernels).iter().for_each(|tile| say!(out, "\t{} {}", printable(&tile.figure), tile.label));
+        summary
+            .tiles(run.kernels)
+            .iter()
+            .for_each(|tile| say!(out, "\t{} {}", printable(&tile.figure), terms.say(tile.label)));
         for rule in summary.rules() {
-            say!(out, "\nMost {}:", rule.noun);
+            say!(out, "\nMost {}:", terms.say(rule.noun));
             let wording = findings::Wording {
-                clean: &format!("No {}", rule.noun),
+                clean: &format!("No {}", terms.say(rule.noun)),
                 rate_unit: rule.rate_unit,
-                statement: &|found| format!("\t{}\n", printable(&found.finding.operation)),
+                statement: &|found| format!("\t{}\n", printable(&terms.say(&found.finding.operation))),
             };
             out += &findings::ranked(run, rule, style.after(&out), &wording);
         }
         for kernel in run.kernels {
             for section in summary.sections(kernel) {
-                let subject = [&[short_name(&kernel.kernel.name)], &kernel.notes[..]].concat().join("; ");
+                let subject = [std::slice::from_ref(&kernel.short_name), &kernel.notes[..]].concat().join("; ");
                 say!(out, "\n{} in {subject}", printable(&section.title));
                 section.parts.iter().for_each(|part| out += &self::part(part, style));
             }

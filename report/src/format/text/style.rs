@@ -58,6 +58,11 @@ impl Style {
         Self { lines: (self.may_be_brief && kernels > MANY_KERNELS).then_some(BRIEF_LINES), ..self }
     }
 
+    /// Whether it may sum up what a file, or a list of a given length, would give one by one.
+    pub fn is_for_the_eye(self) -> bool {
+        self.may_be_brief
+    }
+
     pub fn is_brief(self) -> bool {
         self.lines.is_some()
     }

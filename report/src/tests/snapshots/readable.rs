@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
@@ -65,23 +64,24 @@ fn picture(bytes: &[u8]) -> String {
 /// The page's elements and text, however they are quoted, escaped and closed, without the style sheet and the script.
 fn page(html: &str) -> String {
     const OPTIONAL_END: [&str; 8] = ["html", "body", "li", "thead", "tbody", "tr", "th", "td"];
+    // Of a plot only the words are kept, since the snapshots of PNG have its pixels.
+    const IN_PLOT: [&str; 6] = ["text", "rect", "line", "polyline", "circle", "image"];
     const ON_OWN_LINE: [&str; 14] =
-        ["meta", "section", "h1", "h2", "h3", "p", "div", "tr", "li", "article", "pre", "figure", "img", "nav"];
+        ["meta", "section", "h1", "h2", "h3", "p", "div", "tr", "li", "article", "pre", "figure", "button", "nav"];
     let text = |bytes: &[u8]| String::from_utf8(bytes.into()).unwrap();
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     let (mut out, mut is_code) = (String::new(), false);
     for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
         match token {
+            Token::StartTag(tag) if IN_PLOT.contains(&text(&tag.name).as_str()) => out.push(' '),
+            Token::EndTag(tag) if IN_PLOT.contains(&text(&tag.name).as_str()) => {}
             Token::StartTag(tag) => {
                 let name = text(&tag.name);
                 is_code = name == "style" || name == "script";
                 write!(out, "{}<{name}", if ON_OWN_LINE.contains(&name.as_str()) { "\n" } else { "" }).unwrap();
                 for (name, value) in &tag.attributes {
-                    let value = text(value);
-                    let png = value.strip_prefix("data:image/png;base64,");
-                    let png = png.map(|png| picture(&base64::prelude::BASE64_STANDARD.decode(png).unwrap()));
-                    write!(out, " {}={:?}", text(name), png.unwrap_or(value)).unwrap();
+                    write!(out, " {}={:?}", text(name), text(value)).unwrap();
                 }
                 out.push('>');
             }
