@@ -1,6 +1,6 @@
 //! The trait that every analyzer implements, and the tables that it returns.
 
-use omniprobe_events::{Batch, Dispatch, Kernel, Needs};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Provenance};
 
 /// Turns the records of a dispatch into a table.
 ///
@@ -30,6 +30,22 @@ pub trait Analyzer: Send + Sync + 'static {
 
     /// `kernel` has the sites that were learnt while the dispatch ran. `states` is empty if there were no records.
     fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<Self::State>) -> Self::Table;
+
+    /// What a session calls in place of [`Analyzer::begin`], for an analyzer that reads the provenance too.
+    fn begin_launch(&self, dispatch: &Dispatch, _provenance: &Provenance) -> Self::State {
+        self.begin(dispatch)
+    }
+
+    /// The same for [`Analyzer::end`].
+    fn end_launch(
+        &self,
+        dispatch: &Dispatch,
+        kernel: &Kernel,
+        _provenance: &Provenance,
+        states: Vec<Self::State>,
+    ) -> Self::Table {
+        self.end(dispatch, kernel, states)
+    }
 }
 
 /// Takes rows, each with a value for every column.
@@ -39,6 +55,27 @@ pub type Rows<'a> = dyn FnMut(&[Value]) + 'a;
 pub trait Table: 'static {
     /// Hands each row to `rows`.
     fn rows(&self, rows: &mut Rows);
+
+    /// Called at the end of the run, before the rows are asked for, if the analyzer's
+    /// [`Instance::hold`](crate::instance::Instance::hold) is set.
+    fn take_time(&mut self, _measured: Measured) {}
+}
+
+/// What a run has learnt from the other launches of a dispatch's kernel and shape.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Measured {
+    /// The median time of those that ran without probes, if a real GPU timed any.
+    pub nanoseconds: Option<f64>,
+    /// The launches that the dispatch stands for, itself included.
+    pub launches: f64,
+}
+
+impl Measured {
+    /// A measurement with these fields.
+    pub fn new(nanoseconds: Option<f64>, launches: f64) -> Self {
+        Self { nanoseconds, launches }
+    }
 }
 
 /// The table of an analyzer that has handed over all its rows while reading.

@@ -32,6 +32,15 @@ pub fn short_names(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| short.get(name).cloned().unwrap_or_else(|| printable(name).into())).collect()
 }
 
+/// A kernel's name where room is short: without its result and parameters, and if it is still long, its namespaces.
+pub fn brief_name(name: &str, room: usize) -> String {
+    let head = split_parameters(name).0.trim_start_matches("void ");
+    let text = if head.chars().nth(room).is_none() { head.into() } else { essence(name) };
+    // CUTLASS wraps each kernel in a template that says nothing.
+    let text = text.strip_prefix("Kernel2<").and_then(|inner| inner.strip_suffix('>')).unwrap_or(&text);
+    printable(if text.is_empty() { name } else { text }).into()
+}
+
 fn is_short(name: &str) -> bool {
     name.chars().nth(MAX_CHARS).is_none()
 }

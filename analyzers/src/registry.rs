@@ -3,6 +3,7 @@
 use omniprobe_events::Needs;
 
 use crate::blocks::{BasicBlockAnalysis, BlockSummary};
+use crate::cost::{CostAnalysis, CostSummary};
 use crate::heatmap::{HeatSummary, Heatmap, RowLength, SurveySummary, Surveyor};
 use crate::instance::{Instance, Settings};
 use crate::logger::{AddressLogger, BasicBlockLogger};
@@ -57,6 +58,12 @@ pub static REGISTRY: &[Registration] = &[
         amd_library: Some("libLogMessages64.so"),
         logger: None,
         make: |_| Instance::of_log(BasicBlockLogger),
+    },
+    Registration {
+        name: "CostAnalysis",
+        amd_library: None,
+        logger: None,
+        make: |_| Instance::estimating(CostAnalysis, CostSummary::default()),
     },
 ];
 

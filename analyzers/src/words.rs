@@ -4,7 +4,7 @@ use omniprobe_arch::Vendor;
 use omniprobe_events::text::printable;
 use omniprobe_events::{AccessKind, Clock, Kernel, Location, Process, Space};
 
-pub use crate::names::{short_name, short_names};
+pub use crate::names::{brief_name, short_name, short_names};
 use crate::sites::kind_name;
 
 /// Kernels that a list names before it counts the rest.
@@ -103,6 +103,16 @@ pub fn compact(number: u64) -> String {
 /// `1536` is `1.5 KiB`.
 pub fn byte_size(bytes: u64) -> String {
     scaled(bytes, 1024, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])
+}
+
+/// Three digits and a unit: `1520.0` is `1.52 µs`.
+pub fn duration(nanoseconds: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    let Some((size, unit)) = units.into_iter().find(|(size, _)| nanoseconds >= size * 0.9995) else {
+        return format!("{:.0} ns", nanoseconds.abs());
+    };
+    let value = nanoseconds / size;
+    format!("{value:.*} {unit}", usize::from(value < 9.995) + usize::from(value < 99.95))
 }
 
 fn scaled(value: u64, base: u64, units: &[&str]) -> String {

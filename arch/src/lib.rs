@@ -14,11 +14,13 @@
 #![deny(missing_docs)]
 
 mod architecture;
+mod card;
 mod feature;
 mod memory;
 mod table;
 
 pub use architecture::{Architecture, Cache, Emulation, Encoding, Vendor};
+pub use card::Card;
 pub use feature::Feature;
 pub use memory::{BANK_BYTES, ConflictRule, Direction, LaneGroups, Memory};
 pub use table::{ARCHITECTURES, DEFAULT_MEMORY, GFX90A, GFX942, NVIDIA};

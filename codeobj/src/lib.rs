@@ -9,6 +9,7 @@ mod kernel_descriptor;
 mod lines;
 mod metadata;
 pub mod sass;
+pub mod sass_work;
 
 pub use code_object::{CodeObject, Symbol};
 pub use demangle::{base_name, demangle};

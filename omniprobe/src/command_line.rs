@@ -8,11 +8,12 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use crate::cli::{self, RunArgs, variables};
-use crate::commands::Command;
+use crate::commands::{Command, advise};
 use crate::config::RunConfig;
 use crate::launcher;
 
 const EXAMPLES: &str = "Examples:
+  omniprobe advise -- ./app                             what to fix first, and the time that it would save
   omniprobe -i -a MemoryAnalysis -- ./app               wasted cache lines and bank conflicts, by source line
   omniprobe -i -a Heatmap -l heat.png -- ./app          a picture of address against time
   omniprobe -i -a BasicBlockAnalysis -k gemm -d 2 -- python train.py
@@ -66,6 +67,10 @@ pub fn run() -> anyhow::Result<ExitCode> {
         spell_out_amd_prefixes(&mut words);
         parse(&words)
     })?;
+    if matches.subcommand_name() == Some("advise") {
+        advise::spell_out(&mut words);
+        matches = parse(&words)?;
+    }
     let mut variables = Vec::new();
     let filters = matches.subcommand_matches("analyze").map(|flags| (cli::filter_flags(), (flags, 2)));
     if let Some((known, (flags, position))) = filters.or_else(|| Some((Cli::command(), run_flags(&matches)?))) {

@@ -10,7 +10,7 @@
 // - `format` renders rows and summaries.
 // - `destination` is a file or a stream. It replaces an earlier file only once the new one is whole.
 //
-// `error`, `flags` and `lock` serve them all, and `compat` stands above them.
+// `error`, `flags`, `lock` and `shape_times` serve them all, and `compat` stands above them.
 
 #![deny(missing_docs)]
 
@@ -22,8 +22,9 @@ mod flags;
 mod format;
 mod lock;
 mod session;
+mod shape_times;
 
-pub use compare::{Diff, Leniency, ReadError, Single, Sums, WriteError};
+pub use compare::{Diff, Leniency, ReadError, Single, Sums, TimeDiff, WriteError};
 pub use compat::Builtin;
 pub use error::SetupError;
 pub use format::{Format, OpenError, OutputFormat};

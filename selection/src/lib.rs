@@ -11,7 +11,9 @@ mod kernels;
 mod names;
 mod pattern;
 pub mod stored;
+mod workgroups;
 
 pub use dispatches::{DispatchFilter, History};
 pub use kernels::KernelFilter;
 pub use pattern::{Pattern, PatternError, Undecided};
+pub use workgroups::sample_step;

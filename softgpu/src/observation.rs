@@ -9,7 +9,7 @@ use omniprobe_isa::{AddressSpace, Footprint, Instruction, Observer, Wave};
 use omniprobe_transport::observation::{Request, Watch, WatchKind};
 use omniprobe_transport::record::{self, RecordBuffer, Span};
 use omniprobe_transport::ring::{CURSOR_STRIDE, Tickets, try_publish};
-use omniprobe_transport::{Descriptor, Record, Space};
+use omniprobe_transport::{Descriptor, Probes, Record, Space};
 use rustc_hash::FxHashMap;
 
 use crate::error::Error;
@@ -198,7 +198,15 @@ impl Observer for Recorder {
                 let wave = record::Wave { mask: wave.exec(), time: wave.clock - u64::from(watch.place), ..self.wave };
                 self.records.push(&Record::Block(Span { site: watch.site, wave, ticks: watch.length.into() }));
             }
-            _ => instruction.footprints(wave, &mut |footprint| self.record_access(watch, footprint, wave.clock)),
+            _ => {
+                instruction.footprints(wave, &mut |footprint| self.record_access(watch, footprint, wave.clock));
+                if self.observation.descriptor.probes.contains(Probes::SCRATCH)
+                    && let Some((mask, offsets)) = instruction.scratch_footprint(wave)
+                {
+                    let wave = record::Wave { mask, time: wave.clock, ..self.wave };
+                    self.records.push_lanes(watch.site, Space::Scratch, wave, &offsets);
+                }
+            }
         }
     }
 }

@@ -11,6 +11,7 @@ import signal
 import sys
 import traceback
 
+from costs import advice, costs
 from faults import faults, soak
 from figures import analyzers, large, totals, triton
 from harness import argument_parser, opened
@@ -21,7 +22,8 @@ from training import training
 
 WITH_CLONES = [totals, analyzers, large, launches, triton, faults, soak]
 WITH_PATCHES = [patched, patched_launches, operations, neighbours, frameworks, training]
-PARTS = {part.__name__: part for part in WITH_CLONES + WITH_PATCHES}
+ESTIMATES = [costs, advice]
+PARTS = {part.__name__: part for part in WITH_CLONES + WITH_PATCHES + ESTIMATES}
 
 
 def main() -> int:

@@ -6,7 +6,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use omniprobe_events::{Batch, Dispatch, Kernel, Needs};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Provenance};
 
 use crate::model::Figures;
 use crate::section::{Sections, Subject, Summarize};
@@ -42,25 +42,37 @@ pub struct Instance {
     /// How many of the analyzer's last columns are newer than its table. They follow the process's columns, so that
     /// scripts find the older ones where they were.
     pub added_columns: usize,
+    /// For an analyzer that estimates time. Its tables wait for the end of the run, when the other launches have been
+    /// timed, and this lets them cross threads until then.
+    pub hold: Option<Hold>,
 }
 
+/// Gives an analyzer's table back as one that can be sent to another thread.
+pub type Hold = fn(Box<dyn AnyTable>) -> Box<dyn AnyTable + Send>;
+
 impl Instance {
+    /// An analyzer that estimates time, with a summary that has [`Sections::forecasts`].
+    pub fn estimating<A: Analyzer<Table: Send>>(analyzer: A, summary: impl Summarize<Table = A::Table>) -> Self {
+        let hold: Hold = |table| (table as Box<dyn Any>).downcast::<A::Table>().expect("the table is this analyzer's");
+        Self { hold: Some(hold), ..Self::new(analyzer, summary) }
+    }
+
     /// An analyzer with a summary of its own.
     pub fn new<A: Analyzer>(analyzer: A, summary: impl Summarize<Table = A::Table>) -> Self {
         let summary = AnalyzerSummary::new(analyzer.name(), summary, true);
-        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary), added_columns: 0 }
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary), added_columns: 0, hold: None }
     }
 
     /// An analyzer that has only a table. Its summary is a section with the first rows of each kernel.
     pub fn of_table(analyzer: impl Analyzer, settings: &Settings) -> Self {
         let (analyzer, summary) = table_summary::wrap(analyzer, settings.first_rows);
         let summary = AnalyzerSummary::new(analyzer.name(), summary, false);
-        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary), added_columns: 0 }
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: Some(summary), added_columns: 0, hold: None }
     }
 
     /// An analyzer that gives a row for each record, which no summary could hold.
     pub fn of_log(analyzer: impl Analyzer) -> Self {
-        Self { analyzer: Box::new(Hidden(analyzer)), summary: None, added_columns: 0 }
+        Self { analyzer: Box::new(Hidden(analyzer)), summary: None, added_columns: 0, hold: None }
     }
 
     /// Whether its summary can have findings.
@@ -96,6 +108,20 @@ pub trait AnyAnalyzer: Send + Sync {
     fn read(&self, state: &mut AnyState, batch: Batch, rows: &mut Rows);
     /// See [`Analyzer::end`]. It panics if a state is another analyzer's.
     fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<AnyState>) -> Box<dyn AnyTable>;
+    /// See [`Analyzer::begin_launch`].
+    fn begin_launch(&self, dispatch: &Dispatch, _provenance: &Provenance) -> AnyState {
+        self.begin(dispatch)
+    }
+    /// See [`Analyzer::end_launch`].
+    fn end_launch(
+        &self,
+        dispatch: &Dispatch,
+        kernel: &Kernel,
+        _provenance: &Provenance,
+        states: Vec<AnyState>,
+    ) -> Box<dyn AnyTable> {
+        self.end(dispatch, kernel, states)
+    }
 }
 
 /// With a blanket implementation instead, every call of an analyzer's method would be ambiguous.
@@ -123,9 +149,26 @@ impl<A: Analyzer> AnyAnalyzer for Hidden<A> {
     }
 
     fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<AnyState>) -> Box<dyn AnyTable> {
-        let states = states.into_iter().map(|state| *state.downcast().expect("the state is this analyzer's"));
-        Box::new(self.0.end(dispatch, kernel, states.collect()))
+        Box::new(self.0.end(dispatch, kernel, unboxed(states)))
     }
+
+    fn begin_launch(&self, dispatch: &Dispatch, provenance: &Provenance) -> AnyState {
+        Box::new(self.0.begin_launch(dispatch, provenance))
+    }
+
+    fn end_launch(
+        &self,
+        dispatch: &Dispatch,
+        kernel: &Kernel,
+        provenance: &Provenance,
+        states: Vec<AnyState>,
+    ) -> Box<dyn AnyTable> {
+        Box::new(self.0.end_launch(dispatch, kernel, provenance, unboxed(states)))
+    }
+}
+
+fn unboxed<S: 'static>(states: Vec<AnyState>) -> Vec<S> {
+    states.into_iter().map(|state| *state.downcast().expect("the state is this analyzer's")).collect()
 }
 
 trait AnySummarize: Sections {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use omniprobe_events::{Batch, Dispatch, Kernel, Needs};
+use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Provenance};
 
 use crate::section::{self, Cell, Heading, Part, Section, Sections, Subject, Summarize};
 use crate::{Analyzer, Column, ColumnKind, Rows, Table, Value};
@@ -91,7 +91,12 @@ impl<A: Analyzer> Analyzer for Keeping<A> {
     }
 
     fn begin(&self, dispatch: &Dispatch) -> Self::State {
-        KeepingState { state: self.analyzer.begin(dispatch), dispatch: dispatch.id, handed_over: FirstRows::default() }
+        self.begin_launch(dispatch, &Provenance::default())
+    }
+
+    fn begin_launch(&self, dispatch: &Dispatch, provenance: &Provenance) -> Self::State {
+        let state = self.analyzer.begin_launch(dispatch, provenance);
+        KeepingState { state, dispatch: dispatch.id, handed_over: FirstRows::default() }
     }
 
     fn read(&self, KeepingState { state, dispatch, handed_over }: &mut Self::State, batch: Batch, rows: &mut Rows) {
@@ -105,10 +110,20 @@ impl<A: Analyzer> Analyzer for Keeping<A> {
     }
 
     fn end(&self, dispatch: &Dispatch, kernel: &Kernel, states: Vec<Self::State>) -> Self::Table {
+        self.end_launch(dispatch, kernel, &Provenance::default(), states)
+    }
+
+    fn end_launch(
+        &self,
+        dispatch: &Dispatch,
+        kernel: &Kernel,
+        provenance: &Provenance,
+        states: Vec<Self::State>,
+    ) -> Self::Table {
         let mut handed_over = FirstRows::default();
         states.iter().for_each(|state| handed_over.append(&state.handed_over));
         let states = states.into_iter().map(|state| state.state).collect();
-        KeepingTable { table: self.analyzer.end(dispatch, kernel, states), handed_over }
+        KeepingTable { table: self.analyzer.end_launch(dispatch, kernel, provenance, states), handed_over }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use omniprobe_events::Space;
 use omniprobe_events::record::Access;
+use omniprobe_events::{SharedArray, SiteTable, Space};
 
 use super::lane_pattern::LanePattern;
 use super::remedy::{Layout, Proposal, Remedies, Remedy};
@@ -15,7 +15,14 @@ use crate::words::{Terms, count, grouped};
 
 /// Operations that lay an array out by rules of their own, which no probe sees. In a kernel that has one, another
 /// index could change the result.
-const FIXED_LAYOUTS: [&str; 5] = ["cp.async.bulk", "cp.reduce.async.bulk", "wgmma", "wmma", "tcgen05"];
+const FIXED_LAYOUTS: [&str; 8] =
+    ["cp.async.bulk", "cp.reduce.async.bulk", "wgmma", "wmma", "tcgen05", "mapa", "st.async", "red.async"];
+
+/// Whether a kernel with these sites has such an operation.
+pub(crate) fn fixes_layout(sites: &SiteTable) -> bool {
+    let is_fixed = |operation: &str| FIXED_LAYOUTS.iter().any(|start| operation.starts_with(start));
+    sites.unprobed().any(|(operation, _)| is_fixed(operation) || operation.ends_with("shared::cluster"))
+}
 
 pub(crate) struct WastefulRow<'a> {
     pub kernel: &'a Subject<'a>,
@@ -35,12 +42,16 @@ impl WastefulRow<'_> {
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
-        let fixes_layout = |operation: &str| FIXED_LAYOUTS.iter().any(|start| operation.starts_with(start));
-        if self.row.space != Space::Lds || self.kernel.kernel.sites.unprobed().any(|(it, _)| fixes_layout(it)) {
+        self.remedy_with(None)
+    }
+
+    /// `guess` describes the array, if the compiler has not.
+    pub fn remedy_with(&self, guess: Option<&SharedArray>) -> Option<Remedy> {
+        if self.row.space != Space::Lds || fixes_layout(&self.kernel.kernel.sites) {
             return None;
         }
         let (_, example) = LanePattern::of_row(self.model(), self.row)?;
-        self.remedies.find(self.model(), self.kernel, self.table, example)
+        self.remedies.find(self.model(), self.kernel, self.table, example, guess)
     }
 
     /// A compiler can give two accesses of a statement the same column, and they then share a row.
@@ -161,7 +172,7 @@ impl Evidence for WastefulRow<'_> {
         let mut proposals: Vec<Proposal> = remedy.padding.into_iter().chain(remedy.swizzle).collect();
         proposals.sort_by_key(|proposal| proposal.after);
         let describe = |proposal: Proposal| {
-            let (change, before, after) = (change(&remedy, proposal.layout), remedy.before, proposal.after);
+            let (change, before, after) = (layout_change(&remedy, proposal.layout), remedy.before, proposal.after);
             let price = if proposal.extra_bytes == 0 { "no".into() } else { format!("{} bytes", proposal.extra_bytes) };
             // The finding's own figure counts all executions.
             let sample = if remedy.checked < remedy.executions { "in a sample, " } else { "" };
@@ -175,7 +186,7 @@ impl Evidence for WastefulRow<'_> {
 }
 
 /// Says how to change the source so that the array has this layout.
-fn change(remedy: &Remedy, layout: Layout) -> String {
+pub(crate) fn layout_change(remedy: &Remedy, layout: Layout) -> String {
     let element = remedy.element_bytes;
     let array = match &remedy.array {
         Some(name) => format!("`{name}`"),

@@ -11,9 +11,10 @@ mod tests;
 
 use omniprobe_events::{Batch, Dispatch, Kernel, Needs, Probes, Record, SiteTable, Space};
 
-pub(crate) use self::evidence::WastefulRow;
+pub(crate) use self::evidence::{WastefulRow, fixes_layout, layout_change};
 pub use self::lane_pattern::LanePattern;
 use self::patterns::Patterns;
+pub(crate) use self::remedy::Remedies;
 pub use self::remedy::{Layout, Proposal, Remedy};
 pub use self::summary::{MemorySummary, RULES, named_figures, rate, rule};
 pub use self::table::{Example, MemoryRow, MemoryTable};

@@ -104,9 +104,17 @@ type Search = (Option<String>, BTreeSet<usize>);
 
 /// The searches that have been made. All the sites of an array have the same one.
 #[derive(Debug, Default)]
-pub(crate) struct Remedies(Mutex<FxHashMap<Search, Option<Remedy>>>);
+pub(crate) struct Remedies {
+    known: Mutex<FxHashMap<Search, Option<Remedy>>>,
+    prefers_pitch: bool,
+}
 
 impl Remedies {
+    /// Another pitch costs no instructions, so where time counts it is enough that it mends most of the conflicts.
+    pub(crate) fn preferring_pitch() -> Self {
+        Self { prefers_pitch: true, ..Self::default() }
+    }
+
     /// No table that this has been given may have changed since.
     pub(super) fn find(
         &self,
@@ -114,8 +122,9 @@ impl Remedies {
         kernel: &Subject,
         table: &MemoryTable,
         culprit: &Example,
+        guess: Option<&SharedArray>,
     ) -> Option<Remedy> {
-        let declared = culprit.operation().array.as_ref();
+        let declared = culprit.operation().array.as_ref().or(guess);
         let rows: Vec<_> = table.rows.iter().filter(|row| row.space == Space::Lds).collect();
         let examples = companions(&rows, culprit, kernel.counted)?;
         let address = |example: &Example| std::ptr::from_ref(example).addr();
@@ -123,9 +132,9 @@ impl Remedies {
         let involved = rows.iter().filter(|row| row.examples.iter().any(|own| chosen.contains(&address(own))));
         let executions = involved.map(|row| row.figures.executions).fold(0, u64::saturating_add);
 
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = known.entry((declared.map(|array| array.name.clone()), chosen));
-        entry.or_insert_with(|| search(model, kernel, examples, declared, executions)).clone()
+        entry.or_insert_with(|| search(model, kernel, examples, declared, executions, self.prefers_pitch)).clone()
     }
 }
 
@@ -135,10 +144,15 @@ fn search(
     examples: Vec<&Example>,
     declared: Option<&SharedArray>,
     executions: u64,
+    prefers_pitch: bool,
 ) -> Option<Remedy> {
     let array = Array::new(model, examples, declared, kernel.lds_bytes.into())?;
 
-    let (padding, swizzle) = (array.best(array.paddings()), array.best(array.swizzles()));
+    let is_pitch =
+        |layout: &Layout| prefers_pitch && matches!(*layout, Layout::Padded { row, .. } if Some(row) == array.own_row);
+    let pitch = array.best(array.paddings().into_iter().filter(is_pitch).collect());
+    let padding = pitch.filter(|pitch| pitch.after <= array.conflicts() / 4).or_else(|| array.best(array.paddings()));
+    let swizzle = array.best(array.swizzles());
     padding.or(swizzle).map(|_| Remedy {
         array: declared.map(|array| source_name(&array.name)),
         element_bytes: array.element,
@@ -215,7 +229,9 @@ impl<'a> Array<'a> {
             bytes,
             element,
             unit: (1..=alignment).map(|times| times * element).find(|unit| unit % alignment == 0)?,
-            own_row: known(|array| array.row_bytes).filter(|&row| row < bytes),
+            own_row: known(|array| array.row_bytes)
+                .filter(|&row| has_rows_of(bytes, row, element))
+                .or_else(|| pitch_of_diagonal(model, &examples, element, bytes).filter(|_| declared.is_some())),
             examples,
         })
     }
@@ -313,6 +329,21 @@ impl<'a> Array<'a> {
         }
         Some(Proposal { layout, after, extra_bytes: self.extra_bytes(layout) })
     }
+}
+
+/// The size of an array that is not declared is that of the part that was used, which may lack a corner.
+fn has_rows_of(array_bytes: u64, row: u64, element: u64) -> bool {
+    row < array_bytes && array_bytes.next_multiple_of(row) - array_bytes <= 2 * element
+}
+
+/// The pitch of a flat array whose diagonals the lanes walk: one element more or less than their stride.
+fn pitch_of_diagonal(model: &Model, examples: &[&Example], element: u64, array_bytes: u64) -> Option<u64> {
+    let wasteful = examples.iter().filter(|example| example.cost().waste() > 0).take(64);
+    let strides = wasteful.filter_map(|example| match LanePattern::of(model, example) {
+        LanePattern::Strided { stride } if stride >= 8 * element && !array_bytes.is_multiple_of(stride) => Some(stride),
+        _ => None,
+    });
+    strides.flat_map(|stride| [stride + element, stride - element]).find(|&row| has_rows_of(array_bytes, row, element))
 }
 
 /// `tile` for `_ZZ9transposePfE4tile`.

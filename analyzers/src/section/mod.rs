@@ -5,6 +5,7 @@
 //! is plain, and the format escapes it.
 
 mod finding;
+mod forecast;
 mod heat;
 mod picture;
 mod plot;
@@ -15,6 +16,7 @@ use std::any::Any;
 use omniprobe_events::{Dispatch, Kernel, Process, Site};
 
 pub use self::finding::{Advice, Evidence, Explanation, Finding, LaneDiagram, LaneGroup, LaneTarget, Rule};
+pub use self::forecast::{Forecast, Saving};
 pub(crate) use self::heat::Heat;
 pub use self::picture::{Bar, Chart, Drawing, HeatPanel, Picture, TimeAxis};
 pub use self::plot::{Axis, Content, Grid, Plot, Scale};
@@ -54,6 +56,11 @@ pub trait Sections: Any + Send {
 
     /// The sites of a kernel that break a rule, in the same order at every call.
     fn findings<'a>(&'a self, _kernel: &'a Subject) -> Vec<Finding<'a>> {
+        Vec::new()
+    }
+
+    /// The time of each of a kernel's analysed dispatches, and what would shorten it.
+    fn forecasts<'a>(&'a self, _kernel: &Subject) -> Vec<&'a Forecast> {
         Vec::new()
     }
 
@@ -128,7 +135,27 @@ pub struct Subject<'a> {
     pub notes: Vec<String>,
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    /// The kernel of one dispatch, by itself.
+    pub(crate) fn of_dispatch(dispatch: &'a Dispatch, kernel: &'a Kernel) -> Self {
+        let &Dispatch { id, grid, workgroup_size, lds_bytes, counted, ref process, .. } = dispatch;
+        let (index, dispatches, has_loss, notes) = (0, 1, false, Vec::new());
+        Self {
+            index,
+            kernel,
+            short_name: String::new(),
+            process,
+            first_dispatch: id,
+            grid,
+            workgroup_size,
+            lds_bytes,
+            dispatches,
+            counted,
+            has_loss,
+            notes,
+        }
+    }
+
     /// Whether its figures lack more than the workgroups that the user left out, so that it may waste more.
     pub fn is_partial(&self) -> bool {
         self.has_loss || !self.kernel.sites.uncovered.is_empty()

@@ -4,7 +4,9 @@
 #include <cstdio>
 #include <vector>
 
-constexpr int DIM = 128;
+#ifndef DIM
+#define DIM 128
+#endif
 constexpr int TILE = 32;
 
 #include "kernel.h"

@@ -5,8 +5,10 @@
 
 mod code;
 mod matching;
+mod spills;
 mod survey;
 
 pub use code::Code;
 pub(crate) use matching::match_sites;
+pub use spills::spills;
 pub use survey::{Survey, survey};

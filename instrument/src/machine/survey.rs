@@ -29,7 +29,7 @@ pub struct Survey {
 pub fn survey(code: &Code, kernel: &[u8], probes: Probes, scope: &Scope) -> Option<Survey> {
     let listing = code.reachable_from(kernel)?;
     let sites = SiteBuilder::new(ScopeRule::amd(scope));
-    let mut surveyor = Surveyor { code, sites, watches: Vec::new() };
+    let mut surveyor = Surveyor { code, probes, sites, watches: Vec::new() };
     if probes.contains(Probes::ACCESSES) {
         listing.iter().for_each(|(&address, instruction)| surveyor.add_accesses(address, instruction));
     }
@@ -41,14 +41,18 @@ pub fn survey(code: &Code, kernel: &[u8], probes: Probes, scope: &Scope) -> Opti
 
 struct Surveyor<'s> {
     code: &'s Code,
+    probes: Probes,
     sites: SiteBuilder<'s>,
     watches: Vec<Watch>,
 }
 
 impl Surveyor<'_> {
     fn add_accesses(&mut self, address: u64, instruction: &Instruction) {
-        let Some(access) = instruction.access().filter(|access| access.space != Space::Scratch) else { return };
-        let (isa, site) = (isa_access(instruction, access), self.site_at(address));
+        let Some(access) = instruction.access() else { return };
+        if access.space == Space::Scratch && !self.probes.contains(Probes::SCRATCH) {
+            return;
+        }
+        let (isa, site) = (isa_access(instruction, access), self.code.site_at(address));
         // Reads of the kernel's arguments and sizes are never reported, so a scope that lacks them leaves nothing out.
         let has_no_own_line = site.location.line == 0 || site.location.function.starts_with("__hip_get_");
         if !instruction.is_per_lane() && has_no_own_line && !self.sites.admits(&site) {
@@ -88,8 +92,9 @@ impl Surveyor<'_> {
     fn add_block(&mut self, index: u32, block: &[(u64, &Instruction)]) {
         // A block often begins by changing `EXEC`, so its lanes are those of its first instruction that has any.
         let place = block.iter().position(|(_, instruction)| instruction.is_per_lane()).unwrap_or(0);
-        let mut placed = block.iter().map(|&(address, _)| self.site_at(address)).filter(|site| site.location.line != 0);
-        let site = placed.next().unwrap_or_else(|| self.site_at(block[0].0));
+        let mut placed =
+            block.iter().map(|&(address, _)| self.code.site_at(address)).filter(|site| site.location.line != 0);
+        let site = placed.next().unwrap_or_else(|| self.code.site_at(block[0].0));
         let lines = placed.filter(|other| other.location.file == site.location.file).map(|other| other.location.line);
         let end_line = lines.fold(site.location.line, u32::max);
         let mut instructions = BTreeMap::new();
@@ -104,10 +109,12 @@ impl Surveyor<'_> {
             self.watches.push(Watch { site, ..watch });
         }
     }
+}
 
+impl Code {
     /// A site with only its place filled in.
-    fn site_at(&self, address: u64) -> Site {
-        let frames = self.code.frames(address);
+    pub(super) fn site_at(&self, address: u64) -> Site {
+        let frames = self.frames(address);
         // The compiler gives line 0 to an instruction that it merged from several lines.
         let mut places = frames.into_iter().filter(|frame| frame.line != 0).map(|frame| Location {
             file: frame.file,
@@ -116,10 +123,8 @@ impl Surveyor<'_> {
             function: frame.function,
         });
         let location = places.next().unwrap_or_else(|| {
-            let function =
-                self.code.function_before(address).filter(|it| it.size == 0 || address - it.address < it.size);
-            let (name, start) =
-                function.map_or((&b".text"[..], self.code.addresses.start), |it| (&it.name, it.address));
+            let function = self.function_before(address).filter(|it| it.size == 0 || address - it.address < it.size);
+            let (name, start) = function.map_or((&b".text"[..], self.addresses.start), |it| (&it.name, it.address));
             Location { file: format!("{}+{:#x}", text::from_bytes(name), address - start), ..Location::default() }
         });
         Site { location, inlined_at: places.collect(), kind: SiteKind::default() }

@@ -37,7 +37,7 @@ pub struct Access<'a> {
 }
 
 pub enum Touch<'a> {
-    /// Nothing, or only local, constant or parameter memory.
+    /// Nothing, or only constant or parameter memory.
     Nothing,
     Accesses(Vec<Access<'a>>),
     /// Memory that no probe sees; this names the kind of instruction.
@@ -96,7 +96,8 @@ pub fn touch<'a>(instruction: &Instruction<'a>) -> Touch<'a> {
             "global" => space = Some(Space::Global),
             "shared" | "shared::cta" => space = Some(Space::Lds),
             "shared::cluster" => return Touch::Uncovered(format!("{operation}.{qualifier}")),
-            "local" | "const" | "param" | "param::entry" | "param::func" => return Touch::Nothing,
+            "local" => space = Some(Space::Scratch),
+            "const" | "param" | "param::entry" | "param::func" => return Touch::Nothing,
             _ => {}
         }
     }

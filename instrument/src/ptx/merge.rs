@@ -28,7 +28,9 @@ pub struct Found<'a> {
 pub fn merge<'a>(accesses: &mut Vec<Found<'a>>, facts: &Facts<'a>) {
     let mut groups: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     let (mut run, mut last) = (0, None);
-    for (index, found) in accesses.iter().enumerate().filter(|(_, found)| found.access.space != Some(Space::Global)) {
+    for (index, found) in
+        accesses.iter().enumerate().filter(|(_, found)| matches!(found.access.space, None | Some(Space::Lds)))
+    {
         let access = &found.access;
         let mergeable = access.plain && access.space.is_some() && matches!(access.bytes, 4 | 8);
         let family = (access.kind, (access.kind != AccessKind::Read).then_some(found.inputs));

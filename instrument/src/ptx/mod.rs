@@ -20,11 +20,12 @@ mod statement;
 mod token;
 pub mod toolkit;
 mod unit;
+pub mod work;
 
 pub use program::Program;
 pub use unit::Unit;
 
-use omniprobe_transport::{Probes, SiteTable};
+use omniprobe_transport::{Probes, SiteTable, Stretch};
 
 use crate::scope::Scope;
 
@@ -64,6 +65,11 @@ impl Program {
         let max_registers =
             own_limit.and_then(|pair| pair[1].integer()).map_or(options.max_registers, |limit| limit as u32);
         Ok(KernelClone { ptx, max_registers, sites: plan.sites, counters: plan.counters, variables })
+    }
+
+    /// The instructions of each block site that such a clone has, with their types and shapes.
+    pub fn stretches(&self, name: &str, options: &Options) -> Result<Vec<Stretch>, Error> {
+        Ok(plan::plan(self, &self.reach(name)?, options).stretches)
     }
 }
 

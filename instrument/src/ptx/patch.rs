@@ -222,7 +222,7 @@ fn hashed(entries: &[Entry]) -> (Vec<Entry>, u32) {
     (table, shift)
 }
 
-fn site_at(function: &Function, offset: u64) -> Site {
+pub(super) fn site_at(function: &Function, offset: u64) -> Site {
     let frames = function.lines(offset).into_iter();
     let mut places = frames.map(|frame| Location { file: frame.file, line: frame.line, ..Location::default() });
     let unknown =

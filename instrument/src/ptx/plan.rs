@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use omniprobe_arch::BANK_BYTES;
 use omniprobe_transport::{
-    AccessSite, BlockSite, IsaAccess, Location, Probes, SharedArray, Site, SiteKind, SiteTable, Space,
+    AccessSite, BlockSite, IsaAccess, Location, Probes, SharedArray, Site, SiteKind, SiteTable, Space, Stretch,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,6 +44,8 @@ pub enum Probe<'a> {
 pub struct Plan<'a> {
     pub sites: SiteTable,
     pub counters: Counters,
+    /// One for each block site.
+    pub stretches: Vec<Stretch>,
     /// For each function, the probes by the index of the statement that they precede.
     pub probes: Vec<BTreeMap<usize, Vec<Probe<'a>>>>,
 }
@@ -56,6 +58,7 @@ pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> P
         let facts = Facts::new(&function.body, addresses);
         let mut planner = Planner {
             counters: &mut plan.counters,
+            stretches: &mut plan.stretches,
             sites: &mut sites,
             options,
             places: Places { unit, function: function.definition.name, chains: FxHashMap::default(), now: Vec::new() },
@@ -145,6 +148,7 @@ impl Places<'_> {
 
 struct Planner<'a, 'b, 's> {
     counters: &'b mut Counters,
+    stretches: &'b mut Vec<Stretch>,
     sites: &'b mut SiteBuilder<'s>,
     options: &'b Options<'b>,
     places: Places<'a>,
@@ -156,7 +160,7 @@ struct Planner<'a, 'b, 's> {
     /// Accesses since the last point at which lanes may have parted or joined.
     stretch: Vec<Found<'a>>,
     /// The block being read: its first statement, its site and what it holds.
-    block: Option<(usize, Site, BlockSite)>,
+    block: Option<(usize, Site, BlockSite, Stretch)>,
     blocks: u32,
 }
 
@@ -207,10 +211,11 @@ impl<'a> Planner<'a, '_, '_> {
         // A jump that follows a conditional one is no block to the user.
         if self.block.is_none() && !instruction.ends_block() {
             let block = BlockSite { index: self.blocks, ..BlockSite::default() };
-            self.block = Some((index, self.places.site(SiteKind::default()), block));
+            self.block = Some((index, self.places.site(SiteKind::default()), block, Stretch::default()));
             self.blocks += 1;
         }
-        if let Some((_, site, block)) = &mut self.block {
+        if let Some((_, site, block, stretch)) = &mut self.block {
+            *stretch.instructions.entry(instruction.opcode.into()).or_default() += 1;
             *block.instructions.entry(instruction.operation().into()).or_default() += 1;
             let alongside =
                 |place: &&Location| (&place.file, &place.function) == (&site.location.file, &site.location.function);
@@ -220,14 +225,21 @@ impl<'a> Planner<'a, '_, '_> {
 
     fn end_block(&mut self, end: usize) {
         self.end_stretch();
-        let Some((start, site, block)) = self.block.take() else { return };
+        let Some((start, site, block, mut stretch)) = self.block.take() else { return };
         if let Some(site) = self.sites.add(Site { kind: SiteKind::Block(block), ..site }) {
+            stretch.anchors = vec![vec![site]];
+            self.stretches.push(stretch);
             self.probes.entry(start).or_default().insert(0, Probe::EnterBlock);
             self.probes.entry(end).or_default().push(Probe::LeaveBlock { site });
         }
     }
 
     fn add_access(&mut self, statement: usize, mut access: Access<'a>) {
+        if access.space == Some(Space::Scratch)
+            && (self.options.count || !self.options.probes.contains(Probes::SCRATCH))
+        {
+            return;
+        }
         let value = |token: Token<'a>| (token.name(), self.writes.get(&token.name()).copied().unwrap_or(0));
         let inputs =
             (access.address.base.map(value), access.guard.map(|guard| (value(guard.predicate), guard.negated)));

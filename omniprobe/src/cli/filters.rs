@@ -100,6 +100,10 @@ impl FilterArgs {
         choices
     }
 
+    pub fn chooses_workgroups(&self) -> bool {
+        self.sample.is_some() || [self.filter_x, self.filter_y, self.filter_z].iter().any(Option::is_some)
+    }
+
     pub fn has_scope(&self) -> bool {
         self.instrumentation_scope.is_some() || self.instrumentation_scope_file.is_some()
     }

@@ -59,6 +59,10 @@ impl SelectionArgs {
         choices
     }
 
+    pub fn chooses_workgroups(&self) -> bool {
+        self.filters.chooses_workgroups()
+    }
+
     pub fn has_scope(&self) -> bool {
         self.filters.has_scope()
     }

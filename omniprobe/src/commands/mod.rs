@@ -1,5 +1,6 @@
 //! The subcommands, one module each.
 
+pub mod advise;
 mod analyze;
 mod cc;
 mod completions;
@@ -16,6 +17,8 @@ use crate::cli::variables::Variables;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run a program, and say what to fix first and how much time that would save
+    Advise(Box<advise::Args>),
     /// Run analyzers on a trace, or on a file of AMD's messages
     Analyze(Box<analyze::Args>),
     /// Compare two runs, and fail if the new one wastes more
@@ -41,6 +44,7 @@ impl Command {
     /// `variables` say what a daemon's flags say, and `grammar` makes the whole command line's.
     pub fn run(self, variables: Variables, grammar: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Advise(_) => unreachable!("its words have been made into those of a run"),
             Self::Daemon(args) => args.run(variables),
             Self::Analyze(args) => args.run(),
             Self::Diff(args) => args.run(),

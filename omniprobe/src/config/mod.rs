@@ -16,6 +16,11 @@ pub use self::output::{AnalyzerChoice, OutputConfig};
 use crate::cli::variables::Variables;
 use crate::cli::{RunArgs, SelectionArgs};
 
+/// The fewest workgroups of a dispatch that an estimate rests on. On a card each is slow to probe, while the software
+/// GPU is about as slow without probes.
+const CARD_SAMPLE: u32 = 6;
+const EMULATED_SAMPLE: u32 = 256;
+
 pub struct RunConfig {
     /// Otherwise kernels are only timed.
     pub instruments: bool,
@@ -73,6 +78,8 @@ impl RunConfig {
     pub fn choices(&self) -> Choices {
         let mut choices = self.selection.choices();
         choices.name_libraries = self.record.is_some();
+        let samples = self.output.only_estimates() && !self.selection.chooses_workgroups();
+        choices.fewest_workgroups = samples.then_some(if self.emulates { EMULATED_SAMPLE } else { CARD_SAMPLE });
         choices.patching = self.instruments && self.patching;
         choices
     }

@@ -32,7 +32,7 @@ pub enum AnalyzerChoice {
 }
 
 impl OutputConfig {
-    pub fn new(args: OutputArgs, instruments: bool) -> anyhow::Result<Self> {
+    pub fn new(mut args: OutputArgs, instruments: bool) -> anyhow::Result<Self> {
         let path = args.log_location.as_deref().filter(|path| !is_console(path));
         let format = args.log_format.or(path.map(OutputFormat::of_path)).unwrap_or(OutputFormat::TEXT);
         ensure!(instruments || !format.is_document(), "{format} shows what analyzers find, so it needs -i; add that");
@@ -40,6 +40,9 @@ impl OutputConfig {
         let mut analyzers = choose(&args.analyzers)?;
         if analyzers.is_empty() {
             analyzers.extend(default_analyzers(format, &args.fail_on).into_iter().map(AnalyzerChoice::Builtin));
+        }
+        if let Some(estimator) = lone_estimator(&analyzers) {
+            args.fail_on = args.fail_on.into_iter().map(|limit| limit.for_run_of(estimator)).collect();
         }
         for judged in args.fail_on.iter().map(|limit| limit.analyzer()) {
             ensure!(has_builtin(&analyzers, judged), "--fail-on judges the figures of {judged}; add that to -a");
@@ -63,6 +66,11 @@ impl OutputConfig {
         };
         let (source_map, row_lengths) = (SourceMap(args.source_map), args.row_bytes);
         Ok(Self { format, analyzers, instruments, location, variants, source_map, row_lengths, options })
+    }
+
+    /// Whether its only analyzer is one that estimates time.
+    pub fn only_estimates(&self) -> bool {
+        self.instruments && lone_estimator(&self.analyzers).is_some()
     }
 
     /// The probes that the analyzers need. `None` if one is a library, which says so only once it is loaded.
@@ -89,6 +97,13 @@ fn choose(names: &[String]) -> anyhow::Result<Vec<AnalyzerChoice>> {
         }
     }
     Ok(chosen)
+}
+
+fn lone_estimator(analyzers: &[AnalyzerChoice]) -> Option<&'static str> {
+    match analyzers {
+        [AnalyzerChoice::Builtin(row)] => row.sample().hold.map(|_| row.name),
+        _ => None,
+    }
 }
 
 fn has_builtin(analyzers: &[AnalyzerChoice], name: &str) -> bool {

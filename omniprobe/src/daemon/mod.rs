@@ -45,7 +45,7 @@ pub fn serve<S: Sink>(
 where
     S::Reader: 'static,
 {
-    let tally = Rc::new(RefCell::new(Tally::new(&settings)));
+    let tally = Rc::new(RefCell::new(Tally::new(&settings, config.verbose || !config.output.only_estimates())));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let patience = Duration::from_millis(settings.patience_ms);
     message::without_waiting(|| {

@@ -24,13 +24,15 @@ pub struct Tally {
     named_cuda_kernels: usize,
     lost: FxHashSet<String>,
     verbose: bool,
+    /// Whether each kernel is named as it first runs.
+    names_kernels: bool,
     running: u64,
     last_change: Instant,
     progress: Progress,
 }
 
 impl Tally {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, names_kernels: bool) -> Self {
         Self {
             coverage: Coverage { instrumenting: settings.instrument, ..Coverage::default() },
             processes: FxHashMap::default(),
@@ -38,6 +40,7 @@ impl Tally {
             named_cuda_kernels: 0,
             lost: FxHashSet::default(),
             verbose: settings.verbose,
+            names_kernels,
             running: 0,
             last_change: Instant::now(),
             progress: Progress::default(),
@@ -89,6 +92,9 @@ impl Tally {
     }
 
     fn say_of(&mut self, kernel: &Kernel, line: String) {
+        if !self.names_kernels {
+            return;
+        }
         if Vendor::of(&kernel.gpu.architecture) == Some(Vendor::Nvidia) && !self.verbose && !self.said.contains(&line) {
             if self.named_cuda_kernels == NAMED_CUDA_KERNELS {
                 return self.say_once("further kernels are summed up at the end; -v names each as it runs".into());

@@ -40,6 +40,11 @@ pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     if config.instruments && config.emulates && std::env::var_os(HIPRTC_OPTIONS).is_none() {
         variables.push((HIPRTC_OPTIONS.into(), "-gline-tables-only".into()));
     }
+    // A clone has neither the original's spills nor its instructions.
+    const OBSERVE: &str = "OMNIPROBE_OBSERVE";
+    if config.output.only_estimates() && config.emulates && std::env::var_os(OBSERVE).is_none() {
+        variables.push((OBSERVE.into(), "always".into()));
+    }
     // NVTX takes one tool, and the user's own comes first.
     const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
     if config.instruments && std::env::var_os(NVTX_TOOL).is_none() {

@@ -1,10 +1,10 @@
 //! A loaded kernel, as the daemon knows it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use omniprobe_selection::History;
 use omniprobe_transport::control::{Build, Message, Unchanged};
-use omniprobe_transport::{Dispatch, Kernel};
+use omniprobe_transport::{Dispatch, Kernel, Probes, Resources};
 
 use super::client::Client;
 use super::guard::lock;
@@ -19,6 +19,7 @@ pub struct KnownKernel {
     wanted: Result<(), Unchanged>,
     /// Its library, if the daemon asks for that.
     pub(super) library: Option<String>,
+    pub(super) resources: OnceLock<Option<Arc<Resources>>>,
     history: History,
     trials: Trials,
     announced: Mutex<Announced>,
@@ -41,6 +42,7 @@ impl KnownKernel {
             wanted: client.selection().wants(&description, library),
             description,
             library: library.filter(|_| client.choices().name_libraries).map(Into::into),
+            resources: OnceLock::new(),
             history: History::default(),
             trials: Trials::default(),
             announced: Mutex::new(Announced::Nothing),
@@ -85,6 +87,13 @@ impl KnownKernel {
             // The daemon needs the build by the time that the sites arrive.
             self.client.send_build(self.id, add_sites(&mut description));
             self.send(description);
+        }
+    }
+
+    /// Has its probed launches say what `describe` gives, if the daemon asks for that. It is called at most once.
+    pub fn describe_resources(&self, describe: impl FnOnce() -> Option<Resources>) {
+        if self.client.settings().needs.probes.contains(Probes::SCRATCH) {
+            self.resources.get_or_init(|| describe().map(Arc::new));
         }
     }
 

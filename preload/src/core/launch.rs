@@ -67,9 +67,11 @@ impl Launch {
     pub fn begin(&self, route: Route, probes: Probes, counted: bool) -> Result<InFlight, String> {
         let client = self.kernel.client;
         self.kernel.announce();
-        let dispatch = Dispatch { probes, counted, filter: client.settings().filter, ..self.dispatch.clone() };
+        let filter = client.selection().workgroups(self.dispatch.grid);
+        let dispatch = Dispatch { probes, counted, filter, ..self.dispatch.clone() };
         let mut provenance = self.provenance.clone();
         origin::describe(&mut provenance);
+        provenance.resources = self.kernel.resources.get().cloned().flatten();
         provenance.library = self.kernel.library.clone();
         if provenance.probing == Probing::Unknown {
             provenance.probing = Probing::Clone;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use omniprobe_selection::{DispatchFilter, KernelFilter, PatternError};
-use omniprobe_transport::Kernel;
+use omniprobe_selection::{DispatchFilter, KernelFilter, PatternError, sample_step};
 use omniprobe_transport::control::{Choices, Settings, Unchanged};
+use omniprobe_transport::{Kernel, WorkgroupFilter};
 
 use super::guard::lock;
 use super::origin::ranges;
@@ -20,6 +20,8 @@ pub struct Selection {
     instrument: bool,
     kernels: KernelFilter,
     pub dispatches: DispatchFilter,
+    workgroups: WorkgroupFilter,
+    fewest_workgroups: Option<u32>,
     needs_range: bool,
     needs_profiler: bool,
     /// `None` until `--range` or `--from-profiler-start` has judged a launch.
@@ -39,6 +41,8 @@ impl Selection {
             instrument: settings.instrument,
             kernels: KernelFilter::new(settings)?,
             dispatches: DispatchFilter::new(settings, choices, seed),
+            workgroups: settings.filter,
+            fewest_workgroups: choices.fewest_workgroups,
             needs_range: !choices.ranges.is_empty(),
             needs_profiler: choices.from_profiler_start,
             seen: Mutex::default(),
@@ -51,6 +55,12 @@ impl Selection {
             Ok(()) | Err(Unchanged::Skipped(_)) if !self.instrument => Err(Unchanged::Deselected),
             wanted => wanted,
         }
+    }
+
+    /// The workgroups of `grid` whose probes are on.
+    pub fn workgroups(&self, grid: [u32; 3]) -> WorkgroupFilter {
+        let sample = |fewest| WorkgroupFilter { sample_every: sample_step(grid, fewest), ..self.workgroups };
+        self.fewest_workgroups.map_or(self.workgroups, sample)
     }
 
     /// Whether `--range` and `--from-profiler-start` admit the launch that this thread is making.

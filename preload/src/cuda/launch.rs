@@ -15,7 +15,7 @@ use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
 use super::timed::{Span, Timed};
-use super::{cloning, patching};
+use super::{cloning, patching, resources};
 use crate::core::launch::{Launch, Reports};
 use crate::core::process;
 
@@ -105,6 +105,7 @@ pub fn begin(
         }
         clone => Code::Clone(clone?),
     };
+    kernel.known.describe_resources(|| Some(resources::describe(session, &queue.context, kernel)));
     Probed::begin(session, queue, launch, code, shape)
 }
 

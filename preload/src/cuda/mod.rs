@@ -30,6 +30,7 @@ mod patching;
 mod pending;
 mod probed;
 mod queue;
+mod resources;
 mod rings;
 mod sanitizer;
 mod session;

@@ -78,7 +78,7 @@ impl Probed {
                 launch.begin(route, Probes::ACCESSES, session.counts())?
             }
         };
-        let filter = session.client.settings().filter;
+        let filter = session.client.selection().workgroups(shape.grid);
         let orders = Orders::new(route.tag, filter, shape.grid, scratch.counters.address(), copies);
         if let Code::Patch { loaded, orders: place, .. } = &code {
             let orders = loaded.patch.orders(rings.link, orders, loaded.table.address());

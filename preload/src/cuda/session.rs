@@ -50,7 +50,7 @@ impl Session {
     }
 
     pub fn probes(&self) -> Probes {
-        self.client.settings().needs.probes & (Probes::ACCESSES | Probes::BLOCKS)
+        self.client.settings().needs.probes & (Probes::ACCESSES | Probes::BLOCKS | Probes::SCRATCH)
     }
 
     /// Whether accesses are counted on the device.

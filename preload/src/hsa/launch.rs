@@ -215,7 +215,7 @@ impl Rewriter<'_> {
             site_count: probing.sites.sites.len() as u32,
             grid: shape.grid,
             workgroup_size: shape.workgroup_size,
-            filter: session.client.settings().filter,
+            filter: session.client.selection().workgroups(shape.grid),
             ..rings.descriptor
         };
         let tick_nanoseconds = device.traits.tick_nanoseconds.filter(|_| probing.method.has_real_time());

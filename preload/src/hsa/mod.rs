@@ -24,6 +24,7 @@ mod origin;
 mod packet;
 mod pairing;
 mod queue;
+mod resources;
 mod runtime;
 mod sdk;
 mod session;

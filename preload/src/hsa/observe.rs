@@ -63,7 +63,7 @@ impl SoftwareGpu {
         descriptor_offset: u32,
     ) -> Option<Observed> {
         let file = CodeObject::parse(&object.bytes).ok()?;
-        let probes = settings.needs.probes & (Probes::ACCESSES | Probes::BLOCKS);
+        let probes = settings.needs.probes & (Probes::ACCESSES | Probes::BLOCKS | Probes::SCRATCH);
         let scope = settings.scope.as_deref().and_then(|scope| Scope::parse(scope).ok()).unwrap_or_default();
         let survey = machine::survey(object.code(Architecture::find(&gpu.architecture)?)?, symbol, probes, &scope)?;
 

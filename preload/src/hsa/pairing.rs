@@ -10,7 +10,7 @@ use super::api::Result;
 use super::object::LoadedObject;
 use super::observe::{Observation, Observed, SoftwareGpu};
 use super::session::Session;
-use super::{amd_clones, arguments};
+use super::{amd_clones, arguments, resources};
 use crate::core::build;
 use crate::core::client::Client;
 use crate::core::kernel::KnownKernel;
@@ -100,6 +100,8 @@ impl Paired {
                 probing.add_to(description, object);
                 build
             });
+            let is_observed = matches!(probing.method, Method::Observed { .. });
+            known.describe_resources(|| resources::describe(object, symbol, &metadata, gpu, is_observed));
             mind_scope(client, &probing.sites);
         }
         Self { known, metadata, probing }
@@ -136,7 +138,8 @@ impl Original<'_> {
             }
             // Nothing records which of AMD's plugins it was.
             Err(_) if self.object.kernel_objects.contains_key(&amds) => {
-                self.load(Method::AmdClone, &amds, wanted, SiteTable::default())
+                let probes = wanted & (Probes::ACCESSES | Probes::BLOCKS | Probes::INTERVALS);
+                self.load(Method::AmdClone, &amds, probes, SiteTable::default())
             }
             Err(missing) => Err(missing.to_string()),
         }

@@ -31,6 +31,22 @@ impl Single {
         Ok(Self { format, destination: Destination::open(path, Framing::default(), false, false).map_err(unwritable)? })
     }
 
+    /// Writes the form of a comparison that its format asks for, and gives what to tell the user of the file.
+    pub(super) fn write_comparison(
+        self,
+        text: impl FnOnce() -> String,
+        json: impl FnOnce() -> serde_json::Value,
+        sarif: impl FnOnce() -> String,
+    ) -> Result<Option<String>, WriteError> {
+        let content = match self.format {
+            Format::Json => format!("{:#}\n", json()),
+            Format::Sarif => sarif(),
+            _ => text(),
+        };
+        self.destination.write(content.as_bytes());
+        self.destination.close().map_err(WriteError)
+    }
+
     /// Whether it is stdout.
     pub fn is_console(&self) -> bool {
         self.destination.is_console()

@@ -4,6 +4,7 @@
 //! as they come, or a piece for each dispatch, or one report of the analyzer's summary at the end. No format knows any
 //! analyzer, apart from the layouts that AMD's Omniprobe has fixed, which are in `amd`.
 
+pub(crate) mod advice;
 mod amd;
 pub(crate) mod coverage;
 pub(crate) mod grid;

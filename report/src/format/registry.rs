@@ -8,7 +8,7 @@ use omniprobe_analyzers::registry::Registration;
 
 use super::output::{Definition, Output, Place, Shape};
 use super::table::Syntax;
-use super::{amd, html, perfetto, picture, sarif, table, text};
+use super::{advice, amd, html, perfetto, picture, sarif, table, text};
 use crate::error::SetupError;
 
 static FORMATS: &[OutputFormat] = &[
@@ -96,6 +96,9 @@ impl OutputFormat {
         instance: &Instance,
         builtin: Option<&Registration>,
     ) -> Result<Output, SetupError> {
+        if self == Self::TEXT && instance.hold.is_some() && !place.per_dispatch {
+            return advice::open(place);
+        }
         let amd_layout = builtin.and_then(|builtin| amd::layout(builtin.name, self.name()));
         amd_layout.unwrap_or(self.0.open)(place, instance)
     }

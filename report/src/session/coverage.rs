@@ -39,7 +39,9 @@ pub(super) fn of_analyzers(
         report.add(Kind::Warning, NO_DISPATCH);
     }
     add_time_share(&mut report, launches, coverage);
-    if coverage.deselected > launches.trials {
+    // Estimates are made from a sample on purpose, and stand for all the launches and workgroups.
+    let only_estimates = jobs.iter().all(|job| job.estimates);
+    if coverage.deselected > launches.trials && !only_estimates {
         let deselected = count(coverage.deselected - launches.trials, "dispatch");
         report.add(Kind::Note, format!("the kernel and dispatch filters left out {deselected}"));
     }
@@ -52,7 +54,7 @@ pub(super) fn of_analyzers(
         report.add(Kind::Note, line);
     }
     add_losses(&mut report, coverage);
-    add_gaps(&mut report, summary);
+    add_gaps(&mut report, summary, only_estimates);
     for job in jobs {
         if let Some(failure) = &job.failure {
             report.add(Kind::Failure, failure);
@@ -63,9 +65,13 @@ pub(super) fn of_analyzers(
     add_scopes(&mut report, kernels);
     add_uncovered(&mut report, kernels);
     add_notes(&mut report, jobs, |summary| summary.omissions(kernels));
-    add_lineless(&mut report, kernels, launches);
+    if only_estimates {
+        add_lineless(&mut report, &with_lineless_findings(kernels, jobs), launches);
+    } else {
+        add_lineless(&mut report, kernels, launches);
+    }
     add_notes(&mut report, jobs, |summary| summary.notes(kernels));
-    if kernels.iter().any(|kernel| kernel.kernel.gpu.clock == Clock::Instructions) {
+    if !only_estimates && kernels.iter().any(|kernel| kernel.kernel.gpu.clock == Clock::Instructions) {
         report.add(Kind::Note, INSTRUCTION_CLOCK);
     }
     report
@@ -133,11 +139,23 @@ fn add_losses(report: &mut CoverageReport, coverage: &Coverage) {
     }
 }
 
-fn add_gaps(report: &mut CoverageReport, summary: &Summary) {
+fn add_gaps(report: &mut CoverageReport, summary: &Summary, only_estimates: bool) {
     let mut by_gap: BTreeMap<&Gap, Vec<_>> = BTreeMap::new();
     for kernel in &summary.kernels {
         for (gap, &dispatches) in &kernel.gaps {
             by_gap.entry(gap).or_default().push((kernel.kernel.name.as_str(), dispatches));
+        }
+    }
+    if only_estimates {
+        let sampled = by_gap.extract_if(.., |gap, _| matches!(gap, Gap::Sampled(_))).flat_map(|(_, kernels)| kernels);
+        if let dispatches @ 1.. = sampled.map(|(_, dispatches)| dispatches).sum() {
+            report.add(
+                Kind::Note,
+                format!(
+                    "sampled: the figures of {} are scaled up from some of their workgroups",
+                    count(dispatches, "dispatch")
+                ),
+            );
         }
     }
     for (gap, kernels) in by_gap {
@@ -178,6 +196,14 @@ fn add_uncovered(report: &mut CoverageReport, kernels: &[Subject]) {
         }
         report.add(Kind::Warning, format!("not covered by probes, in {names}: {list}"));
     }
+}
+
+/// A finding in a library's kernel is placed at the line that launched it, and needs no line of its own.
+fn with_lineless_findings<'a>(kernels: &[Subject<'a>], jobs: &[EndedJob]) -> Vec<Subject<'a>> {
+    let summaries = || jobs.iter().filter_map(|job| job.summary.as_ref());
+    let has_one =
+        |kernel: &&Subject| summaries().flat_map(|it| it.findings(kernel)).any(|it| it.site.location.line == 0);
+    kernels.iter().filter(has_one).cloned().collect()
 }
 
 /// The cure depends on who compiled the kernel, which shows in how it was probed and launched.

@@ -77,6 +77,12 @@ impl Limit {
         self.analyzer
     }
 
+    /// The same limit, judged on the run of `analyzer` if it is not about any analyzer's figures.
+    pub fn for_run_of(self, analyzer: &'static str) -> Self {
+        let is_general = matches!(self.measure, Measure::Uninstrumented | Measure::Patched);
+        if is_general { Self { analyzer, ..self } } else { self }
+    }
+
     fn judge_probes(
         &self,
         summary: Option<&AnalyzerSummary>,

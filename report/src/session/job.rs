@@ -5,14 +5,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use omniprobe_analyzers::instance::{AnalyzerSummary, AnyAnalyzer, AnyState, AnyTable, Instance};
+use omniprobe_analyzers::instance::{AnalyzerSummary, AnyAnalyzer, AnyState, AnyTable, Hold, Instance};
 use omniprobe_analyzers::summary::{Gap, Omission, Summary};
 use omniprobe_analyzers::{Column, ColumnKind, Value};
-use omniprobe_transport::{Batch, Dispatch, Needs, Probes, Provenance};
+use omniprobe_transport::{Batch, Dispatch, Kernel, Needs, Probes, Provenance};
 
 use crate::destination::Closed;
-use crate::format::{Encoder, Label, Output, Run, text};
+use crate::format::{Encoder, Label, Output, Run, advice, text};
 use crate::lock::{into_inner, lock};
+use crate::shape_times::ShapeTimes;
 
 pub(super) struct Job {
     analyzer: Box<dyn AnyAnalyzer>,
@@ -24,6 +25,18 @@ pub(super) struct Job {
     /// After a panic the analyzer is not called again.
     failure: OnceLock<String>,
     has_rows: AtomicBool,
+    hold: Option<Hold>,
+    held: Mutex<Vec<Held>>,
+}
+
+/// A table that waits for the times of the run, with what its [`Label`] is made of.
+struct Held {
+    table: Box<dyn AnyTable + Send>,
+    running: Running,
+    kernel: Arc<Kernel>,
+    omissions: Vec<Omission>,
+    /// The index of its kernel in the run's summary.
+    index: usize,
 }
 
 /// One thread's state for one dispatch in one job.
@@ -60,11 +73,13 @@ pub(super) struct EndedJob {
     pub failure: Option<String>,
     /// Whether it made any row in the whole run.
     pub has_rows: bool,
+    /// Whether its analyzer estimates time. Its text then has the kernels' times and the coverage in its own way.
+    pub estimates: bool,
     output: Output,
 }
 
 impl Job {
-    pub fn new(Instance { analyzer, summary, .. }: Instance, output: Output, rank: usize) -> Self {
+    pub fn new(Instance { analyzer, summary, hold, .. }: Instance, output: Output, rank: usize) -> Self {
         Self {
             needs: analyzer.needs(),
             columns: analyzer.columns(),
@@ -74,7 +89,13 @@ impl Job {
             rank,
             failure: OnceLock::new(),
             has_rows: AtomicBool::new(false),
+            hold,
+            held: Mutex::default(),
         }
+    }
+
+    pub fn estimates(&self) -> bool {
+        self.hold.is_some()
     }
 
     pub fn read(&self, reader: &mut JobReader, running: &Running, batch: Batch) {
@@ -82,9 +103,14 @@ impl Job {
         if !self.is_probed(dispatch) {
             return;
         }
+        // What was probed for another analyzer's sake must not change this one's results.
+        let has_other_records =
+            dispatch.probes.contains(Probes::SCRATCH) && !self.needs.probes.contains(Probes::SCRATCH);
+        let own_words = has_other_records.then(|| batch.without_scratch()).flatten();
+        let batch = Batch { words: own_words.as_deref().unwrap_or(batch.words), ..batch };
         let JobReader { state, encoder, streamed } = reader;
         self.guarded(|| {
-            let state = state.get_or_insert_with(|| self.analyzer.begin(dispatch));
+            let state = state.get_or_insert_with(|| self.analyzer.begin_launch(dispatch, &running.provenance));
             self.analyzer.read(state, batch, &mut |row| {
                 *streamed = true;
                 let Output::Rows(output) = &self.output else { return };
@@ -115,7 +141,12 @@ impl Job {
             states.extend(reader.state);
         }
         let shown = self.guarded(|| {
-            let table = self.analyzer.end(label.dispatch, label.kernel, states);
+            let table = self.analyzer.end_launch(label.dispatch, label.kernel, label.provenance, states);
+            if let Some(hold) = self.hold {
+                self.has_rows.fetch_or(is_probed, Relaxed);
+                lock(&self.held).extend(is_probed.then(|| Held::new(hold(table), &label, kernel)));
+                return is_probed;
+            }
             if !self.has_rows.fetch_or(streamed, Relaxed) {
                 table.rows(&mut |_| self.has_rows.store(true, Relaxed));
             }
@@ -148,6 +179,19 @@ impl Job {
         waste
     }
 
+    /// Gives the tables that were held their times, and writes them.
+    pub fn release(&self, times: &ShapeTimes) {
+        let mut held = std::mem::take(&mut *lock(&self.held));
+        held.sort_by_key(|it| (it.running.dispatch.process.pid, it.running.dispatch.id));
+        for Held { mut table, running, kernel, omissions, index } in held {
+            self.guarded(|| {
+                table.take_time(times.of(&running.dispatch));
+                self.write(&Label { kernel: &kernel, omissions, ..running.label() }, &*table);
+                self.summary.as_ref().inspect(|summary| lock(summary).add(index, &running.dispatch, &*table));
+            });
+        }
+    }
+
     pub fn into_ended(self) -> EndedJob {
         EndedJob {
             name: self.analyzer.name().into(),
@@ -155,6 +199,7 @@ impl Job {
             rank: self.rank,
             failure: self.failure.into_inner(),
             has_rows: self.has_rows.into_inner(),
+            estimates: self.hold.is_some(),
             output: self.output,
         }
     }
@@ -203,6 +248,17 @@ impl Job {
             Output::Report { .. } | Output::Shared => {}
         }
         true
+    }
+}
+
+impl Held {
+    fn new(table: Box<dyn AnyTable + Send>, label: &Label, index: usize) -> Self {
+        // The lists of sites and allocations are shared, and the rest of each is small.
+        let (dispatch, provenance) = (label.dispatch.clone().into(), label.provenance.clone().into());
+        let is_described = std::ptr::eq(label.kernel, &*label.dispatch.kernel);
+        let kernel = if is_described { label.dispatch.kernel.clone() } else { label.kernel.clone().into() };
+        let running = Running { dispatch, provenance, later_process: label.later_process };
+        Self { table, running, kernel, omissions: label.omissions.clone(), index }
     }
 }
 
@@ -255,7 +311,8 @@ impl EndedJob {
             }
         };
         if is_text && (is_last_on_console || !destination.is_console()) {
-            destination.write(text::ending(run, destination.is_console()).as_bytes());
+            let ending = if self.estimates { advice::ending } else { text::ending };
+            destination.write(ending(run, destination.is_console()).as_bytes());
         }
         files.insert(0, destination.close());
         files

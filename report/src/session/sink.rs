@@ -19,6 +19,7 @@ use crate::flags::VARIANTS;
 use crate::format::variants::Ranking;
 use crate::format::{Format, Label, Launches, OutputFormat, Run, times};
 use crate::lock::{into_inner, lock};
+use crate::shape_times::ShapeTimes;
 
 /// How a session ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +63,8 @@ pub struct Session {
     limits: Vec<Limit>,
     summary: Mutex<Summary>,
     launches: Mutex<Launches>,
+    /// Kept only for an analyzer that estimates time.
+    shape_times: Mutex<ShapeTimes>,
     /// Each is kept until its dispatch ends.
     provenances: Mutex<FxHashMap<ProcessAndId, Arc<Provenance>>>,
     claims: Mutex<Claims>,
@@ -96,6 +99,7 @@ impl Session {
             jobs: plan::jobs(format, options, analyzers, &mut claims)?,
             claims: Mutex::new(claims),
             launches: Mutex::default(),
+            shape_times: Mutex::default(),
             provenances: Mutex::default(),
             ranking: options.variants.as_deref().map(ranking).transpose()?,
             limits: options.limits.clone(),
@@ -114,6 +118,7 @@ impl Session {
 
     /// Writes what is left to write, and puts the files in place. `coverage` is what the source knows at its end.
     pub fn conclude(self, coverage: &Coverage) -> Conclusion {
+        self.jobs.iter().for_each(|job| job.release(&lock(&self.shape_times)));
         let (summary, launches) = (into_inner(self.summary), into_inner(self.launches));
         let kernels = launches.without_losers(summary.subjects());
         let jobs: Vec<_> = self.jobs.into_iter().map(Job::into_ended).collect();
@@ -151,7 +156,7 @@ impl Session {
             (true, false) => Ending::Complete,
         };
         let mut messages = Vec::new();
-        if last_on_console.is_none() {
+        if last_on_console.is_none() && !jobs.iter().any(|job| job.estimates) {
             messages.extend(times::text(&launches, times::CONSOLE_KERNELS).lines().map(String::from));
         }
         messages.extend(coverage::messages(&report.for_console(), last_on_console.is_some()));
@@ -218,11 +223,17 @@ impl Sink for Session {
             waste = waste.max(job.end(&label, states, &self.summary, kernel));
         }
         lock(&self.launches).add_analysed(&outcome.kernel, &provenance, waste);
+        if self.jobs.iter().any(Job::estimates) {
+            lock(&self.shape_times).add_analysed(dispatch);
+        }
     }
 
     fn timed(&self, dispatch: &Dispatch, timing: Timing) {
         let provenance = self.take_provenance(dispatch);
         lock(&self.launches).add_timed(&dispatch.kernel, &provenance, timing);
+        if self.jobs.iter().any(Job::estimates) {
+            lock(&self.shape_times).add_timed(dispatch, &provenance, timing);
+        }
         if let Some(log) = &self.durations {
             log.add(dispatch, timing);
         }

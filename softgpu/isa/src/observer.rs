@@ -1,7 +1,7 @@
 //! Watching a wave as it runs.
 
 use crate::instruction::Operation;
-use crate::{Footprint, Instruction, Wave};
+use crate::{Footprint, Instruction, LANES, Wave};
 
 /// Is shown the instructions that it asks for, just before a wave runs them.
 pub trait Observer {
@@ -23,5 +23,12 @@ impl Instruction {
             Operation::VectorMemory(access) => access.footprints(wave, visit),
             _ => {}
         }
+    }
+
+    /// The lanes with which `wave` would touch its scratch memory, and the offset of each in its own.
+    pub fn scratch_footprint(&self, wave: &Wave) -> Option<(u64, [u64; LANES])> {
+        let Operation::VectorMemory(access) = &self.operation else { return None };
+        let addresses = access.addressing.resolve(wave, access.transfer.bytes()).ok()?;
+        (addresses.scratch != 0).then(|| (addresses.scratch, addresses.lanes.map(|address| (address as u32).into())))
     }
 }

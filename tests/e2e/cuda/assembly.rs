@@ -163,3 +163,17 @@ fn ptx_comes_out_of_every_packing_and_out_of_a_cubin() {
     let program = Program::new(vec![Unit::parse(embedded).unwrap()]);
     assemble(folder.path(), &clone_of(&program, "fill", Probes::ACCESSES, true).unwrap().ptx);
 }
+
+#[test]
+fn local_memory_is_probed_only_when_it_is_asked_for() {
+    let folder = scratch();
+    let program = Program::new(vec![unit(folder.path(), "assets/workloads/costs.cu", &[])]);
+    let kernel = program.kernels().map(|(name, _)| name).find(|name| name.contains("private_arrayILb0")).unwrap();
+    let [plain, with_scratch] = [Probes::NONE, Probes::SCRATCH]
+        .map(|more| clone_of(&program, kernel, Probes::ACCESSES | Probes::BLOCKS | more, false).unwrap());
+    let accesses = |clone: &KernelClone| clone.sites.sites.iter().filter(|site| site.access().is_some()).count();
+    // Stores clear the array, four loads and stores update it, and one load reads it.
+    assert_eq!(accesses(&plain), 2);
+    assert!(accesses(&with_scratch) >= 2 + 10);
+    assemble(folder.path(), &with_scratch.ptx);
+}

@@ -1,11 +1,12 @@
 //! What patches need of NVIDIA's machine code, against ptxas and nvdisasm.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use omniprobe_codeobj::cubin_code;
 use omniprobe_codeobj::sass::{self, Instruction};
 use omniprobe_instrument::ptx::patch::{self, Patch};
+use omniprobe_instrument::ptx::work;
 use omniprobe_instrument::scope::Scope;
 use omniprobe_tests::{Run, scratch};
 
@@ -116,4 +117,22 @@ fn the_callbacks_assemble_as_patches() {
             assert!(!listing.contains("R2P"), "ptxas lets votes overwrite what an R2P sets, for sm_{architecture}");
         }
     }
+}
+
+#[test]
+fn a_patch_s_sites_tell_how_often_spills_and_arithmetic_run() {
+    let folder = scratch();
+    let cubin =
+        std::fs::read(nvcc(folder.path(), "assets/workloads/more_costs.cu", &["-cubin"], "costs.cubin")).unwrap();
+    let read = |name: &str| {
+        let kernel = cubin_code::reachable(&cubin, format!("_Z8spillingILb{name}EEvPKfPfi").as_bytes()).remove(0);
+        let (stretches, spills) = work::read(&kernel, 90);
+        let sites = Patch::new(&[(kernel, 0)], 90, false, &Scope::default()).sites.sites.len() as u32;
+        let anchors = stretches.iter().flat_map(|stretch| stretch.anchors.concat());
+        assert_eq!(BTreeSet::from_iter(anchors), (0..sites).collect());
+        spills
+    };
+    let spills = read("0");
+    assert!(spills.iter().any(|spill| spill.is_in_loop) && spills.iter().any(|spill| !spill.is_in_loop));
+    assert_eq!(read("1"), []);
 }

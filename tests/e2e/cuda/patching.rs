@@ -70,3 +70,18 @@ fn the_doctor_names_what_patching_lacks() {
     let run = doctor.env("OMNIPROBE_SANITIZER", built().join("libsanitizer-public.so")).succeed();
     assert!(says(&run, "ok  patching"), "{run:?}");
 }
+
+#[test]
+fn advise_times_the_launches_that_it_does_not_probe() {
+    let folder = scratch();
+    let table = folder.path().join("table.csv");
+    for (image, probing) in [("bare.cubin", "patch"), ("kernels.fatbin", "clone")] {
+        let mut command = on_mock(&["advise", "-l", table.to_str().unwrap()], &[image, "graph"]);
+        command.env("OMNIPROBE_SANITIZER", built().join("libsanitizer-public.so"));
+        command.env("OMNIPROBE_PTXAS", tool("cuda").join("bin/ptxas")).succeed();
+        let rows = read_csv(&table);
+        let columns = ["kernel", "probing", "timing", "launches", "scratch_bytes"];
+        let cells: Vec<_> = rows.iter().map(|row| columns.map(|column| row.text(column))).collect();
+        assert_eq!(cells, [["fill", probing, "measured", "3", "0"]]);
+    }
+}

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use omniprobe_tests::{Clang, Finished, Run, omniprobe, omniprobe_path, repository, scratch, tool};
+use omniprobe_tests::{Clang, Finished, Run, observing, omniprobe_path, repository, scratch, tool};
 
 use super::support::{code_blocks, has};
 
@@ -16,7 +16,7 @@ fn shell(folder: &Path, script: &str) -> Finished {
     let path = [omniprobe_path().parent().unwrap().into(), tool("hipcc").join("usr/bin")];
     let path = std::env::join_paths(path.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())));
     let mut shell = Command::new("bash");
-    shell.current_dir(folder).envs(omniprobe().get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.current_dir(folder).envs(observing().get_envs().filter_map(|(name, value)| Some((name, value?))));
     shell.env("PATH", path.unwrap()).env("HIP_CLANG_PATH", compilers.path());
     shell.env("HIP_PLATFORM", "amd").env("HIP_PATH", tool("rocm"));
     shell.env("HIPCC_COMPILE_FLAGS_APPEND", clang.hip_flags().join(" ".as_ref()));

@@ -1,5 +1,6 @@
 //! From figures to fixes: findings, gates and many ranks.
 
+mod advice;
 mod defaults;
 mod findings;
 mod gate;

@@ -1,8 +1,10 @@
 //! Who launched a dispatch, and how it was probed. Traces store these types by field name.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Location, Sources};
+use crate::{Location, Resources, Sources};
 
 /// What is known about a launch besides its [`Dispatch`](crate::Dispatch).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,10 @@ pub struct Provenance {
     /// The text of `caller` and `forward`. The daemon fills this in.
     #[serde(skip_serializing_if = "has_no_text")]
     pub sources: Sources,
+    /// The kernel's registers and instructions. Only a run that asks for [`Probes::SCRATCH`](crate::Probes::SCRATCH)
+    /// is told of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Arc<Resources>>,
 }
 
 fn has_no_text(sources: &Sources) -> bool {

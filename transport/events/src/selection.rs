@@ -19,6 +19,8 @@ impl Probes {
     pub const BLOCKS: Self = Self(2);
     /// Time intervals. Only clones from AMD's interval plugin have these probes.
     pub const INTERVALS: Self = Self(4);
+    /// Accesses to scratch or local memory, on top of [`Probes::ACCESSES`]. Each is sent, and none is counted.
+    pub const SCRATCH: Self = Self(8);
 
     /// Whether every probe of `other` is in this set.
     pub fn contains(self, other: Self) -> bool {

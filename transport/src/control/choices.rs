@@ -17,4 +17,6 @@ pub struct Choices {
     pub patching: bool,
     /// Whether each probed launch names its kernel's library, so that a trace can be filtered by it later.
     pub name_libraries: bool,
+    /// Probes only a sample of each dispatch's workgroups, which has about this many or more.
+    pub fewest_workgroups: Option<u32>,
 }

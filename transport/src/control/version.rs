@@ -5,7 +5,7 @@
 /// It changes whenever they do, and nobody has to remember to raise it.
 pub const PROTOCOL: u32 = hash(&DEFINITIONS);
 
-pub(super) const DEFINITIONS: [&str; 15] = [
+pub(super) const DEFINITIONS: [&str; 16] = [
     include_str!("mod.rs"),
     include_str!("build.rs"),
     include_str!("choices.rs"),
@@ -17,6 +17,7 @@ pub(super) const DEFINITIONS: [&str; 15] = [
     include_str!("../../events/src/dispatch.rs"),
     include_str!("../../events/src/provenance.rs"),
     include_str!("../../events/src/record/mod.rs"),
+    include_str!("../../events/src/resources.rs"),
     include_str!("../../events/src/selection.rs"),
     include_str!("../../events/src/sink.rs"),
     include_str!("../../events/src/site.rs"),

@@ -35,13 +35,7 @@ impl Diff<'_> {
 
     /// Writes the comparison, and gives what to tell the user of the file.
     pub fn write(&self, output: Single) -> Result<Option<String>, WriteError> {
-        let content = match output.format {
-            Format::Json => format!("{:#}\n", self.json()),
-            Format::Sarif => self.sarif(),
-            _ => self.text(),
-        };
-        output.destination.write(content.as_bytes());
-        output.destination.close().map_err(WriteError)
+        output.write_comparison(|| self.text(), || self.json(), || self.sarif())
     }
 
     pub(super) fn text(&self) -> String {

@@ -17,9 +17,9 @@ use crate::format::table::values::FORMULA_STARTS;
 /// `head` is the start of the file, and holds the header.
 pub(super) fn read(head: &[u8], rest: impl Read, rows: &mut Rows) -> Result<(), Problem> {
     let (delimiter, start, header) = find_header(head).ok_or(Problem::Foreign("it has no header".into()))?;
-    damage::check_for_conflict(if header.check().is_ok() { &head[..start] } else { head })?;
+    damage::check_for_conflict(if rows.check(&header).is_ok() { &head[..start] } else { head })?;
     let lines_before = head[..start].iter().filter(|&&byte| byte == b'\n').count() as u64;
-    header.check().map_err(|problem| problem.at(format_args!("line {}", lines_before + 1)))?;
+    rows.check(&header).map_err(|problem| problem.at(format_args!("line {}", lines_before + 1)))?;
     rows.take_header(&header);
     rows.marks = Marks::with_delimiter(delimiter);
 
@@ -40,7 +40,7 @@ pub(super) fn read(head: &[u8], rest: impl Read, rows: &mut Rows) -> Result<(), 
         let line = lines_before + reader.get_mut().line_from(record.position().map_or(0, csv::Position::byte));
         let row = Row(header.0.map(|place| place.and_then(|place| record.get(place)).map_or(Cell::Empty, cell)));
         // Files that were joined with `cat` have the header again.
-        if row.text("executions").eq_ignore_ascii_case("executions") {
+        if ["executions", "kernel_ns"].iter().any(|column| row.text(column).eq_ignore_ascii_case(column)) {
             rows.start_again();
             stray_line = None;
             continue;

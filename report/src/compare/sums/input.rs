@@ -11,7 +11,7 @@ use omniprobe_transport::trace::is_trace;
 
 use super::problem::Problem;
 use super::row::Rows;
-use super::{Sums, csv, json, parquet, trace};
+use super::{Sums, Wanted, costs, csv, json, parquet, trace};
 use crate::format::OutputFormat;
 
 /// A table's header must lie within this many bytes of its start.
@@ -28,18 +28,42 @@ pub struct ReadError {
 impl Sums {
     /// Sums traces, tables, and folders of them. A file that is named twice counts once.
     pub fn read(paths: &[PathBuf]) -> Result<Self, ReadError> {
+        Self::read_wanted(paths, Wanted::Memory)
+    }
+
+    /// Reads CostAnalysis's figures from a trace, a table or a folder.
+    pub fn read_costs(path: &Path) -> Result<Self, ReadError> {
+        Self::read_wanted(&[path.into()], Wanted::Costs)
+    }
+
+    /// Reads a table of either analyzer. A trace gives MemoryAnalysis's figures, and so does a folder that has any.
+    pub fn read_either(path: &Path) -> Result<Self, ReadError> {
+        let read = Self::read_wanted(&[path.into()], Wanted::Either);
+        read.or_else(|error| if path.is_dir() { Self::read_costs(path).map_err(|_| error) } else { Err(error) })
+    }
+
+    fn read_wanted(paths: &[PathBuf], wanted: Wanted) -> Result<Self, ReadError> {
         let (mut sums, mut seen) = (Self::default(), HashSet::new());
         for path in paths {
             let failed = |problem| ReadError { path: path.clone(), problem };
-            if sums.add_path(path, &mut seen, true)? == 0 {
-                return Err(failed(Problem::Foreign("the folder has no MemoryAnalysis table and no trace".into())));
+            if sums.add_path(path, &mut seen, wanted, true)? == 0 {
+                return Err(failed(Problem::Foreign(format!(
+                    "the folder has no {} table and no trace",
+                    wanted.name()
+                ))));
             }
         }
         Ok(sums)
     }
 
     /// Gives the number of files found. Files of other kinds are an error only if the user `named` them.
-    fn add_path(&mut self, path: &Path, seen: &mut HashSet<(u64, u64)>, named: bool) -> Result<usize, ReadError> {
+    fn add_path(
+        &mut self,
+        path: &Path,
+        seen: &mut HashSet<(u64, u64)>,
+        wanted: Wanted,
+        named: bool,
+    ) -> Result<usize, ReadError> {
         let failed = |problem| ReadError { path: path.into(), problem };
         let metadata = fs::metadata(path).map_err(|error| failed(error.into()))?;
         if !seen.insert((metadata.dev(), metadata.ino())) {
@@ -53,14 +77,16 @@ impl Sums {
             entries
                 .retain(|entry| !matches!(entry.file_name().unwrap_or_default().as_encoded_bytes(), [b'.' | b'_', ..]));
             entries.sort();
-            return entries.iter().map(|entry| self.add_path(entry, seen, false)).sum();
+            let wanted = if wanted == Wanted::Either { Wanted::Memory } else { wanted };
+            return entries.iter().map(|entry| self.add_path(entry, seen, wanted, false)).sum();
         }
-        let read = if named || metadata.is_file() { read_file(path) } else { Err(Problem::Foreign(String::new())) };
+        let read =
+            if named || metadata.is_file() { read_file(path, wanted) } else { Err(Problem::Foreign(String::new())) };
         match read {
             Ok(sums) => self.absorb(sums),
             // An empty file is what a rank leaves when its disk is full.
             Err(Problem::Foreign(_)) if !named && (metadata.len() > 0 || !is_table_name(path)) => {
-                self.note(format!("{} is left out: it holds no MemoryAnalysis table", path.display()));
+                self.note(format!("{} is left out: it holds no {} table", path.display(), wanted.name()));
                 return Ok(0);
             }
             Err(problem) => return Err(failed(problem)),
@@ -73,15 +99,16 @@ fn is_table_name(path: &Path) -> bool {
     OutputFormat::of_path(path) != OutputFormat::TEXT
 }
 
-fn read_file(path: &Path) -> Result<Sums, Problem> {
+fn read_file(path: &Path, wanted: Wanted) -> Result<Sums, Problem> {
     let mut file = File::open(path)?;
     let head = read_head(&mut file)?;
     if is_trace(&head) {
-        let mut sums = trace::read(Cursor::new(head).chain(file))?;
+        let source = Cursor::new(head).chain(file);
+        let mut sums = if wanted == Wanted::Costs { costs::read_trace(source) } else { trace::read(source) }?;
         sums.damage = sums.damage.map(|damage| format!("cannot read all of {}: {damage}", path.display()));
         return Ok(sums);
     }
-    let mut rows = Rows::for_file(path);
+    let mut rows = Rows::for_file(path, wanted);
     match head[..] {
         [] => return Err(Problem::Foreign("it is empty".into())),
         [b'P', b'A', b'R', b'1', ..] => {

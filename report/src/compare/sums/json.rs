@@ -97,7 +97,7 @@ fn cell(value: &Value) -> Cell<'_> {
 
 fn add_flat(element: &Value, rows: &mut Rows) -> Result<(), Problem> {
     let header = Header::find(element.as_object().into_iter().flat_map(|fields| fields.keys()));
-    header.check()?;
+    rows.check(&header)?;
     rows.take_header(&header);
     rows.add(&Row(COLUMNS.map(|column| cell(&element[column]))))
 }

@@ -2,7 +2,9 @@
 //!
 //! `input` finds the files and tells their formats apart; `csv`, `parquet` and `json` hand their rows to `row`, and
 //! `trace` analyses. [`crate::Diff`] compares two such sums, and `write` stores one as `omniprobe merge` does.
+//! The same readers take the tables of CostAnalysis, whose figures are in `costs`.
 
+mod costs;
 mod csv;
 mod damage;
 mod input;
@@ -23,11 +25,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use omniprobe_analyzers::model::Figures;
 use omniprobe_analyzers::summary::{Omission, is_shape_name};
 use omniprobe_analyzers::words::{count, short_name};
-use omniprobe_transport::{AccessKind, Coverage, Location, Probing, Process, Space};
+use omniprobe_transport::{AccessKind, Coverage, Kernel, Location, Probing, Process, Skipped, Space};
 
+pub(crate) use self::costs::{CostFinding, DispatchCost};
 pub use self::input::ReadError;
 use crate::format::coverage::{Kind, Remark};
 use crate::format::probing_name;
+
+/// The analyzer whose figures are to be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Wanted {
+    #[default]
+    Memory,
+    Costs,
+    /// That of a table which the user has named. Anything else is read for MemoryAnalysis.
+    Either,
+}
+
+impl Wanted {
+    fn name(self) -> &'static str {
+        if self == Self::Costs { "CostAnalysis" } else { "MemoryAnalysis" }
+    }
+}
 
 /// The sums of any number of files.
 #[derive(Debug, Default)]
@@ -65,6 +84,8 @@ pub(crate) struct KernelSums {
     pub sites: BTreeMap<SiteKey, SiteSums>,
     /// What its dispatches lack.
     pub gaps: BTreeSet<CoverageCell>,
+    /// Only a table of CostAnalysis has these, and it has no sites.
+    pub costs: Vec<DispatchCost>,
 }
 
 /// A cell of the `coverage` column that does not say `complete`.
@@ -113,6 +134,10 @@ impl KernelKey {
         let name = name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd")).unwrap_or(name);
         // Pasting through a word processor makes spaces non-breaking.
         Self { name: name.replace('\u{a0}', " "), variant: variant.into() }
+    }
+
+    fn of(kernel: &Kernel) -> Self {
+        Self::new(&kernel.name, kernel.variant.as_deref().unwrap_or_default())
     }
 
     pub fn title(&self) -> String {
@@ -169,6 +194,11 @@ impl Sums {
     /// Whether no access at all was analysed.
     pub fn is_empty(&self) -> bool {
         self.kernels.values().all(|kernel| kernel.total().executions == 0)
+    }
+
+    /// Whether it holds figures of CostAnalysis, which a [`TimeDiff`](crate::TimeDiff) compares.
+    pub fn has_costs(&self) -> bool {
+        self.kernels.values().any(|kernel| !kernel.costs.is_empty())
     }
 
     /// What is wrong with a trace that could be read only in part. A damaged table is refused at once.
@@ -263,6 +293,15 @@ impl Sums {
         }
     }
 
+    /// Takes in what a trace says at its end.
+    fn add_coverage(&mut self, coverage: Coverage) {
+        self.losses.extend(coverage.losses.into_iter().map(|loss| Omission::Incomplete(loss).to_string()));
+        for Skipped { kernel, reason, .. } in coverage.skipped {
+            let sums = self.kernels.entry(KernelKey::new(&kernel, "")).or_default();
+            sums.add_gaps(&Omission::NotInstrumented(reason).to_string());
+        }
+    }
+
     fn add_process(&mut self, process: &Process) {
         self.processes.insert((process.host.clone(), process.rank, process.pid));
     }
@@ -272,6 +311,7 @@ impl Sums {
             let ours = self.kernels.entry(key).or_default();
             ours.dispatches = ours.dispatches.saturating_add(theirs.dispatches);
             ours.gaps.extend(theirs.gaps);
+            ours.costs.extend(theirs.costs);
             ours.code_hashes.extend(theirs.code_hashes);
             ours.probings.extend(theirs.probings);
             theirs.sites.into_iter().for_each(|(site, sums)| ours.add(site, sums));

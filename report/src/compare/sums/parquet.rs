@@ -54,7 +54,7 @@ fn read_batches(file: File, rows: &mut Rows) -> Result<(), Problem> {
     let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file.try_clone()?, options).map_err(damaged)?;
     check_sum(&file, builder.metadata().file_metadata())?;
     let header = Header::find(builder.schema().fields().iter().map(|field| field.name()));
-    header.check()?;
+    rows.check(&header)?;
     rows.take_header(&header);
 
     for remark in remarks(builder.metadata().file_metadata().key_value_metadata().map_or(&[], Vec::as_slice))? {

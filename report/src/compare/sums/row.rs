@@ -13,10 +13,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::number::{self, Marks};
 use super::problem::Problem;
-use super::{KernelKey, SiteKey, SiteSums, Sums};
+use super::{CostFinding, DispatchCost, KernelKey, SiteKey, SiteSums, Sums, Wanted};
 
-/// The columns that are read. The first [`REQUIRED`] must be there.
-pub(super) const COLUMNS: [&str; 24] = [
+/// The columns that are read. MemoryAnalysis's table must have the first [`REQUIRED`].
+pub(super) const COLUMNS: [&str; 31] = [
     "kernel",
     "file",
     "line",
@@ -41,8 +41,16 @@ pub(super) const COLUMNS: [&str; 24] = [
     "active_lanes",
     "code_hash",
     "probing",
+    "cause",
+    "kernel_ns",
+    "saved_ns",
+    "timing",
+    "model_ns",
+    "launches",
+    "reason",
 ];
 const REQUIRED: usize = 11;
+const REQUIRED_FOR_COSTS: [&str; 5] = ["kernel", "dispatch", "cause", "kernel_ns", "saved_ns"];
 
 #[derive(Clone, Debug, Default)]
 pub(super) enum Cell<'a> {
@@ -81,12 +89,15 @@ impl Header {
         self.0.iter().flatten().count()
     }
 
-    pub fn check(&self) -> Result<(), Problem> {
-        let missing: Vec<_> = (0..REQUIRED).filter(|&at| self.0[at].is_none()).map(|at| COLUMNS[at]).collect();
+    fn check(&self, wanted: Wanted) -> Result<(), Problem> {
+        let required = if wanted == Wanted::Costs { &REQUIRED_FOR_COSTS[..] } else { &COLUMNS[..REQUIRED] };
+        let missing: Vec<_> = required.iter().copied().filter(|column| self.place(column).is_none()).collect();
         match missing.len() {
             0 => Ok(()),
-            1..=3 => Err(Problem::Broken(format!("it has no column {}; restore it", missing.join(", and no column ")))),
-            _ => Err(Problem::Foreign("it does not have MemoryAnalysis's columns".into())),
+            count @ 1..=3 if 2 * count < required.len() => {
+                Err(Problem::Broken(format!("it has no column {}; restore it", missing.join(", and no column "))))
+            }
+            _ => Err(Problem::Foreign(format!("it does not have {}'s columns", wanted.name()))),
         }
     }
 }
@@ -121,13 +132,25 @@ pub(super) struct Rows {
     /// For a hash of what tells a row from all others, a hash of its figures. Only a table with a header has this.
     seen: Option<FxHashMap<u64, u64>>,
     hasher: RandomState,
+    wanted: Wanted,
+    costs: FxHashMap<(Process, u64), (KernelKey, DispatchCost)>,
 }
 
 impl Rows {
-    pub fn for_file(path: &Path) -> Self {
+    pub fn for_file(path: &Path, wanted: Wanted) -> Self {
         let value = |key| path.iter().rev().find_map(|part| part.to_str()?.strip_prefix(key));
         let (host, rank) = (value("host=").unwrap_or_default().into(), value("rank=").and_then(|it| it.parse().ok()));
-        Self { partition: Process { host, rank, ..Process::default() }, ..Self::default() }
+        Self { partition: Process { host, rank, ..Process::default() }, wanted, ..Self::default() }
+    }
+
+    /// Whether a file with this header can be read. The first header decides whose figures are wanted.
+    pub fn check(&mut self, header: &Header) -> Result<(), Problem> {
+        if self.wanted == Wanted::Either {
+            let has_times = ["kernel_ns", "saved_ns"].iter().any(|column| header.place(column).is_some());
+            self.wanted =
+                if has_times && header.place("executions").is_none() { Wanted::Costs } else { Wanted::Memory };
+        }
+        header.check(self.wanted)
     }
 
     pub fn take_header(&mut self, header: &Header) {
@@ -142,6 +165,12 @@ impl Rows {
 
     pub fn add(&mut self, row: &Row) -> Result<(), Problem> {
         let (name, coverage) = (row.text("kernel"), row.text("coverage"));
+        if self.wanted == Wanted::Costs
+            && ["kernel_ns", "cause"].iter().any(|it| !row.text(it).is_empty())
+            && !name.is_empty()
+        {
+            return self.add_cost(row);
+        }
         let has_site = !row.text("space").is_empty() || !row.text("kind").is_empty() || !row.text("file").is_empty();
         if !has_site && coverage.is_empty() {
             let first = row.0.iter().find_map(|cell| if let Cell::Text(text) = cell { Some(text) } else { None });
@@ -179,6 +208,41 @@ impl Rows {
         Ok(())
     }
 
+    fn add_cost(&mut self, row: &Row) -> Result<(), Problem> {
+        let (key, process) = (KernelKey::new(&row.text("kernel"), &row.text("variant")), self.process(row)?);
+        self.sums.kernels.entry(key.clone()).or_default().add_gaps(&row.text("coverage"));
+        let mut needed = |column| {
+            let empty = || Problem::Broken(format!("{column} is empty; fill it in, or write the table again"));
+            self.number(row, column)?.ok_or_else(empty)
+        };
+        let (dispatch, nanoseconds, saved) =
+            (needed("dispatch")?, needed("kernel_ns")? as f64, needed("saved_ns")? as f64);
+        let cost = DispatchCost {
+            nanoseconds,
+            is_measured: row.text("timing").eq_ignore_ascii_case("measured"),
+            modelled: self.number(row, "model_ns")?.map(|time| time as f64),
+            launches: self.number(row, "launches")?.unwrap_or(1).max(1) as f64,
+            findings: Vec::new(),
+        };
+        let [line, column] = [self.number(row, "line")?, self.number(row, "column")?].map(|it| it.unwrap_or(0) as u32);
+        let (known_key, known) = self.costs.entry((process, dispatch)).or_insert((key.clone(), cost));
+        if *known_key != key || known.nanoseconds != nanoseconds {
+            return Err(Problem::Broken(
+                "an earlier row has another time for the same dispatch; remove the wrong one".into(),
+            ));
+        }
+        if !row.text("cause").is_empty() {
+            let location = Location { file: row.text("file").into(), line, column, function: String::new() };
+            known.findings.push(CostFinding {
+                location,
+                cause: row.text("cause").into(),
+                reason: row.text("reason").into(),
+                saved,
+            });
+        }
+        Ok(())
+    }
+
     /// Two rows for one site of one dispatch are what a merge leaves if both sides of a conflict are kept.
     fn check_is_single(&mut self, row: &Row, site: &SiteKey, figures: Figures) -> Result<(), Problem> {
         let owner =
@@ -203,6 +267,7 @@ impl Rows {
     }
 
     pub fn finish(mut self) -> Sums {
+        self.costs.into_values().for_each(|(key, cost)| self.sums.kernels.entry(key).or_default().costs.push(cost));
         for (key, dispatches) in self.dispatches {
             let kernel = self.sums.kernels.entry(key).or_default();
             kernel.dispatches = kernel.dispatches.saturating_add(dispatches.len().max(1) as u64);

@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex};
 use omniprobe_analyzers::summary::Omission;
 use omniprobe_analyzers::{Analyzer, MemoryAnalysis};
 use omniprobe_transport::trace::Trace;
-use omniprobe_transport::{
-    Batch, Dispatch, Kernel, Location, Needs, Outcome, Probes, Provenance, Sink, Skipped, Timing,
-};
+use omniprobe_transport::{Batch, Dispatch, Location, Needs, Outcome, Probes, Provenance, Sink, Timing};
 
 use super::problem::Problem;
 use super::{KernelKey, SiteKey, SiteSums, Sums};
@@ -21,23 +19,13 @@ pub(super) fn read(source: impl Read) -> Result<Sums, Problem> {
     let (coverage, damage) =
         trace.replay_checked(&summing, std::thread::available_parallelism().map_or(1, usize::from));
     let mut sums = Sums { damage, ..into_inner(summing.sums) };
-    sums.losses.extend(coverage.losses.into_iter().map(|loss| Omission::Incomplete(loss).to_string()));
-    for Skipped { kernel, reason, .. } in coverage.skipped {
-        sums.kernels
-            .entry(KernelKey::new(&kernel, ""))
-            .or_default()
-            .add_gaps(&Omission::NotInstrumented(reason).to_string());
-    }
+    sums.add_coverage(coverage);
     Ok(sums)
 }
 
 struct Summing {
     analyzer: MemoryAnalysis,
     sums: Mutex<Sums>,
-}
-
-fn key(kernel: &Kernel) -> KernelKey {
-    KernelKey::new(&kernel.name, kernel.variant.as_deref().unwrap_or_default())
 }
 
 impl Sink for Summing {
@@ -49,7 +37,7 @@ impl Sink for Summing {
 
     fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
         if let Some(word) = probing_name(provenance.probing) {
-            lock(&self.sums).kernels.entry(key(&dispatch.kernel)).or_default().probings.insert(word.into());
+            lock(&self.sums).kernels.entry(KernelKey::of(&dispatch.kernel)).or_default().probings.insert(word.into());
         }
     }
 
@@ -66,7 +54,7 @@ impl Sink for Summing {
         let table = self.analyzer.end(dispatch, kernel, readers);
         let mut sums = lock(&self.sums);
         sums.add_process(&dispatch.process);
-        let summed = sums.kernels.entry(key(kernel)).or_default();
+        let summed = sums.kernels.entry(KernelKey::of(kernel)).or_default();
         summed.dispatches += 1;
         summed.code_hashes.extend((kernel.code_hash != 0).then_some(kernel.code_hash));
 

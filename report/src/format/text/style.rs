@@ -82,6 +82,14 @@ impl Style {
         if self.is_console { 1 } else { 3 }
     }
 
+    pub fn bold(self, text: impl Display) -> String {
+        self.paint(Ink::Bold, text)
+    }
+
+    pub fn green(self, text: impl Display) -> String {
+        self.paint(Ink::Green, text)
+    }
+
     pub(super) fn paint(self, ink: Ink, text: impl Display) -> String {
         if self.colour { format!("\x1b[{}m{text}\x1b[0m", ink as u8) } else { text.to_string() }
     }

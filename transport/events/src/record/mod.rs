@@ -63,7 +63,7 @@ pub enum Space {
     Global = 0,
     /// The workgroup's shared memory.
     Lds = 1,
-    /// A thread's private memory. Only AMD's plugins report accesses to it.
+    /// A thread's private memory. Only AMD's plugins and [`Probes::SCRATCH`](crate::Probes::SCRATCH) report it.
     Scratch = 2,
 }
 

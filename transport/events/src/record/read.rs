@@ -18,6 +18,17 @@ impl<'a> Batch<'a> {
     pub fn records(&self) -> Records<'a> {
         Records { words: self.words, site_count: self.sites.sites.len() }
     }
+
+    /// A copy of the words, without the accesses to scratch memory. `None` if there are none.
+    pub fn without_scratch(&self) -> Option<Vec<u64>> {
+        let records = || {
+            let mut rest = self.words;
+            std::iter::from_fn(move || rest.split_off(..Frame::decode(*rest.first()?)?.words()))
+        };
+        let is_scratch = |record: &&[u64]| Header::decode(record[0]).is_some_and(|it| it.space == Space::Scratch);
+        records().find(is_scratch)?;
+        Some(records().filter(|record| !is_scratch(record)).flatten().copied().collect())
+    }
 }
 
 /// The wave that made a record, where it ran, and when.

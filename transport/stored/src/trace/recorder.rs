@@ -83,7 +83,8 @@ impl<W: Write + Send> Sink for Recorder<W> {
 
     /// It needs everything, because any analyzer may be run on the trace later.
     fn needs(&self) -> Needs {
-        Needs { probes: Probes::ACCESSES | Probes::BLOCKS | Probes::INTERVALS, every_access: true, file_order: true }
+        let probes = Probes::ACCESSES | Probes::BLOCKS | Probes::INTERVALS | Probes::SCRATCH;
+        Needs { probes, every_access: true, file_order: true }
     }
 
     fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
