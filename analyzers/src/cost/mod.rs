@@ -13,6 +13,7 @@ mod profile;
 mod reading;
 mod region;
 mod reuse;
+mod roofline;
 mod summary;
 mod table;
 #[cfg(test)]

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use omniprobe_arch::Card;
 use omniprobe_events::Dispatch;
 
+use super::roofline;
 use super::table::CostTable;
 use crate::section::{
-    self, Advice, Cell, Evidence, Explanation, Finding, Forecast, Heading, Measure, Note, Part, Rule, Saving, Section,
-    Sections, Subject, Summarize, Tile, Tone,
+    self, Advice, Cell, Evidence, Explanation, Finding, Forecast, Heading, Measure, Note, Part, Picture, Rule, Saving,
+    Section, Sections, Subject, Summarize, Tile, Tone,
 };
 use crate::words::{byte_size, count, duration, kernel_names, percent};
 
@@ -146,6 +147,14 @@ impl Sections for CostSummary {
         }
         let remark = Part::Remark("The figures are those of one launch. A time with ~ is the model's.".into());
         vec![Section::new("Time", vec![remark, Part::Table(section::Table::new("dispatch", headings.into(), rows))])]
+    }
+
+    fn draws(&self) -> bool {
+        true
+    }
+
+    fn pictures<'a>(&'a self, kernels: &'a [Subject]) -> Vec<Picture<'a>> {
+        vec![roofline::picture(kernels.iter().map(|kernel| (kernel, self.tables(kernel))))]
     }
 
     fn omissions(&self, kernels: &[Subject]) -> Vec<Note> {

@@ -21,7 +21,7 @@ const KNOWN_SHARE: f64 = 0.4;
 #[derive(Clone, Debug)]
 pub struct CostTable {
     pub(super) hardware: Hardware,
-    load: Load,
+    pub(super) load: Load,
     l2_bytes: f64,
     problems: Vec<Problem>,
     /// Whether it does work that the load lacks.

@@ -19,7 +19,7 @@ pub use self::finding::{Advice, Evidence, Explanation, Finding, LaneDiagram, Lan
 pub use self::forecast::{Forecast, Saving};
 pub(crate) use self::heat::Heat;
 pub use self::picture::{Bar, Chart, Drawing, HeatPanel, Picture, TimeAxis};
-pub use self::plot::{Axis, Content, Grid, Plot, Scale};
+pub use self::plot::{Axis, Content, Grid, Line, Plot, Point, Position, Scale};
 pub use self::table::{Cell, Heading, Table};
 use crate::model::Figures;
 pub use crate::raster::Raster;

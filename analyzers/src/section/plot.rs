@@ -71,6 +71,35 @@ pub enum Content {
     Amounts(Grid<f32>, &'static str),
     /// Which of a few sets each cell belongs to: bit N stands for the Nth name. The last set is outlined over the others.
     Sets(Grid<u8>, Vec<String>),
+    /// Points among lines.
+    Points(Vec<Point>, Vec<Line>),
+}
+
+/// A value on each axis.
+pub type Position = (f64, f64);
+
+/// One point of a [`Plot`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Point {
+    /// A few characters beside it.
+    pub label: String,
+    /// Where it is.
+    pub position: Position,
+    /// From 0 to 1, which decides its size.
+    pub weight: f64,
+    /// The value on the upright axis to which an arrow leads from it.
+    pub goal: Option<f64>,
+}
+
+/// A straight line in a [`Plot`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Line {
+    /// The words at its right end if it is level, and otherwise at its middle.
+    pub label: String,
+    /// Its left end and its right end.
+    pub ends: [Position; 2],
 }
 
 /// Equal cells that fill a plot.

@@ -40,12 +40,9 @@ pub(super) fn milliseconds(kernel: &KernelLaunches) -> String {
     format!("{:.3}", kernel.nanoseconds() as f64 / 1e6)
 }
 
-pub(super) fn names(shares: &[(&KernelLaunches, f64)]) -> Vec<String> {
-    short_names(&Vec::from_iter(shares.iter().map(|(launches, _)| launches.kernel.name.as_str())))
-}
-
 fn titles(shares: &[(&KernelLaunches, f64)]) -> Vec<String> {
-    shares.iter().zip(names(shares)).map(|((launches, _), name)| title(launches, name)).collect()
+    let names = short_names(&Vec::from_iter(shares.iter().map(|(launches, _)| launches.kernel.name.as_str())));
+    shares.iter().zip(names).map(|((launches, _), name)| title(launches, name)).collect()
 }
 
 fn title(launches: &KernelLaunches, name: String) -> String {

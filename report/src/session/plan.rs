@@ -14,10 +14,11 @@ use crate::error::SetupError;
 use crate::format::table::Layout;
 use crate::format::{OutputFormat, Place, Shape};
 
-/// Such as ` (Heatmap and BasicBlockAnalysis draw pictures)`.
+/// Such as ` (Heatmap, BasicBlockAnalysis and CostAnalysis draw pictures)`.
 static WHO_DRAWS: LazyLock<String> = LazyLock::new(|| {
     let names: Vec<_> = REGISTRY.iter().filter(|row| row.sample().draws()).map(|row| row.name).collect();
-    format!(" ({} draw pictures)", names.join(" and "))
+    let (last, others) = names.split_last().unwrap_or((&"", &[]));
+    format!(" ({} and {last} draw pictures)", others.join(", "))
 });
 
 /// An analyzer that has been made for a format.

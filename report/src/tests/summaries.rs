@@ -158,7 +158,7 @@ fn a_refusal_lists_the_formats_that_the_analyzer_has() {
     assert_eq!(
         refusal(vec![Builtin::MemoryAnalysis.into()], "png"),
         "MemoryAnalysis cannot be written as png; choose text, csv, json, parquet, html or sarif \
-         (Heatmap and BasicBlockAnalysis draw pictures)"
+         (Heatmap, BasicBlockAnalysis and CostAnalysis draw pictures)"
     );
     has_all(&refusal(vec![Selected::custom(Echo)], "sarif"), &["choose text, csv, json, parquet or html"]);
     has_all(&refusal(Vec::new(), "html"), &["the duration log cannot", "choose text, csv, json or parquet"]);

@@ -38,6 +38,14 @@ fn what_lines_and_conflicts_cannot_see_is_found_and_ranked() {
     has(&run.stdout, "a model of the MI300X, unchecked on a card");
     assert!(!run.stderr.contains("instrumented alternative"), "{}", run.stderr);
 
+    folder.omniprobe("analyze run.trace -a CostAnalysis -l advice.html", 0);
+    let page = folder.text("advice.html");
+    let parts = ["Kernels by GPU time", "limited by atomics", "What to fix first", "blind.hip:35", "Roofline"];
+    assert!(parts.map(|part| page.find(part).expect(part)).is_sorted());
+    folder.omniprobe("analyze run.trace -a CostAnalysis -l roofline.svg", 0);
+    has(&folder.text("roofline.svg"), "#1 contended(");
+    assert_eq!(folder.text("roofline.svg").matches("<circle").count(), 4);
+
     advise(&folder, "-l live.csv -- ./app", 0);
     has(&folder.text("live.csv"), "kernel,dispatch,file,line,column,cause,kernel_ns,saved_ns,");
     let rows = read_csv(&folder.join("live.csv"));

@@ -17,17 +17,17 @@ use crate::format::text::{Style, say};
 const NAMED: usize = 4;
 const INDENT: &str = "   ";
 
-struct Part<'a> {
-    kernel: &'a Kernel,
+pub(in crate::format) struct Part<'a> {
+    pub kernel: &'a Kernel,
     forecast: &'a Forecast,
-    saving: &'a Saving,
+    pub saving: &'a Saving,
     /// The operator that launched the kernel.
     operator: Option<&'a str>,
 }
 
-pub(super) struct Change<'a> {
+pub(in crate::format) struct Change<'a> {
     /// The one that saves most comes first.
-    parts: Vec<Part<'a>>,
+    pub parts: Vec<Part<'a>>,
     /// What it saves of the whole run.
     pub nanoseconds: f64,
 }
@@ -39,7 +39,7 @@ impl Part<'_> {
 }
 
 /// The one that saves most comes first.
-pub(super) fn gather<'a>(run: &Run<'a>) -> Vec<Change<'a>> {
+pub(in crate::format) fn gather<'a>(run: &Run<'a>) -> Vec<Change<'a>> {
     let mut changes = BTreeMap::<_, Vec<Part>>::new();
     for subject in run.kernels {
         let origins = run.launches.of(subject.kernel).map(|launches| launches.origins()).unwrap_or_default();

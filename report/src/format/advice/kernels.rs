@@ -16,18 +16,33 @@ use crate::format::text::{Style, say};
 const NAME_CHARS: usize = 60;
 
 /// One kernel in all its shapes and processes.
-struct Row<'a> {
-    kernel: &'a Kernel,
-    nanoseconds: f64,
-    launches: f64,
+pub(in crate::format) struct Row<'a> {
+    pub kernel: &'a Kernel,
+    pub nanoseconds: f64,
+    pub launches: f64,
     /// Empty if it was only timed.
     forecasts: Vec<&'a Forecast>,
 }
 
-pub(super) struct Kernels<'a> {
+pub(in crate::format) struct Kernels<'a> {
     /// The longest first.
-    rows: Vec<Row<'a>>,
+    pub rows: Vec<Row<'a>>,
     pub nanoseconds: f64,
+}
+
+impl Row<'_> {
+    /// The forecast that stands for most of its time.
+    pub fn longest(&self) -> Option<&Forecast> {
+        self.forecasts.iter().copied().max_by_key(|forecast| (forecast.nanoseconds * forecast.launches) as u64)
+    }
+
+    pub fn is_model(&self) -> bool {
+        self.longest().is_some_and(|forecast| !forecast.is_measured)
+    }
+
+    pub fn saved(&self) -> f64 {
+        self.forecasts.iter().map(|forecast| forecast.saved() * forecast.launches).sum()
+    }
 }
 
 impl<'a> Kernels<'a> {
@@ -80,10 +95,7 @@ impl<'a> Kernels<'a> {
         ];
         let (mut grid, mut has_model) = (Grid::new(columns), false);
         for (number, row) in (1..).zip(&self.rows).take(top) {
-            let weight = |forecast: &&&Forecast| (forecast.nanoseconds * forecast.launches) as u64;
-            let longest = row.forecasts.iter().max_by_key(weight);
-            let is_model = longest.is_some_and(|forecast| !forecast.is_measured);
-            let saved: f64 = row.forecasts.iter().map(|forecast| forecast.saved() * forecast.launches).sum();
+            let (longest, is_model, saved) = (row.longest(), row.is_model(), row.saved());
             has_model |= is_model;
             grid.push([
                 format!("{}{}", if is_model { "~" } else { "" }, duration(row.nanoseconds)),

@@ -6,7 +6,8 @@ mod kernels;
 use omniprobe_analyzers::section::{Forecast, Subject};
 use omniprobe_analyzers::words::{count, duration, percent};
 
-use self::kernels::Kernels;
+pub(super) use self::changes::{Change, gather};
+pub(super) use self::kernels::{Kernels, Row};
 use super::output::{Output, Place};
 use super::run::Run;
 use super::text::{self, Style, say};

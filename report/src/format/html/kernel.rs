@@ -1,15 +1,14 @@
 //! One kernel's part of the page: its findings, its source, and each analyzer's sections.
 
-use maud::{Markup, PreEscaped, html};
-use omniprobe_analyzers::section::{Cell, Note, Part, Picture, Section, Table, Tone};
+use maud::{Markup, html};
+use omniprobe_analyzers::section::{Cell, Note, Part, Section, Table, Tone};
 use omniprobe_analyzers::words::{Terms, count, grouped, percent};
 
 use super::entry::Entry;
 use super::markup::{bar, clipped, fitting, left_out, out_of_room, prose, table, tiles, titled};
-use super::{finding, source};
+use super::{finding, picture, source};
 use crate::flags;
 use crate::format::origin;
-use crate::format::picture::{Piece, inline_chart, inline_plot, pieces};
 use crate::format::run::Run;
 
 const NAME_CHARS: usize = 1000;
@@ -69,37 +68,13 @@ fn parts(section: &Section, bytes: usize, room: &mut Room, picture_bytes: &mut u
         Part::Table(table) => rows(table, bytes / 6),
         Part::Notes(notes) => list(notes, bytes / 10),
         Part::Picture(picture) => {
-            let image = image(picture, room);
+            let image = picture::inline(picture, &mut room.pictures);
             *picture_bytes += image.0.len();
             image
         }
         _ => html! {},
     };
     titled(&section.title, html! { @for each in &section.parts { (part(each)) } })
-}
-
-/// Each plot stands alone, so that they keep their size and wrap. Once one picture has not fitted, no more are drawn.
-fn image(picture: &Picture, room: &mut Room) -> Markup {
-    let button = |svg: Option<String>, title: &str| {
-        html! { @if let Some(svg) = svg { button.plot aria-label={ (title) ". Enlarge" } { (PreEscaped(svg)) } } }
-    };
-    let piece = |piece| match piece {
-        // The section's heading and the kernel's name say as much.
-        Piece::Title(_) => html! {},
-        Piece::Heading(heading) => html! { h3 { (heading) } },
-        Piece::Remark(remark) => html! { @if !remark.is_empty() { p.faint { (remark) } } },
-        Piece::Plots(plots) => {
-            html! { div.plots { @for plot in &*plots { (button(inline_plot(plot), &plot.title)) } } }
-        }
-        Piece::Chart(chart) => button(inline_chart(chart), picture.description),
-    };
-    let draw = || html! { @for each in picture.drawings.iter().flat_map(pieces) { (piece(each)) } };
-    let Some(drawn) = (room.pictures > 0).then(draw).filter(|drawn| drawn.0.len() <= room.pictures) else {
-        room.pictures = 0;
-        return out_of_room(1, picture.noun);
-    };
-    room.pictures -= drawn.0.len();
-    drawn
 }
 
 /// Warnings come first, so that they are the last to be left out.

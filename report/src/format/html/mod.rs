@@ -4,11 +4,14 @@
 //! The scripts draw the lanes of each `finding`, sort and filter tables, and colour the `source`. Each kernel has a
 //! share of a budget of bytes, and says what it had to leave out.
 
+mod advice;
 mod entry;
 mod finding;
 mod kernel;
+mod launched;
 mod markup;
 mod overview;
+mod picture;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -16,7 +19,7 @@ mod tests;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use omniprobe_analyzers::instance::Instance;
 use omniprobe_analyzers::section::Hint;
-use omniprobe_analyzers::words::{compact, count};
+use omniprobe_analyzers::words::{compact, count, duration};
 use omniprobe_transport::text::printable;
 
 use self::entry::Entry;
@@ -83,12 +86,16 @@ fn on_own_line(markup: Markup) -> Markup {
 fn navigation(run: &Run, entries: &[Entry]) -> Markup {
     let terms = run.terms();
     let link = |entry: &Entry| {
-        let wastes = entry.measures.iter().flatten().filter(|it| it.value > 0);
+        let forecasts = run.summaries.iter().flat_map(|summary| summary.forecasts(entry.kernel));
+        let saved: f64 = forecasts.map(|forecast| forecast.saved() * forecast.launches).sum();
+        let counts = run.summaries.iter().zip(&entry.measures).filter(|(it, _)| it.forecasts(entry.kernel).is_empty());
+        let wastes = counts.flat_map(|(_, measures)| measures).filter(|it| it.value > 0);
         let wastes = wastes.filter_map(|it| Some((it, it.tone.filter(|tone| tone.is_waste())?)));
         html! {
             a href={ "#" (entry.id()) } title=(clipped(&entry.kernel.kernel.name, FILTERED_CHARS)) {
                 (entry.name.trim_start_matches("void ")) br;
                 @if let Some(variant) = entry.variant() { small { (variant) } }
+                @if saved > 0.0 { small.global { (duration(saved)) " to save" } }
                 @for (measure, tone) in wastes {
                     small class=(class(tone)) { (compact(measure.value)) " " (terms.say(measure.heading).to_lowercase()) }
                 }

@@ -8,15 +8,15 @@ use omniprobe_analyzers::instance::AnalyzerSummary;
 use omniprobe_analyzers::section::{Heading, Measure, Rule, Tone};
 use omniprobe_analyzers::summary::Problem;
 use omniprobe_analyzers::words::{capitalised, count, grouped, percent, short_name};
-use omniprobe_transport::Provenance;
 
+use super::advice;
 use super::entry::Entry;
+use super::launched::{Links, launcher};
 use super::markup::{bar, clipped, fitting, left_out, prose, share, short_place, table, tiles, titled};
 use crate::flags::VARIANTS;
 use crate::format::coverage::Remark;
-use crate::format::launches::kernel_key;
 use crate::format::run::{Found, Run};
-use crate::format::{origin, times, variants};
+use crate::format::{times, variants};
 
 const WORST_FINDINGS: usize = 30;
 const TIMED_KERNELS: usize = 200;
@@ -33,9 +33,9 @@ pub(super) fn section(run: &Run, entries: &[Entry], program: &str) -> Markup {
             p.faint { (facts(run, entries).join(" · ")) }
             @if !warnings.is_empty() { ul.warning { @for warning in warnings { (item(warning)) } } }
             (tiles(run, run.kernels))
-            (titled("Kernels by GPU time", time_shares(run, entries)))
-            @for rule in run.rules() { (titled(&format!("Most {}", run.terms().say(rule.noun)), worst(run, entries, rule))) }
-            (titled("Kernels", kernels(run, entries)))
+            (advice::opening(run, entries).unwrap_or_else(|| titled("Kernels by GPU time", time_shares(run, entries))))
+            @for rule in run.summaries.iter().filter(|it| !advice::forecasts(run, it)).flat_map(|it| it.rules()) { (titled(&format!("Most {}", run.terms().say(rule.noun)), worst(run, entries, rule))) }
+            @if !run.summaries.iter().all(|it| advice::forecasts(run, it)) { (titled("Kernels", kernels(run, entries))) }
             (titled("Variants", contested(run)))
             h2 { "Coverage" }
             ul #coverage { @for remark in &run.coverage.remarks { (item(remark)) } }
@@ -138,24 +138,18 @@ fn kernels(run: &Run, entries: &[Entry]) -> Markup {
 }
 
 fn time_shares(run: &Run, entries: &[Entry]) -> Markup {
-    let sections: HashMap<_, _> = entries.iter().rev().map(|it| (kernel_key(it.kernel.kernel), it)).collect();
     let shares = times::shares(run.launches);
+    let links = Links::new(entries, shares.iter().map(|(launches, _)| &*launches.kernel));
     let has_origins = shares.iter().any(|(kernel, _)| !kernel.origins().is_empty());
     let mut headings = Vec::from(["Share", "ms", "Dispatches"].map(Heading::number));
     headings.extend([Heading::text("Kernel")].into_iter().chain(has_origins.then(|| Heading::text("Launched by"))));
     let rows = html! {
-        @for (&(kernel, share), name) in shares.iter().zip(times::names(&shares)).take(TIMED_KERNELS) {
+        @for &(kernel, share) in shares.iter().take(TIMED_KERNELS) {
             tr {
                 (bar(percent(share), share, Tone::Time))
                 td.n { (times::milliseconds(kernel)) }
                 td.n { (grouped(kernel.dispatches())) }
-                td {
-                    @match sections.get(&kernel_key(&kernel.kernel)) {
-                        Some(entry) => a href={ "#" (entry.id()) } { (entry.name) },
-                        None => (name),
-                    }
-                    @if let Some(variant) = &kernel.kernel.variant { " " span.faint { (variant) } }
-                }
+                td { (links.to(&kernel.kernel)) }
                 @if has_origins { td { @if let Some(first) = kernel.origins().first() { (launcher(first)) } } }
             }
         }
@@ -166,17 +160,6 @@ fn time_shares(run: &Run, entries: &[Entry]) -> Markup {
             @if let Some(caveat) = times::caveat(run.launches) { p.faint { "These shares are " (caveat) "." } }
             (left_out(shares.len().saturating_sub(TIMED_KERNELS) as u64, "shorter kernel", "The text report has them all"))
         }
-    }
-}
-
-/// The user's line, its code, and the framework's operator.
-fn launcher(origin: &Provenance) -> Markup {
-    let place = origin.forward.as_ref().or(origin.caller.as_ref());
-    let code = place.and_then(|place| origin.sources.line(&place.file, place.line));
-    html! {
-        (origin::short_line(origin).unwrap_or_else(|| origin.ranges.join(" > ")))
-        @if let Some(operator) = &origin.operator { " " span.faint { (operator) } }
-        @if let Some(code) = code { br; code { (clipped(code.trim(), CODE_CHARS)) } }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use omniprobe_analyzers::section::{Axis, Scale};
-use omniprobe_analyzers::words::{byte_size, compact};
+use omniprobe_analyzers::words::{byte_size, compact, duration};
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use plotters::prelude::*;
 
@@ -104,7 +104,7 @@ fn round_ticks(&Axis { from, to, scale, .. }: &Axis, wanted: i32) -> Vec<(f64, S
     // Far from 0, a short spelling would give several ticks the same label.
     let is_short = first < 100.0;
     let label = |value: f64| match scale {
-        Scale::Nanoseconds => duration(value),
+        Scale::Nanoseconds if value > 0.0 => duration(value),
         Scale::Bytes if is_short && value >= 1024.0 && step >= 256.0 => byte_size(value as u64),
         Scale::Count if is_short => compact(value as u64),
         _ => format!("{value}"),
@@ -121,13 +121,6 @@ pub(super) fn number(value: f64) -> String {
             let unit = 10f64.powf((value.log10().floor() - 2.0).max(0.0));
             compact(((value / unit).round() * unit) as u64)
         }
-    }
-}
-
-fn duration(nanoseconds: f64) -> String {
-    match [(1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns")].into_iter().find(|unit| nanoseconds >= unit.0) {
-        Some((unit, name)) => format!("{} {name}", number(nanoseconds / unit)),
-        None => "0".into(),
     }
 }
 

@@ -33,6 +33,10 @@ impl Frame {
     pub fn bottom(self) -> i32 {
         self.top + self.height
     }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.left < other.right() && other.left < self.right() && self.top < other.bottom() && other.top < self.bottom()
+    }
 }
 
 pub(super) struct Image {
@@ -62,6 +66,9 @@ impl Image {
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, self.frame.width as u32, self.frame.height as u32);
         encoder.set_color(png::ColorType::Rgb);
+        // Trying each filter on each row would take longer than all the drawing.
+        encoder.set_filter(png::Filter::Up);
+        encoder.set_deflate_compression(png::DeflateCompression::Level(2));
         if let Some(description) = description {
             encoder.add_itxt_chunk("Description".into(), description.into())?;
         }

@@ -53,7 +53,7 @@ impl Row<'_> {
         match self {
             Self::Gap => MARGIN / 2,
             Self::Line(_, font, _) => font.line_height(),
-            Self::Plots(_) => plot::HEIGHT,
+            Self::Plots(plots) => plots.iter().map(plot::height).max().unwrap_or(0),
             Self::Bars(chart) => chart::bars_height(chart),
             Self::Columns(_) => chart::COLUMNS_HEIGHT,
         }

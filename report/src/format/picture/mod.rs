@@ -8,6 +8,7 @@ mod font;
 mod image;
 mod layout;
 mod plot;
+mod points;
 mod sheet;
 
 use std::io;
@@ -18,6 +19,7 @@ use omniprobe_analyzers::section::{Drawing, Picture, Plot};
 use self::layout::Layout;
 pub(super) use self::layout::{Piece, pieces};
 use self::plot::Placed;
+pub(super) use self::plot::is_large;
 use self::sheet::Drawn;
 use super::output::{Definition, Output, Place, Render, Shape};
 use crate::destination::{Destination, Framing, derived_path, is_stream};
@@ -75,7 +77,8 @@ fn open(place: &Place, encode: Encode) -> Result<Output, SetupError> {
 
 /// One plot, as an element of a page.
 pub(super) fn inline_plot(plot: &Plot) -> Option<String> {
-    sheet::svg(&Placed { plot, left: 0, top: 0, width: plot::WIDTH }, None).ok()
+    let width = if is_large(plot) { 2 * plot::WIDTH } else { plot::WIDTH };
+    sheet::svg(&Placed { plot, left: 0, top: 0, width }, None).ok()
 }
 
 /// One chart, as an element of a page.

@@ -8,12 +8,13 @@ use plotters::prelude::*;
 use super::axis::{self, FOOT, Ruler, Side};
 use super::font::Font;
 use super::image::{Frame, Image};
+use super::points;
 use super::sheet::{Backend, Drawable, Drawn, FAINT, GROUND, INK, RULE, Sheet};
 
 pub(super) const WIDTH: i32 = 440;
-pub(super) const HEIGHT: i32 = HEAD + CELLS_HEIGHT + FOOT + 6;
 const HEAD: i32 = 28;
 const CELLS_HEIGHT: i32 = 256;
+const POINTS_HEIGHT: i32 = 400;
 /// The room on the left for the upright axis, unless it needs more, and on the right for the key.
 const AXIS_WIDTH: i32 = 84;
 const KEY_WIDTH: i32 = 100;
@@ -26,6 +27,15 @@ const SET_COLOURS: [RGBColor; 4] =
 const STRIPE: usize = 4;
 const OUTLINE: usize = 3;
 
+/// Whether it needs a row to itself.
+pub(in crate::format) fn is_large(plot: &Plot) -> bool {
+    matches!(plot.content, Content::Points(..))
+}
+
+pub(super) fn height(plot: &Plot) -> i32 {
+    HEAD + FOOT + 6 + if is_large(plot) { POINTS_HEIGHT } else { CELLS_HEIGHT }
+}
+
 /// A plot, and where it stands on its sheet.
 pub(super) struct Placed<'a> {
     pub plot: &'a Plot,
@@ -36,7 +46,7 @@ pub(super) struct Placed<'a> {
 
 impl Drawable for Placed<'_> {
     fn size(&self) -> (i32, i32) {
-        (self.width, HEIGHT)
+        (self.width, height(self.plot))
     }
 
     fn draw(&self, sheet: &mut Sheet<impl Backend>) -> Drawn {
@@ -46,6 +56,10 @@ impl Drawable for Placed<'_> {
         let (left, top, width) = (self.left + margin, self.top + HEAD, self.width - margin - KEY_WIDTH);
         let (frame, along) = (Frame { left, top, width, height: CELLS_HEIGHT }, Ruler::new(across, width, 60));
         sheet.text(title, Font::TEXT, INK, (left, self.top + HEAD / 2))?;
+        if let Content::Points(points, lines) = content {
+            let frame = Frame { width: width + KEY_WIDTH / 2, height: POINTS_HEIGHT, ..frame };
+            return points::draw(sheet, frame, self.plot, points, lines);
+        }
         axis::draw(sheet, frame, Some(&along), Some((&down, Side::Left)))?;
 
         let mut image = Image::new(frame, GROUND);

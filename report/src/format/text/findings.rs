@@ -99,8 +99,11 @@ fn grouped<'a, Key: Ord>(ranked: &'a [Found<'a>], key: impl Fn(&'a Found<'a>) ->
 
 /// Equal for the instructions of an unrolled loop that has no source lines. With lines, they are one finding already.
 fn likeness<'a>(Found { id, finding, .. }: &'a Found) -> impl Ord + use<'a> {
-    let own_place = (finding.site.location.line > 0).then_some(id.position);
-    (id.kernel, own_place, &finding.operation, finding.amount, finding.rate.to_bits())
+    if finding.site.location.line > 0 {
+        return (id.kernel, Some(id.position), &finding.operation, None, None);
+    }
+    let explanation = finding.evidence.explain();
+    (id.kernel, None, &finding.operation, explanation.cause, explanation.target)
 }
 
 /// The calls through which a site was inlined, but for the outermost. Those that tell it from other findings on its
