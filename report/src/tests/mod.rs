@@ -6,6 +6,7 @@ mod layouts;
 mod snapshots;
 mod summaries;
 mod text;
+mod wording;
 
 use std::collections::BTreeMap;
 use std::path::Path;

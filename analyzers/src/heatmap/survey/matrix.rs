@@ -74,8 +74,11 @@ impl Matrix<'_> {
             let [top, bottom] = [line, line + 1].map(|it| edge(&window.rows, it, rows));
             let [left, right] = [column, column + 1].map(|it| edge(&window.bytes, it, columns));
             // Whole rows follow each other in memory, and there can be millions of them.
-            let (count, length) =
-                if columns == 1 { (1, (bottom - top) * self.row_bytes) } else { (bottom - top, right - left) };
+            let (count, length) = if columns == 1 {
+                (1, (bottom - top).saturating_mul(self.row_bytes))
+            } else {
+                (bottom - top, right - left)
+            };
             let (mut accessed, mut size) = (0.0, 0);
             for start in (top..top + count).map(|row| address(row, left)).filter(|&start| start < end) {
                 let stop = start.saturating_add(length).min(end);

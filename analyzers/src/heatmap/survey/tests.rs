@@ -4,6 +4,7 @@ use omniprobe_events::record::{RecordBuffer, Wave};
 
 use super::density::Density;
 use super::*;
+use crate::model::reference;
 use crate::section::Content;
 use crate::testing::{access_site, analyse, dispatch, wave};
 
@@ -146,5 +147,29 @@ fn a_density_keeps_every_byte_as_it_grows() {
             let expected: u64 = runs.iter().map(|run| run.end.min(edge).saturating_sub(run.start)).sum();
             assert_eq!(bytes_below(edge), expected as f64);
         }
+    }
+}
+
+#[test]
+fn damaged_records_and_extreme_buffers_are_surveyed_without_a_panic() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..40 {
+        let (start, bytes) = random.choice([(0, u64::MAX), (POOL, 1), (POOL, 5000), (u64::MAX - 4000, 9000)]).unwrap();
+        let width = random.choice([0, 1, 4, 12, u32::MAX]).unwrap();
+        let dispatch = Dispatch {
+            allocations: Arc::new(vec![Allocation { start, bytes, number: 1, label: None }]),
+            arguments: pooled(&[0, 7, 4000]).arguments,
+            ..dispatch("gfx942", vec![access_site(1, Read, width)])
+        };
+        let mut records = RecordBuffer::default();
+        for _ in 0..20 {
+            let origin = random.choice([0, POOL, u64::MAX - 999]).unwrap();
+            let (time, workgroup) = (random.u64(..) >> random.u32(..64), [random.u32(..) >> random.u32(..32); 3]);
+            let wave = Wave { time, workgroup, ..wave(reference::random_mask(&mut random)) };
+            records.push_lanes(0, Space::Global, wave, &reference::random_addresses(&mut random, origin, 4));
+        }
+        let given = random.choice([None, Some(1), Some(1 << 63), Some(u64::MAX)]).unwrap();
+        let lengths = Vec::from_iter(given.map(|bytes| RowLength::new(None, bytes)));
+        assert!(surveyed(&dispatch, lengths, &[records]).iter().all(|(_, plots)| !plots.is_empty()));
     }
 }
