@@ -28,6 +28,9 @@ pub static RULE: Rule = Rule {
     tone: Tone::Global,
 };
 
+const TOO_SHORT: &str =
+    "most of the time is the overhead of launches; fuse the kernels, or try an input of the real size";
+
 /// CostAnalysis's tables, by kernel.
 #[derive(Debug, Default)]
 pub struct CostSummary {
@@ -183,6 +186,9 @@ impl Sections for CostSummary {
                 None => Note::warning(format!("there is no model of this GPU's speed; the estimates are the {name}'s")),
             }
         };
-        architectures.into_iter().map(note).collect()
+        let launching = |table: &CostTable| table.hardware.card.launch_nanoseconds * table.forecast().launches;
+        let overhead: f64 = kernels.iter().flat_map(|kernel| self.tables(kernel)).map(launching).sum();
+        let too_short = (overhead > self.total(kernels, |it| it.nanoseconds) / 2.0).then(|| Note::new(TOO_SHORT));
+        too_short.into_iter().chain(architectures.into_iter().map(note)).collect()
     }
 }

@@ -143,6 +143,10 @@ fn ci_can_gate_on_time() {
         &folder.omniprobe("analyze slow.trace --fail-on saved-percent=10", 3).stderr,
         "percent of the kernel's time at ",
     );
+    has(
+        &folder.omniprobe("analyze fast.trace -a CostAnalysis", 0).stdout,
+        "most of the time is the overhead of launches",
+    );
     folder.omniprobe("analyze slow.trace --fail-on saved-ns=100000", 0);
     folder.omniprobe("analyze fast.trace -a CostAnalysis --fail-on saved-percent,uninstrumented", 0);
 }

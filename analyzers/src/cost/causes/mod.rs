@@ -114,7 +114,17 @@ impl Finder<'_> {
     fn first_line(&self) -> Option<Site> {
         let outermost =
             self.profile.kernel.sites.sites.iter().map(|site| site.inlined_at.last().unwrap_or(&site.location));
-        let first = outermost.filter(|place| place.line > 0 && !is_foreign(place)).min_by_key(|place| place.line)?;
+        // A function's first instructions stand at its opening brace.
+        let has_words = |place: &Location| {
+            self.profile
+                .kernel
+                .sources
+                .line(&place.file, place.line)
+                .is_none_or(|code| code.contains(char::is_alphabetic))
+        };
+        let first = outermost
+            .filter(|place| place.line > 0 && !is_foreign(place) && has_words(place))
+            .min_by_key(|place| place.line)?;
         Some(Site { location: Location { column: 0, ..first.clone() }, ..Site::default() })
     }
 }
