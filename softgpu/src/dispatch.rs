@@ -11,6 +11,7 @@ use crate::gpu::Gpu;
 use crate::launch::{DispatchPacket, Launch};
 use crate::observation::Observation;
 use crate::size::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+use crate::watch::Watch;
 
 const LARGEST_WORKGROUP: u64 = 1024;
 
@@ -19,6 +20,7 @@ pub struct Dispatch {
     /// The address of the descriptor, even if the packet names an observed kernel by its handle.
     pub kernel_object: u64,
     pub observation: Option<Arc<Observation>>,
+    pub watch: Option<Arc<Watch>>,
     pub code_start: u64,
     pub entry: u64,
     /// The first value of the `MODE` register.
@@ -32,7 +34,7 @@ pub struct Dispatch {
     next_workgroup: AtomicU64,
     /// Workgroups that have started and not ended. It changes only under the scheduler's lock.
     pub resident: AtomicU32,
-    /// Its queue was destroyed.
+    /// Its queue was destroyed, or another thread has met a fault.
     pub cancelled: AtomicBool,
     pub start_timestamp: u64,
     pub instructions: AtomicU64,
@@ -70,6 +72,7 @@ impl Dispatch {
             packet,
             kernel_object,
             observation: observation.transpose()?.map(Arc::new),
+            watch: gpu.watchers.take(launch, &packet),
             code_start,
             entry: code_start.wrapping_add(skipped),
             mode: descriptor.resources1 >> 12 & 0xff

@@ -8,6 +8,7 @@ use omniprobe_isa::{AddressSpace, Interpreter};
 use crate::clock::Clock;
 use crate::error::Error;
 use crate::observation::ObservedKernels;
+use crate::watch::{DispatchWatcher, Watchers};
 
 /// One software GPU.
 pub struct Gpu {
@@ -15,6 +16,7 @@ pub struct Gpu {
     pub(crate) memory: Arc<AddressSpace>,
     pub(crate) clock: Clock,
     observed_kernels: ObservedKernels,
+    pub(crate) watchers: Watchers,
 }
 
 impl Gpu {
@@ -23,12 +25,18 @@ impl Gpu {
         if architecture.emulation.is_none() {
             return Err(Error::NotEmulated(architecture.name));
         }
-        Ok(Self { architecture, memory, clock: Clock::default(), observed_kernels: ObservedKernels::default() })
+        let (clock, observed_kernels, watchers) = Default::default();
+        Ok(Self { architecture, memory, clock, observed_kernels, watchers })
     }
 
     /// The kernels whose accesses and blocks are recorded.
     pub fn observed_kernels(&self) -> &ObservedKernels {
         &self.observed_kernels
+    }
+
+    /// Has `watcher` follow the next dispatch whose packet has this completion signal.
+    pub fn watch_dispatch(&self, completion_signal: u64, watcher: Arc<dyn DispatchWatcher>) {
+        self.watchers.add(completion_signal, watcher);
     }
 
     /// Each thread that runs waves needs one of its own.

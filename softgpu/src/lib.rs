@@ -31,6 +31,7 @@ mod observation;
 mod queues;
 mod run;
 mod size;
+mod watch;
 mod workgroup;
 
 pub use clock::host_time;
@@ -38,9 +39,10 @@ pub use error::{Error, KernelFault};
 pub use gpu::Gpu;
 pub use launch::{DispatchPacket, Launch};
 pub use observation::ObservedKernels;
-pub use omniprobe_isa::{AddressSpace, LDS_APERTURE, SCRATCH_APERTURE};
+pub use omniprobe_isa::{AddressSpace, Effect, LDS_APERTURE, SCRATCH_APERTURE, Watcher};
 pub use queues::{Host, Queue, Scheduler};
 pub use size::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+pub use watch::DispatchWatcher;
 
 #[cfg(test)]
 mod tests;

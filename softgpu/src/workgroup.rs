@@ -69,6 +69,7 @@ impl Workgroup {
 
     /// Takes one turn. It calls `interrupt` when a wave sends one.
     pub fn run(&mut self, gpu: &Gpu, interpreter: &mut Interpreter, interrupt: &dyn Fn()) -> Result<Turn, Error> {
+        interpreter.set_watcher(self.dispatch.watch.clone().map(|watch| watch as _));
         let was_parked = !self.states.is_empty();
         let (mut instructions, mut earlier_instructions) = (0, 0);
         let turn = loop {
@@ -122,7 +123,10 @@ impl Workgroup {
             // Publishing before a fault is passed on lets the access that faults be reported too.
             self.recorder.as_mut().map(Recorder::publish);
             let pause = pause.map_err(|fault| {
-                Error::in_kernel(&gpu.memory, self.dispatch.kernel_object, self.dispatch.code_start, self.id, fault)
+                let Dispatch { kernel_object, code_start, watch, .. } = &*self.dispatch;
+                let error = Error::in_kernel(&gpu.memory, *kernel_object, *code_start, self.id, fault);
+                watch.iter().for_each(|watch| watch.watcher.fault(&error));
+                error
             })?;
             *instructions += wave.clock - before;
             awake |= pause != Pause::Sleep;

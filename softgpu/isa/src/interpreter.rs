@@ -1,6 +1,8 @@
 //! Runs waves: keeps decoded code, and steps through it with the widest SIMD that the CPU has.
 
 use std::collections::hash_map::Entry;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
 use omniprobe_arch::Architecture;
@@ -10,7 +12,7 @@ use crate::instruction::Operation;
 use crate::matrix::MatrixProduct;
 use crate::stop::{Cause, Fault, Pause};
 use crate::vector::{self, Workspace};
-use crate::{AddressSpace, Instruction, Lds, Observer, Wave, mode};
+use crate::{AddressSpace, Instruction, Lds, Observer, Watcher, Wave, mode};
 
 /// Instructions up to and including the next that can jump, pause or change the mode.
 type Block = Box<[Instruction]>;
@@ -25,6 +27,7 @@ pub struct Interpreter<'a> {
     scalar_blocks: FxHashMap<(u64, u64), Block>,
     workspace: Box<Workspace>,
     has_avx2: bool,
+    watcher: Option<AssertUnwindSafe<Arc<dyn Watcher>>>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -32,7 +35,12 @@ impl<'a> Interpreter<'a> {
     pub fn for_architecture(architecture: &'a Architecture, memory: &'a AddressSpace) -> Self {
         let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
         let (blocks, scalar_blocks, workspace) = Default::default();
-        Self { architecture, memory, blocks, scalar_blocks, workspace, has_avx2 }
+        Self { architecture, memory, blocks, scalar_blocks, workspace, has_avx2, watcher: None }
+    }
+
+    /// Sets who is shown the accesses of the waves that run from now on.
+    pub fn set_watcher(&mut self, watcher: Option<Arc<dyn Watcher>>) {
+        self.watcher = watcher.map(AssertUnwindSafe);
     }
 
     /// Forgets decoded code, since other code may now be at its addresses.
@@ -108,8 +116,18 @@ impl<'a> Interpreter<'a> {
                         observer.iter_mut().for_each(|observer| observer.observe(*tag, shown, wave));
                     }
                     Operation::CrossLane(exchange) => exchange.run(wave),
-                    Operation::ScalarMemory(access) => access.run(wave, self.memory).map_err(fault)?,
-                    Operation::VectorMemory(access) => access.run(wave, lds, self.memory).map_err(fault)?,
+                    Operation::ScalarMemory(access) => {
+                        if let Some(watcher) = &self.watcher {
+                            access.show(wave, self.memory, &*watcher.0);
+                        }
+                        access.run(wave, self.memory).map_err(fault)?;
+                    }
+                    Operation::VectorMemory(access) => {
+                        if let Some(watcher) = &self.watcher {
+                            access.show(wave, self.memory, &*watcher.0);
+                        }
+                        access.run(wave, lds, self.memory).map_err(fault)?;
+                    }
                     Operation::Control(control) => {
                         if let Some(pause) = control.run(wave).map_err(fault)? {
                             return Ok(pause);

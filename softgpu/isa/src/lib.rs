@@ -32,6 +32,7 @@ pub use interpreter::Interpreter;
 pub use lanes::LANES;
 pub use local::{LDS_APERTURE, Lds, SCRATCH_APERTURE, SCRATCH_DESCRIPTOR};
 pub use memory::Footprint;
+pub use memory::watch::{Effect, Watcher};
 pub use observer::Observer;
 pub use stop::{Cause, Fault, Pause};
 pub use wave::Wave;

@@ -5,6 +5,7 @@ pub(crate) mod address;
 pub(crate) mod atomic;
 pub(crate) mod scalar;
 pub(crate) mod transfer;
+pub(crate) mod watch;
 
 pub(crate) use scalar::ScalarMemory;
 

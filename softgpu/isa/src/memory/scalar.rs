@@ -33,7 +33,7 @@ impl ScalarMemory {
 
     /// The address, and how many dwords there are in range.
     #[inline(always)]
-    fn resolve(&self, wave: &Wave) -> (u64, u8) {
+    pub(super) fn resolve(&self, wave: &Wave) -> (u64, u8) {
         let offset = i64::from(self.offset) + self.offset_register.map_or(0, |register| wave.sgpr(register).into());
         let (base, dwords) = if self.is_buffer {
             let Descriptor { base, stride, records, .. } = Descriptor::read(wave, self.base);
