@@ -14,7 +14,7 @@ pub mod sass_work;
 pub use code_object::{CodeObject, Symbol};
 pub use demangle::{base_name, demangle};
 pub use kernel_descriptor::KernelDescriptor;
-pub use lines::{Frame, LineTable, ParameterNames};
+pub use lines::{CompilationUnit, Frame, LineTable, ParameterNames};
 pub use metadata::{KernelArgument, KernelMetadata, Metadata};
 
 /// Why an AMD code object could not be read.

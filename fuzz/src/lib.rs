@@ -2,15 +2,17 @@
 //!
 //! A target fails if the code panics, overflows an integer, hangs or uses too much memory.
 
+pub mod capture;
 mod code;
 mod data;
 pub mod trace_chunks;
 
 pub type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 9] = [
+const TARGETS: [(&str, Target); 10] = [
     ("records", data::records),
     ("trace", data::trace),
+    ("capture", capture::capture),
     ("dh-comms", data::dh_comms),
     ("table", data::table),
     ("code-object", code::code_object),

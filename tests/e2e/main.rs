@@ -1,5 +1,6 @@
 //! Tests of the whole product, against real compilers and runtimes. They install the tools that they need.
 
+mod capture;
 mod cuda;
 mod emulator;
 mod instrument;

@@ -2,6 +2,7 @@
 
 mod bare;
 mod parameters;
+mod units;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -15,6 +16,7 @@ use gimli::{Dwarf, LittleEndian, SectionId};
 
 use self::bare::BareLines;
 pub use self::parameters::ParameterNames;
+pub use self::units::CompilationUnit;
 use crate::{CodeObject, Error};
 
 type Reader = gimli::EndianArcSlice<LittleEndian>;

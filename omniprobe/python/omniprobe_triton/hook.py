@@ -8,7 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import autotuning, cache, clones, notes
+from . import autotuning, cache, clones, notes, script
 from .message import say
 
 INSTRUMENTING = cache.DEFAULT is not None
@@ -87,5 +87,6 @@ def instrument(kernel: Any) -> None:
 def describe(kernel: Any) -> None:
     try:
         notes.write(kernel, with_ptx=INSTRUMENTING)
+        script.write(kernel)
     except Exception as error:
         say(f"a Triton kernel's configuration and PTX cannot be passed on: {error}")

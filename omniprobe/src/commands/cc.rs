@@ -68,6 +68,9 @@ fn flags(compiler: &OsString, arguments: &[OsString]) -> anyhow::Result<Vec<OsSt
                 "warning: code for amdgcnspirv gets no clones, because its machine code is only made when the program \
                  runs; to analyse it on a card, also name the card, as in --offload-arch=gfx942"
             ));
+        } else {
+            // This leaves the command in the code object, where `omniprobe capture` finds it. SPIR-V has no room for it.
+            device_flags.push("-frecord-command-line".into());
         }
         device_flags
             .push([OsString::from("-fpass-plugin="), Plugin::ALL_PROBES.build(&clang)?.into()].into_iter().collect());

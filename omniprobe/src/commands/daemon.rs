@@ -34,6 +34,10 @@ pub struct Args {
     #[arg(long, hide = true)]
     detach: bool,
 
+    /// Pass the programs' notices on, and write no report.
+    #[arg(long, hide = true)]
+    no_report: bool,
+
     #[command(flatten)]
     run: RunArgs,
 }
@@ -70,6 +74,9 @@ impl Args {
             Some(recording) => daemon::serve(listener, lifeline, settings, &config, &Tee(&session, recording.sink()))?,
             None => daemon::serve(listener, lifeline, settings, &config, &session)?,
         };
+        if self.no_report {
+            return Ok(ExitCode::SUCCESS);
+        }
         let recorded = recording.map_or(Ok(()), |recording| recording.finish(&coverage));
         let mut ending = sessions::finish(session, &coverage);
         if let Err(error) = recorded {

@@ -2,14 +2,18 @@
 
 pub mod advise;
 mod analyze;
+mod capture;
 mod cc;
 mod completions;
 mod daemon;
 mod diff;
 mod doctor;
+mod mcp;
 mod merge;
 mod plugin;
+mod replay;
 mod rewrite;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -25,6 +29,17 @@ pub enum Command {
     Diff(diff::Args),
     /// Sum the tables or traces of many ranks or runs
     Merge(merge::Args),
+    /// Save one dispatch of a program, with its code and its memory
+    Capture(capture::Args),
+    /// Run a capture again: time it, analyse it, or check another version of its kernel
+    Replay(Box<replay::Args>),
+    /// Find the fastest version of a captured kernel that gives the right results
+    Tune(Box<tune::Args>),
+    /// Run one version of a capture, in a process of its own
+    #[command(hide = true)]
+    Play(replay::player::Args),
+    /// Offer advise, capture, replay and tune to coding assistants, over stdio
+    Mcp(mcp::Args),
     /// Serve programs that something else starts
     Daemon(Box<daemon::Args>),
     /// Run a compiler command with instrumentation
@@ -49,6 +64,11 @@ impl Command {
             Self::Analyze(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Merge(args) => args.run(),
+            Self::Capture(args) => args.run(),
+            Self::Replay(args) => args.run(),
+            Self::Tune(args) => args.run(),
+            Self::Play(args) => args.run(),
+            Self::Mcp(args) => args.run(grammar()),
             Self::Cc(args) => args.run(),
             Self::Plugin(args) => args.run(),
             Self::Rewrite(args) => args.run(),

@@ -27,6 +27,8 @@ const HOOK: &[(&str, &str)] = &embedded![
     "omniprobe_triton/hook.py",
     "omniprobe_triton/message.py",
     "omniprobe_triton/notes.py",
+    "omniprobe_triton/script.py",
+    "omniprobe_triton/script.template",
     "omniprobe_triton/variables.py",
     "omniprobe_triton/variants.py",
     "sitecustomize.py",

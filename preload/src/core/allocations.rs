@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
+use omniprobe_capture::AllocationKind;
 use omniprobe_transport::Allocation;
 use omniprobe_transport::control::Message;
 
@@ -41,9 +42,11 @@ impl<'a> Memory<'a> {
     }
 }
 
-struct Entry {
-    start: u64,
-    bytes: u64,
+/// By [`Memory::key`].
+pub type Entries = BTreeMap<u64, Entry>;
+
+pub struct Entry {
+    pub allocation: omniprobe_capture::Allocation,
     owner: u64,
     /// How many releases it takes to end it.
     holds: u32,
@@ -51,8 +54,8 @@ struct Entry {
 
 pub struct Allocations {
     client: &'static Client,
-    /// By [`Memory::key`]. Messages are sent under this lock, so that they keep the order of the changes.
-    entries: Mutex<BTreeMap<u64, Entry>>,
+    /// Messages are sent under this lock, so that they keep the order of the changes.
+    entries: Mutex<Entries>,
 }
 
 impl Allocations {
@@ -66,25 +69,33 @@ impl Allocations {
         let mut entries = lock(&self.entries);
         if kind != Kind::Device
             && let Some((&earlier, entry)) = entries.range_mut(..=key).next_back()
-            && key.saturating_add(bytes) <= earlier.saturating_add(entry.bytes)
+            && key.saturating_add(bytes) <= earlier.saturating_add(entry.allocation.bytes)
         {
             if kind == Kind::Pinned && earlier == key {
                 entry.holds += 1;
             }
             return;
         }
-        let label = match kind {
-            Kind::Device => None,
-            Kind::Pinned => Some("pinned host memory".into()),
-            Kind::Managed => Some("managed memory".into()),
-            Kind::Variable(name) | Kind::Runtime(name) => Some(name.into()),
+        let (label, stored_kind) = match kind {
+            Kind::Device => (None, AllocationKind::Device),
+            Kind::Pinned => (Some("pinned host memory".into()), AllocationKind::Host),
+            Kind::Managed => (Some("managed memory".into()), AllocationKind::Managed),
+            Kind::Variable(name) => (Some(name.into()), AllocationKind::Device),
+            Kind::Runtime(name) => (Some(name.into()), AllocationKind::Runtime),
         };
-        if let Some(replaced) = entries.insert(key, Entry { start, bytes, owner, holds: 1 }) {
-            self.client.send(&Message::Freed { start: replaced.start });
-        }
         // When the runtime needs more varies from run to run, and must not change the numbers of the program's buffers.
         let number = if matches!(kind, Kind::Runtime(_)) { 0 } else { self.client.next_allocation_number() };
+        let mut allocation = omniprobe_capture::Allocation::new(start..start.saturating_add(bytes), stored_kind);
+        allocation.number = number;
+        if let Some(replaced) = entries.insert(key, Entry { allocation, owner, holds: 1 }) {
+            self.client.send(&Message::Freed { start: replaced.allocation.start });
+        }
         self.client.send(&Message::Allocated(Allocation { start, bytes, number, label }));
+    }
+
+    /// The allocations as they are. The program can release none of them until the guard is dropped.
+    pub fn lock(&self) -> MutexGuard<'_, Entries> {
+        lock(&self.entries)
     }
 
     /// Takes one hold off each allocation whose key is in `keys`. Call it before the runtime releases them, since
@@ -104,7 +115,7 @@ impl Allocations {
     fn remove(&self, keys: impl RangeBounds<u64>, mut is_gone: impl FnMut(&mut Entry) -> bool) {
         let mut entries = lock(&self.entries);
         let gone = entries.extract_if(keys, |_, entry| is_gone(entry));
-        let messages: Vec<_> = gone.map(|(_, entry)| Message::Freed { start: entry.start }).collect();
+        let messages: Vec<_> = gone.map(|(_, entry)| Message::Freed { start: entry.allocation.start }).collect();
         self.client.send_with(&messages, None);
     }
 }

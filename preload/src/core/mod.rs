@@ -6,6 +6,7 @@
 
 pub mod allocations;
 pub mod build;
+pub mod capture;
 pub mod channel;
 pub mod client;
 pub mod connection;

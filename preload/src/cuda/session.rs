@@ -10,7 +10,7 @@ use super::lookup;
 use super::sys::Handle;
 use crate::core::allocations::Allocations;
 use crate::core::client::Client;
-use crate::core::connection;
+use crate::core::{capture, connection};
 
 /// The latest of the driver's functions that are needed.
 const NEWEST_FUNCTION: &std::ffi::CStr = c"cuKernelGetLibrary";
@@ -31,6 +31,10 @@ pub fn session() -> Option<&'static Session> {
 impl Session {
     fn start() -> Option<Self> {
         let client = connection::client()?;
+        if let Some(request) = capture::request() {
+            request.give_up(client, "capturing CUDA kernels is not supported yet; the program runs unchanged");
+            return None;
+        }
         let refuse = |why: String| client.notice(format!("CUDA kernels run unseen: {why}"));
         if lookup::in_driver(NEWEST_FUNCTION).is_none() {
             refuse(format!("the driver has no {NEWEST_FUNCTION:?}; install one for CUDA 12.5 or later"));

@@ -8,8 +8,8 @@ use super::hooks::{executables, memory, queues, signals, slots, waits};
 use super::observe::SoftwareGpu;
 use super::runtime::Runtime;
 use super::sys::{self, ApiTable, Slot, TableVersion};
-use crate::core::connection;
 use crate::core::guard::shielded;
+use crate::core::{capture, connection};
 
 /// ROCr calls `OnLoad` in every loaded library that has this symbol.
 #[unsafe(no_mangle)]
@@ -79,7 +79,7 @@ unsafe fn attach(table: *mut ApiTable, route: &str) {
         } else if client.settings().instrument {
             hook(core, sys::core::hsa_signal_wait_scacquire, waits::wait);
         }
-        if client.settings().instrument {
+        if client.settings().instrument || capture::request().is_some() {
             hook(extension, sys::extension::hsa_amd_memory_pool_allocate, memory::allocate);
             hook(extension, sys::extension::hsa_amd_memory_pool_free, memory::free);
             hook(extension, sys::extension::hsa_amd_memory_lock, memory::pin);
@@ -89,6 +89,8 @@ unsafe fn attach(table: *mut ApiTable, route: &str) {
             hook(extension, sys::extension::hsa_amd_vmem_map, memory::map);
             hook(extension, sys::extension::hsa_amd_vmem_unmap, memory::unmap);
             hook(extension, sys::extension::hsa_amd_vmem_address_free, memory::free_addresses);
+        }
+        if client.settings().instrument {
             hook(core, sys::core::hsa_signal_create, signals::create);
             hook(extension, sys::extension::hsa_amd_signal_create, signals::create_with);
         }

@@ -8,17 +8,20 @@ use rustc_hash::FxHashMap;
 use super::object::LoadedObject;
 use super::pairing::Paired;
 use super::session::Session;
+use crate::core::capture::Candidate;
 use crate::core::guard::lock;
 
 pub struct LoadedKernel {
-    object: Arc<LoadedObject>,
-    symbol: Vec<u8>,
+    pub object: Arc<LoadedObject>,
+    pub symbol: Vec<u8>,
+    /// Only under `omniprobe capture`.
+    pub candidate: OnceLock<Candidate>,
     paired: OnceLock<Paired>,
 }
 
 impl LoadedKernel {
     fn new(object: Arc<LoadedObject>, symbol: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self { object, symbol, paired: OnceLock::new() })
+        Arc::new(Self { object, symbol, candidate: OnceLock::new(), paired: OnceLock::new() })
     }
 
     /// Worked out at the kernel's first dispatch.

@@ -2,7 +2,8 @@
 //!
 //! [`entry`] gets the table and installs the [`hooks`]. They learn which [`kernels`] are loaded, and show each queue's
 //! packets to [`launch`], which swaps a dispatch for the clone that [`pairing`] finds. The packets then wait in the
-//! queue's [`backlog`] for room on the GPU, and [`completion`] reports them when they have ended.
+//! queue's [`backlog`] for room on the GPU, and [`completion`] reports them when they have ended. Under
+//! `omniprobe capture`, the packets go to [`capture`] instead.
 //!
 //! Nothing here calls HIP, and the program's packets are always passed on.
 
@@ -10,6 +11,7 @@ mod amd_clones;
 mod api;
 mod arguments;
 mod backlog;
+mod capture;
 mod completion;
 mod device;
 mod entry;

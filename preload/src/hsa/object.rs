@@ -16,6 +16,7 @@ use super::session::Session;
 use super::sys::Handle;
 use crate::core::allocations::{Kind, Memory};
 use crate::core::build::Checksums;
+use crate::core::capture;
 use crate::core::client::Client;
 use crate::core::notes::Notes;
 
@@ -25,7 +26,7 @@ pub const AMD_CLONE_PREFIX: &[u8] = b"__amd_crk_";
 #[derive(Default)]
 pub struct LoadedObject {
     pub executable: Handle,
-    /// A copy of the file; empty when nothing is instrumented.
+    /// A copy of the file; empty when nothing is instrumented or captured.
     pub bytes: Vec<u8>,
     /// What the loader added to the file's addresses.
     pub delta: u64,
@@ -47,10 +48,11 @@ pub struct LoadedObject {
 impl LoadedObject {
     pub fn read(client: &Client, executable: Handle, image: LoadedImage) -> Result<Self, omniprobe_codeobj::Error> {
         let file = CodeObject::parse(image.bytes)?;
+        let is_needed = client.settings().instrument || capture::request().is_some_and(|request| !request.is_over());
         let descriptors = file.kernel_descriptors().into_iter();
         Ok(Self {
             executable,
-            bytes: if client.settings().instrument { image.bytes.to_vec() } else { Vec::new() },
+            bytes: if is_needed { image.bytes.to_vec() } else { Vec::new() },
             note: file.metadata_note().unwrap_or_default(),
             delta: image.delta,
             range: image.range,

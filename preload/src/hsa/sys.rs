@@ -48,6 +48,8 @@ pub const AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED: u32 = 2;
 pub const AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED: u32 = 4;
 pub const AMD_AGENT_MEMORY_POOL_INFO_ACCESS: u32 = 0;
 pub const AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED: u32 = 0;
+pub const ACCESS_PERMISSION_NONE: u32 = 0;
+pub const EXT_POINTER_TYPE_HSA: u32 = 1;
 pub const VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_MEMORY: u32 = 2;
 pub const VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE: u32 = 4;
 pub const VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE: u32 = 5;
@@ -116,6 +118,16 @@ pub struct Signal {
     value: i64,
     /// Where a kernel writes before it interrupts the host; 0 for a signal that is polled.
     pub mailbox: u64,
+}
+
+/// `hsa_amd_pointer_info_t`, as far as the owner.
+#[derive(Default)]
+#[repr(C)]
+pub struct PointerInfo {
+    pub size: u32,
+    pub kind: u32,
+    pub addresses_and_size: [u64; 4],
+    pub owner: Handle,
 }
 
 /// The size of `amd_queue_t`, which begins with a [`Queue`].
@@ -225,11 +237,13 @@ table!(extension {
     12 hsa_amd_agent_iterate_memory_pools: unsafe extern "C" fn(Handle, Visitor, *mut c_void) -> Status;
     13 hsa_amd_memory_pool_allocate: unsafe extern "C" fn(Handle, usize, u32, *mut u64) -> Status;
     14 hsa_amd_memory_pool_free: unsafe extern "C" fn(u64) -> Status;
+    15 hsa_amd_memory_async_copy: unsafe extern "C" fn(u64, Handle, u64, Handle, usize, u32, *const Handle, Handle) -> Status;
     18 hsa_amd_agent_memory_pool_get_info: unsafe extern "C" fn(Handle, Handle, u32, *mut u32) -> Status;
     19 hsa_amd_agents_allow_access: unsafe extern "C" fn(u32, *const Handle, *const u32, u64) -> Status;
     22 hsa_amd_memory_lock: unsafe extern "C" fn(u64, usize, *const Handle, i32, *mut u64) -> Status;
     23 hsa_amd_memory_unlock: unsafe extern "C" fn(u64) -> Status;
     24 hsa_amd_memory_fill: unsafe extern "C" fn(u64, u32, usize) -> Status;
+    28 hsa_amd_pointer_info: unsafe extern "C" fn(u64, *mut PointerInfo, *const c_void, *mut u32, *mut c_void) -> Status;
     33 hsa_amd_signal_create: unsafe extern "C" fn(i64, u32, *const Handle, u64, *mut Handle) -> Status;
     37 hsa_amd_queue_intercept_create: QueueCreate;
     38 hsa_amd_queue_intercept_register: unsafe extern "C" fn(*mut Queue, PacketHandler, *mut c_void) -> Status;
@@ -239,6 +253,7 @@ table!(extension {
     56 hsa_amd_vmem_address_free: unsafe extern "C" fn(u64, usize) -> Status;
     59 hsa_amd_vmem_map: unsafe extern "C" fn(u64, usize, usize, Handle, u64) -> Status;
     60 hsa_amd_vmem_unmap: unsafe extern "C" fn(u64, usize) -> Status;
+    62 hsa_amd_vmem_get_access: unsafe extern "C" fn(u64, *mut u32, Handle) -> Status;
 });
 
 // Only runtimes from ROCm 10 on have these in the extension table.

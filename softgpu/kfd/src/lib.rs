@@ -12,6 +12,7 @@ mod loader;
 mod model;
 mod sysfs;
 mod targets;
+mod watch;
 
 use omniprobe_transport::observation::{self, Request};
 

@@ -187,3 +187,15 @@ fn look_ups_are_unchanged_in_a_program_without_cuda() {
     let preloaded = omniprobe().arg("--").arg(&program).env("LD_LIBRARY_PATH", built()).finish().stdout;
     assert!(preloaded.starts_with(&alone), "{preloaded}");
 }
+
+#[test]
+fn capture_says_that_cuda_is_not_supported_yet() {
+    let folder = scratch();
+    let output = folder.path().join("c");
+    let run = on_mock(&["capture", "-k", ".", "-o", output.to_str().unwrap()], &["kernels.ptx", "name"])
+        .finish()
+        .exited_with(125);
+    let line = "nothing was captured: capturing CUDA kernels is not supported yet; the program runs unchanged";
+    assert_eq!(run.stderr, format!("omniprobe: {line}\n"));
+    assert!(count(&run, ORIGINAL) > 0 && !output.exists());
+}

@@ -99,12 +99,15 @@ pub fn omniprobe() -> anyhow::Result<Command> {
 
 /// The command line of a program that plays `role` with the runtime `library`.
 pub fn player(role: &str, library: &Path) -> anyhow::Result<Vec<OsString>> {
-    let mut words = Vec::new();
-    // A ROCm that was unpacked with a C library of its own, as `scripts/setup rocm7` does, needs that one's loader.
-    let loader = library.with_file_name("ld-linux-x86-64.so.2");
-    if let Some(folder) = library.parent().filter(|_| loader.exists()) {
-        words.extend([loader.into(), "--library-path".into(), folder.into()]);
-    }
+    let mut words = loader_for(library);
     words.extend([std::env::current_exe()?.into(), "doctor".into(), "--play".into(), role.into(), library.into()]);
     Ok(words)
+}
+
+/// The words that go before a program which opens `library`. A ROCm that was unpacked with a C library of its own, as
+/// `scripts/setup rocm7` does, needs that one's loader.
+pub fn loader_for(library: &Path) -> Vec<OsString> {
+    let loader = library.with_file_name("ld-linux-x86-64.so.2");
+    let folder = library.parent().filter(|_| loader.exists());
+    folder.map_or_else(Vec::new, |folder| vec![loader.into(), "--library-path".into(), folder.into()])
 }

@@ -1,6 +1,6 @@
 //! `omniprobe doctor`: tries each thing that a run needs, or tests omniprobe on this machine's GPU.
 
-mod installed;
+pub mod installed;
 mod needs;
 mod player;
 mod self_test;

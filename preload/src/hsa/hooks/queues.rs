@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex};
 
 use crate::core::guard::{lock, shielded};
 use crate::core::process::file_at;
-use crate::hsa::launch;
 use crate::hsa::queue::Queue;
 use crate::hsa::runtime::{Runtime, runtime};
 use crate::hsa::sys::{self, Handle, Packet, PacketWriter, QueueDescription, SUCCESS, Status};
+use crate::hsa::{capture, launch};
 
 /// With this set, HIP rings the hardware's doorbell itself, and an intercepted queue would never run.
 const DIRECT_DOORBELL: &str = "DEBUG_CLR_DIRECT_DOORBELL";
@@ -277,15 +277,27 @@ unsafe extern "C" fn on_packets(
     // SAFETY: this is the queue's handler, and the writer is the one that it was given.
     shielded(|| unsafe { queue.ask_for_hardware(writer) });
     let mut rewritten = Vec::with_capacity(packets.len() + 2);
+    let mut capturing = None;
     for packet in packets {
-        let wanted = packet.is_dispatch() && session.client.is_connected();
-        match wanted.then(|| shielded(|| launch::rewrite(kernels, completions, &queue, packet))).flatten() {
-            Some(replacement) => rewritten.extend(replacement.into_iter().flatten()),
-            None => rewritten.push(*packet),
+        let count = rewritten.len();
+        let replace = || match crate::core::capture::request() {
+            None => rewritten.extend(launch::rewrite(kernels, completions, &queue, packet).into_iter().flatten()),
+            Some(request) => {
+                if let Some(begun) = capture::offer(request, kernels, &queue, packet) {
+                    rewritten.extend(capturing.insert(begun).packets);
+                }
+            }
+        };
+        if packet.is_dispatch() && session.client.is_connected() {
+            shielded(replace);
+        }
+        if rewritten.len() == count {
+            rewritten.push(*packet);
         }
     }
     // SAFETY: as above.
     if unsafe { queue.submit(&rewritten, writer) } {
         completions.watch_backlog(&queue);
     }
+    capturing.into_iter().for_each(capture::Capturing::wait);
 }
