@@ -87,7 +87,9 @@ def sort_and_filter_rows(browser: Browser) -> None:
 
 def figure(text: str) -> float:
     """A cell's number, with a time in nanoseconds."""
-    number, _, unit = text.replace(",", "").strip("<>%").partition(" ")
+    number, _, unit = text.replace(",", "").strip("<>~%").partition(" ")
+    if number == "–":
+        return -1
     return float(number) * {"µs": 1e3, "ms": 1e6, "s": 1e9}.get(unit, 1)
 
 
@@ -127,7 +129,7 @@ def use(browser: Browser, url: str, screenshots: Path | None, name: str) -> Coun
     for selector, action in (
         (".switch label + label", switch_colours),
         ("figure", read_a_lane),
-        (".plot", enlarge_a_plot),
+        (".plots:not(.large)", enlarge_a_plot),
     ):
         script = f'return document.querySelector("section:has({selector})")?.id'
         if section := browser.run(script):
