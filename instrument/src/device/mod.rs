@@ -18,11 +18,14 @@ pub(crate) const AMD_BLOCK: &str = include_str!("amd/block.ll");
 pub(crate) const AMD_COUNT: &str = include_str!("amd/count.ll");
 pub(crate) const AMD_RANGE: &str = include_str!("amd/range.ll");
 
-pub(crate) const NVIDIA_COUNT: &str = include_str!("nvidia/count.ptx");
 pub(crate) const NVIDIA_FINISH: &str = include_str!("nvidia/finish.ptx");
+pub(crate) const NVIDIA_MEASURE: &str = include_str!("nvidia/measure.ptx");
 pub(crate) const NVIDIA_PATCH: &str = include_str!("nvidia/patch.ptx");
 pub(crate) const NVIDIA_PROLOGUE: &str = include_str!("nvidia/prologue.ptx");
+pub(crate) const NVIDIA_QUICK: &str = include_str!("nvidia/quick.ptx");
+pub(crate) const NVIDIA_REDUX: &str = include_str!("nvidia/redux.ptx");
 pub(crate) const NVIDIA_SEND: &str = include_str!("nvidia/send.ptx");
+pub(crate) const NVIDIA_TALLY: &str = include_str!("nvidia/tally.ptx");
 
 /// The offsets of a structure's fields, under names such as `Link.rings`.
 macro_rules! offsets {

@@ -14,6 +14,7 @@ use omniprobe_transport::record::{RecordBuffer, Totals};
 use omniprobe_transport::ring::{Geometry, Tickets};
 use omniprobe_transport::{Descriptor, Record, Space, WorkgroupFilter};
 
+use super::sums;
 use crate::device::{self, SECTOR_BYTES, WARP_LANES, offsets};
 
 /// The constant that holds a module's [`Link`].
@@ -32,9 +33,12 @@ pub(super) const OLDEST_VERSION: (u32, u32) = (6, 4);
 /// In place of `sample_every`, this lets the device skip the filter.
 const UNFILTERED: u32 = 0;
 const CHUNK_BYTES: u32 = 4096;
-/// A counter has four quotas of examples, and in each copy three sums.
+/// In a wave's word: an earlier dispatch of the same kernel and shape has sent examples.
+const IS_REPEAT: u32 = 4;
+const TAG_SHIFT: u32 = 16;
+/// A counter has four quotas of examples.
 const QUOTA_BYTES: usize = 16;
-pub(super) const TALLY_BYTES: usize = 32;
+/// Each copy of the counters has a plane for each of their sums: executions, shortfall and waste.
 pub(super) const SUMS: usize = 3;
 /// Enough for every SM to have a copy of its own, or nearly.
 const MAX_COPIES: usize = 128;
@@ -91,7 +95,8 @@ pub fn tickets(head: u64, geometry: Geometry) -> Tickets {
 #[repr(C)]
 pub struct Orders {
     counters: u64,
-    tag: u32,
+    /// What all waves' words have in common.
+    wave: u32,
     /// The bits of an SM's number that pick its ring and its copy of the counters.
     sm_mask: u32,
     filter: WorkgroupFilter,
@@ -109,7 +114,12 @@ impl Orders {
         if filter == WorkgroupFilter::ALL {
             filter.sample_every = UNFILTERED;
         }
-        Self { counters, tag: tag.into(), sm_mask: copies as u32 - 1, filter, exemplar }
+        Self { counters, wave: u32::from(tag) << TAG_SHIFT, sm_mask: copies as u32 - 1, filter, exemplar }
+    }
+
+    /// For a kernel and shape that have been counted before. Each site then sends one example, if it has waste.
+    pub fn repeated(self) -> Self {
+        Self { wave: self.wave | IS_REPEAT, exemplar: u32::MAX, ..self }
     }
 }
 
@@ -121,7 +131,7 @@ pub struct FinishOrders {
     results: u64,
     quotas: u64,
     tallies: u64,
-    copy_bytes: u32,
+    plane_bytes: u32,
     copies: u32,
     counters: u32,
     rings: u32,
@@ -130,10 +140,24 @@ pub struct FinishOrders {
 /// Counts the executions of sites whose addresses differ only by constants that change no count.
 #[derive(Debug)]
 pub(super) struct Counter {
-    pub space: Space,
-    pub bytes: u32,
+    pub what: Counted,
     /// Each site, and how far its addresses lie from those of the first.
     pub sites: Vec<(u32, i32)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Counted {
+    /// Of so many bytes for each lane.
+    Global(u32),
+    Shared,
+    /// Bulk copies, whose bytes are in the plane of the shortfall.
+    Copies,
+}
+
+impl Counter {
+    pub fn of_accesses(space: Space, bytes: u32) -> Self {
+        Self { what: if space == Space::Lds { Counted::Shared } else { Counted::Global(bytes) }, sites: Vec::new() }
+    }
 }
 
 /// A clone's counters. In device memory their quotas come first, then the copies of their tallies.
@@ -165,7 +189,7 @@ impl Counters {
             results,
             quotas: counters,
             tallies: counters + self.quota_bytes() as u64,
-            copy_bytes: self.copy_bytes() as u32,
+            plane_bytes: self.plane_bytes() as u32,
             copies: copies as u32,
             counters: self.0.len() as u32,
             rings,
@@ -177,15 +201,18 @@ impl Counters {
     pub fn totals(&self, sums: &[u64], tag: u16) -> Vec<u64> {
         let mut records = RecordBuffer::with_tag(tag);
         for (counter, &[executions, shortfall, waste]) in self.0.iter().zip(sums.as_chunks().0) {
-            let mut totals = Totals { space: counter.space, executions, ..Totals::default() };
-            if counter.space == Space::Lds {
-                totals.bank_conflicts = waste;
-            } else {
+            let global = |lines_needed: u64| {
+                let lines_used = lines_needed.wrapping_add(waste);
+                Totals { space: Space::Global, executions, lines_needed, lines_used, ..Totals::default() }
+            };
+            let totals = match counter.what {
                 // The device counts only what differs from a full warp's ideal, which saves it two atomics.
-                let full = executions.wrapping_mul((WARP_LANES * counter.bytes / SECTOR_BYTES).into());
-                totals.lines_needed = full.wrapping_sub(shortfall);
-                totals.lines_used = totals.lines_needed.wrapping_add(waste);
-            }
+                Counted::Global(bytes) => {
+                    global(executions.wrapping_mul((WARP_LANES * bytes / SECTOR_BYTES).into()).wrapping_sub(shortfall))
+                }
+                Counted::Shared => Totals { space: Space::Lds, executions, bank_conflicts: waste, ..Totals::default() },
+                Counted::Copies => global(shortfall.div_ceil(SECTOR_BYTES.into())),
+            };
             for &(site, _) in counter.sites.iter().filter(|_| executions > 0) {
                 records.push(&Record::Totals(Totals { site, ..totals }));
             }
@@ -193,12 +220,17 @@ impl Counters {
         records.words().to_vec()
     }
 
+    /// Each lane reads the quotas of the counter that it would keep, even beyond the last one.
     pub(super) fn quota_bytes(&self) -> usize {
-        (QUOTA_BYTES * self.0.len()).next_multiple_of(128)
+        QUOTA_BYTES * self.0.len().next_multiple_of(WARP_LANES as usize)
     }
 
-    pub(super) fn copy_bytes(&self) -> usize {
-        (TALLY_BYTES * self.0.len()).next_multiple_of(128)
+    pub(super) fn plane_bytes(&self) -> usize {
+        (size_of::<u64>() * self.0.len()).next_multiple_of(128)
+    }
+
+    fn copy_bytes(&self) -> usize {
+        SUMS * self.plane_bytes()
     }
 
     /// Where each counter's sites start in the table, and where the last one's end; then the sites and their offsets.
@@ -212,25 +244,25 @@ impl Counters {
 
 /// The module of the [`FINISH_KERNEL`].
 pub fn finish_module() -> String {
-    device_code(OLDEST_VERSION, None, 0) + &fill_in(device::NVIDIA_FINISH, &[], &[])
+    device_code(OLDEST_VERSION, &format!("sm_{OLDEST_ARCHITECTURE}"), 0) + &fill_in(device::NVIDIA_FINISH, &[], &[])
 }
 
 /// A module's header, and the function that sends records.
-pub(super) fn device_code(version: (u32, u32), target: Option<&str>, variables: usize) -> String {
-    let (major, minor) = version.max(OLDEST_VERSION);
-    let target = target.map_or(format!("sm_{OLDEST_ARCHITECTURE}"), String::from);
+pub(super) fn device_code((major, minor): (u32, u32), target: &str, variables: usize) -> String {
     let mut code = format!(".version {major}.{minor}\n.target {target}\n.address_size 64\n");
     let _ = writeln!(code, ".visible .const .align 8 .b8 {LINK_SYMBOL}[{}];", size_of::<Link>() + 8 * variables);
     code + &fill_in(device::NVIDIA_SEND, &[], &[("load_link", "ld.const"), ("link", LINK_SYMBOL)])
 }
 
 /// The table and the functions through which a clone counts.
-pub(super) fn counting_code(counters: &Counters) -> (String, String) {
-    let sizes = [("quotas_bytes", counters.quota_bytes()), ("copy_bytes", counters.copy_bytes())];
+pub(super) fn counting_code(counters: &Counters, has_redux: bool) -> (String, String) {
+    let sizes = [("quotas_bytes", counters.quota_bytes()), ("plane_bytes", counters.plane_bytes())];
     let words: Vec<_> = counters.site_table().iter().map(u32::to_string).collect();
     let table = format!(".global .align 4 .u32 op_sites[{}] = {{{}}};\n", words.len(), words.join(", "));
-    let texts = [("load", "mov"), ("site_table", "op_sites"), ("orders_parameter", ""), ("orders_argument", "")];
-    (table, fill_in(device::NVIDIA_COUNT, &sizes, &texts))
+    let texts = [("load", "mov"), ("site_table", "op_sites"), ("orders_parameter", "")];
+    let redux = if has_redux { device::NVIDIA_REDUX } else { "" };
+    let code = [redux, device::NVIDIA_QUICK, device::NVIDIA_MEASURE, device::NVIDIA_TALLY].concat();
+    (table, fill_in(&code, &sizes, &texts))
 }
 
 /// The start of a clone's body.
@@ -242,13 +274,15 @@ pub(super) fn prologue() -> String {
 pub(super) fn fill_in(code: &str, more: &[(&str, usize)], texts: &[(&str, &str)]) -> String {
     let link =
         offsets!(Link: rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes);
-    let orders = offsets!(Orders: counters, tag, sm_mask, filter.start, filter.end, filter.sample_every, exemplar);
-    let finish = offsets!(FinishOrders: results, quotas, tallies, copy_bytes, copies, counters, rings);
+    let orders = offsets!(Orders: counters, wave, sm_mask, filter.start, filter.end, filter.sample_every, exemplar);
+    let finish = offsets!(FinishOrders: results, quotas, tallies, plane_bytes, copies, counters, rings);
     let sizes = [
         ("finish_orders_bytes", size_of::<FinishOrders>()),
         ("quota_bytes", QUOTA_BYTES),
-        ("tally_bytes", TALLY_BYTES),
+        ("planes", SUMS),
+        ("most_copies", MAX_COPIES),
+        ("is_repeat", IS_REPEAT as usize),
         ("unfiltered", UNFILTERED as usize),
     ];
-    device::fill(code, &[&link[..], &orders, &finish, &sizes, more].concat(), texts)
+    device::fill(code, &[&link[..], &orders, &finish, &sizes, &sums::CONSTANTS, more].concat(), texts)
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 /// Functions from `device/nvidia/`, which have a call or a return on a line of its own, and `.reg` parameters.
+/// Of two with one name, the first is used.
 pub struct Library<'a>(Vec<Definition<'a>>);
 
 struct Definition<'a> {
@@ -23,6 +24,22 @@ impl<'a> Library<'a> {
     pub fn flattened(&self, name: &str, except: &str) -> String {
         let text = self.0.iter().find(|function| function.name == name).map_or("", |function| function.text);
         format!(".func {}}}\n", self.expand(text, except))
+    }
+
+    /// A function `new_name` that does what `name` does, whose first parameter is the mask of the lanes that call it.
+    /// With a constant mask, ptxas need not check before each vote that the lanes agree on it. So a whole warp gets a
+    /// copy of its own.
+    pub fn callable(&self, name: &str, new_name: &str) -> String {
+        let Some(function) = self.0.iter().find(|function| function.name == name) else { return String::new() };
+        let head = function.text.strip_suffix(function.body).unwrap_or_default().replacen(name, new_name, 1);
+        let ([(_, result)], [(_, lanes), others @ ..]) = (&function.result[..], &function.parameters[..]) else {
+            return String::new();
+        };
+        let others: String = others.iter().map(|(_, name)| format!(", {name}")).collect();
+        let [whole, part] =
+            ["-1", lanes].map(|it| self.expand(&format!("call ({result}), {name}, ({it}{others});"), ""));
+        let choice = format!(".reg .pred %op_part; setp.ne.u32 %op_part, {lanes}, -1; @%op_part bra.uni OP_PART;");
+        format!(".func {head}{choice}\n{whole}ret;\nOP_PART:\n{part}ret;\n}}\n")
     }
 
     /// Replaces the calls of the library's functions, but for `except`.

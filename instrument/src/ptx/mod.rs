@@ -9,14 +9,17 @@
 pub mod abi;
 mod access;
 mod addresses;
+mod copies;
 mod emit;
 mod increments;
 mod inline;
 mod merge;
 pub mod patch;
+mod places;
 mod plan;
 mod program;
 mod statement;
+mod sums;
 mod token;
 pub mod toolkit;
 mod unit;
@@ -92,3 +95,5 @@ pub enum Error {
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod warp;

@@ -60,21 +60,21 @@ impl Callback {
     }
 }
 
-/// The PTX of the [`CALLBACKS`], for `ptxas --compile-as-tools-patch`. They either `count` accesses or send each.
-pub fn callbacks(count: bool) -> String {
+/// The functions that the callbacks are made of.
+pub(super) fn device_code(count: bool) -> String {
     let orders = format!("%op_orders+{}", std::mem::offset_of!(PatchOrders, orders));
     let prologue = abi::fill_in(device::NVIDIA_PROLOGUE, &[], &[("load_orders", "ld.global.nc"), ("orders", &orders)]);
-    let fields = offsets!(PatchOrders: site_table, quotas_bytes, copy_bytes);
-    let [site_table, quotas_bytes, copy_bytes] = fields.map(|(_, offset)| format!("[%op_orders+{offset}]"));
+    let prologue = prologue + "and.b32 %found, %op_wave, 1; setp.eq.u32 %p, %found, 0; @%p ret;";
+    let fields = offsets!(PatchOrders: site_table, quotas_bytes, plane_bytes);
+    let [site_table, quotas_bytes, plane_bytes] = fields.map(|(_, offset)| format!("[%op_orders+{offset}]"));
     let texts = [
         ("load", "ld.global.nc"),
         ("load_link", "ld.global.nc"),
         ("link", "%op_orders"),
         ("site_table", &site_table),
         ("quotas_bytes", &quotas_bytes),
-        ("copy_bytes", &copy_bytes),
+        ("plane_bytes", &plane_bytes),
         ("orders_parameter", ", .reg .b64 %op_orders"),
-        ("orders_argument", ", %op_orders"),
         // A line that starts with a brace would end the function for `Library`.
         ("prologue", &prologue.replace('\n', "\n  ")),
         ("probe", if count { "op_patched_count" } else { "op_patched_send" }),
@@ -87,10 +87,14 @@ pub fn callbacks(count: bool) -> String {
         ("unexpected", UNEXPECTED as usize),
         ("prefetch_flag", PREFETCH_FLAG),
     ];
-    let numbers = [&numbers[..], &offsets!(PatchOrders: entries, hash_shift, strays)].concat();
-    // Of two functions with one name, the first is used.
-    let code = [device::NVIDIA_PATCH, device::NVIDIA_SEND, device::NVIDIA_COUNT].concat();
-    let code = abi::fill_in(&code, &numbers, &texts);
+    let numbers = [&numbers[..], &offsets!(PatchOrders: orders, entries, hash_shift, strays)].concat();
+    let code = [device::NVIDIA_PATCH, device::NVIDIA_SEND, device::NVIDIA_MEASURE, device::NVIDIA_TALLY].concat();
+    abi::fill_in(&code, &numbers, &texts)
+}
+
+/// The PTX of the [`CALLBACKS`], for `ptxas --compile-as-tools-patch`. They either `count` accesses or send each.
+pub fn callbacks(count: bool) -> String {
+    let code = device_code(count);
     let library = Library::new(&code);
 
     let (major, minor) = abi::OLDEST_VERSION;
@@ -135,7 +139,7 @@ pub struct PatchOrders {
     entries: u64,
     site_table: u64,
     quotas_bytes: u32,
-    copy_bytes: u32,
+    plane_bytes: u32,
     hash_shift: u32,
     /// Where, among the counters, a callback notes an instruction that it did not expect.
     strays: u32,
@@ -180,9 +184,13 @@ impl Patch {
                 entries.push(Entry { key, ..planner.add(instruction, || site_at(function, offset)) });
             }
         }
-        planner.counters.push(Counter { space: Space::Global, bytes: 0, sites: Vec::new() });
+        Self::from_plan(planner, &entries)
+    }
+
+    fn from_plan(mut planner: Planner, entries: &[Entry]) -> Self {
+        planner.counters.push(Counter::of_accesses(Space::Global, 0));
         let counters = Counters(planner.counters);
-        let (entries, hash_shift) = hashed(&entries);
+        let (entries, hash_shift) = hashed(entries);
         let table = [bytemuck::cast_slice(&entries), bytemuck::cast_slice(&counters.site_table())].concat();
         Self { sites: planner.sites.finish(), counters, table, hash_shift, entries_bytes: size_of_val(&entries[..]) }
     }
@@ -196,16 +204,16 @@ impl Patch {
             entries: table,
             site_table: table + self.entries_bytes as u64,
             quotas_bytes: quotas_bytes as u32,
-            copy_bytes: self.counters.copy_bytes() as u32,
+            plane_bytes: self.counters.plane_bytes() as u32,
             hash_shift: self.hash_shift,
-            strays: (quotas_bytes + abi::TALLY_BYTES * (self.counters.0.len() - 1)) as u32,
+            strays: (quotas_bytes + size_of::<u64>() * (self.counters.0.len() - 1)) as u32,
         }
     }
 
     /// From the finish kernel's sums: the address of an instruction that ran, and that is not as the table has it.
     pub fn stray(sums: &[u64]) -> Option<u64> {
-        let &[happened, address, _] = sums.last_chunk::<{ abi::SUMS }>()?;
-        (happened != 0).then_some(address)
+        let &[address, ..] = sums.last_chunk::<{ abi::SUMS }>()?;
+        (address != 0).then_some(address)
     }
 }
 
@@ -286,7 +294,7 @@ impl Planner<'_> {
             None => IGNORED,
             Some(site) if !self.count => site,
             Some(site) => {
-                self.counters.push(Counter { space, bytes, sites: vec![(site, 0)] });
+                self.counters.push(Counter { sites: vec![(site, 0)], ..Counter::of_accesses(space, bytes) });
                 self.counters.len() as u32 - 1
             }
         }
@@ -296,6 +304,24 @@ impl Planner<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    impl Patch {
+        /// For a load of each of these spaces and sizes, from the address `start` on.
+        pub(in crate::ptx) fn of_loads(start: u64, loads: &[(Space, u32)]) -> Self {
+            let scope = Scope::default();
+            let sites = SiteBuilder::new(ScopeRule::nvidia(&scope));
+            let mut planner = Planner { sites, counters: Vec::new(), count: true };
+            let entry = |(key, &(space, bytes)): (u32, &(Space, u32))| {
+                let opcode: u128 = if space == Space::Lds { 0x7984 } else { 0x7981 };
+                let size = [1, 0, 2, 0, 4, 8, 16].iter().position(|&size| size == bytes).unwrap() as u128;
+                let code = (opcode | size << 73).to_le_bytes();
+                let (_, load) = sass::memory_instructions(&code, 90).next().unwrap();
+                Entry { key, ..planner.add(load, Site::default) }
+            };
+            let entries: Vec<_> = (start as u32 / sass::INSTRUCTION_BYTES as u32..).zip(loads).map(entry).collect();
+            Self::from_plan(planner, &entries)
+        }
+    }
 
     /// The search of `op_patched`.
     fn find(table: &[Entry], shift: u32, key: u32) -> Entry {

@@ -8,19 +8,19 @@ use omniprobe_transport::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::abi::{Counter, Counters};
+use super::abi::{Counted, Counter, Counters};
 use super::access::{Access, Touch, touch};
 use super::addresses::{Fact, Facts};
+use super::copies::{self, BulkCopy};
 use super::merge::{self, Found};
+use super::places::Places;
 use super::program::{Function, Program, Reach};
 use super::statement::{Instruction, Statement};
 use super::token::{Binding, Name, Token, has_word};
-use super::unit::{SymbolKind, Unit, Variable, declared};
+use super::unit::{SymbolKind, Variable, declared};
 use super::{Options, increments};
 use crate::device::SECTOR_BYTES;
 use crate::sites::{ScopeRule, SiteBuilder};
-
-const MAX_INLINE_DEPTH: usize = 64;
 
 /// Code to put before a statement.
 #[derive(Debug)]
@@ -38,6 +38,11 @@ pub enum Probe<'a> {
         access: Access<'a>,
         counter: u32,
     },
+    /// Copies are counted on the device even if accesses are sent.
+    Copy {
+        copy: BulkCopy<'a>,
+        counter: u32,
+    },
 }
 
 #[derive(Default)]
@@ -52,6 +57,7 @@ pub struct Plan<'a> {
 
 pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> Plan<'a> {
     let (mut plan, mut sites) = (Plan::default(), SiteBuilder::new(ScopeRule::nvidia(options.scope)));
+    let loads_tensors = reach.functions.iter().any(|function| copies::loads_tensors(&function.body));
     for function in &reach.functions {
         let unit = &program.units[function.definition.unit];
         let (arrays, addresses) = shared_arrays(program, reach, function);
@@ -61,10 +67,11 @@ pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> P
             stretches: &mut plan.stretches,
             sites: &mut sites,
             options,
-            places: Places { unit, function: function.definition.name, chains: FxHashMap::default(), now: Vec::new() },
+            places: Places::new(unit, function.definition.name),
             increments: increments::find(&function.body, &facts, program.machine),
             facts,
             arrays,
+            loads_tensors,
             probes: BTreeMap::new(),
             writes: FxHashMap::default(),
             stretch: Vec::new(),
@@ -108,44 +115,6 @@ fn shared_arrays<'a>(
     (arrays, addresses)
 }
 
-/// Follows `.loc` directives.
-struct Places<'a> {
-    unit: &'a Unit,
-    function: &'a str,
-    /// The latest inline chain at each file, line and column.
-    chains: FxHashMap<[i64; 3], Vec<Location>>,
-    now: Vec<Location>,
-}
-
-impl Places<'_> {
-    /// `.loc file line column {, function_name label, inlined_at file line column}`
-    fn read(&mut self, tokens: &[Token]) {
-        let after = |word: &str| tokens.iter().position(|token| token.text == word).map(|at| &tokens[at + 1..]);
-        let triple =
-            |tokens: &[Token]| Some([tokens.first()?.integer()?, tokens.get(1)?.integer()?, tokens.get(2)?.integer()?]);
-        // Line 0 marks code that the compiler moved; the place before it is the best guess.
-        let Some(here) = triple(tokens).filter(|[_, line, _]| *line != 0) else { return };
-        let inlined = after("function_name").and_then(|rest| self.unit.strings.get(rest.first()?.text));
-        self.now = vec![self.location(here, inlined.map_or(self.function, String::as_str))];
-        if let Some(caller) = after("inlined_at").and_then(triple) {
-            let chain = self.chains.get(&caller).cloned().unwrap_or_else(|| vec![self.location(caller, self.function)]);
-            self.now.extend(chain.into_iter().take(MAX_INLINE_DEPTH));
-        }
-        self.chains.insert(here, self.now.clone());
-    }
-
-    fn location(&self, [file, line, column]: [i64; 3], function: &str) -> Location {
-        let file = self.unit.files.get(&file).cloned().unwrap_or_default();
-        Location { file, line: line as u32, column: column as u32, function: function.into() }
-    }
-
-    fn site(&self, kind: SiteKind) -> Site {
-        let unknown = || Location { function: self.function.into(), ..Location::default() };
-        let inlined_at = self.now.iter().skip(1).cloned().collect();
-        Site { location: self.now.first().cloned().unwrap_or_else(unknown), inlined_at, kind }
-    }
-}
-
 struct Planner<'a, 'b, 's> {
     counters: &'b mut Counters,
     stretches: &'b mut Vec<Stretch>,
@@ -155,6 +124,7 @@ struct Planner<'a, 'b, 's> {
     facts: Facts<'a>,
     increments: FxHashSet<usize>,
     arrays: Vec<Variable<'a>>,
+    loads_tensors: bool,
     probes: BTreeMap<usize, Vec<Probe<'a>>>,
     writes: FxHashMap<Name<'a>, u32>,
     /// Accesses since the last point at which lanes may have parted or joined.
@@ -178,7 +148,7 @@ impl<'a> Planner<'a, '_, '_> {
         for (index, statement) in body.iter().enumerate() {
             match statement {
                 Statement::Label(label) if targets.contains(label) => self.end_block(index),
-                Statement::Place(tokens) => self.places.read(tokens),
+                Statement::Place(tokens, comment) => self.places.read(tokens, comment),
                 Statement::Instruction(instruction) => self.read(index, instruction),
                 _ => {}
             }
@@ -191,6 +161,9 @@ impl<'a> Planner<'a, '_, '_> {
             self.add_to_block(index, instruction);
         }
         if self.options.probes.contains(Probes::ACCESSES) {
+            if let Some(copy) = copies::find(instruction, self.loads_tensors) {
+                self.add_copy(index, copy);
+            }
             match touch(instruction) {
                 Touch::Nothing => {}
                 Touch::Uncovered(name) => self.sites.add_uncovered(name),
@@ -232,6 +205,16 @@ impl<'a> Planner<'a, '_, '_> {
             self.probes.entry(start).or_default().insert(0, Probe::EnterBlock);
             self.probes.entry(end).or_default().push(Probe::LeaveBlock { site });
         }
+    }
+
+    fn add_copy(&mut self, statement: usize, copy: BulkCopy<'a>) {
+        let known = copy.size.integer().map(|size| size as u32).or(self.facts.of(Some(copy.size)).value());
+        let bytes = known.unwrap_or(0);
+        let isa = Some(IsaAccess { mnemonic: copy.name.into(), bytes });
+        let kind = SiteKind::Access(AccessSite { kind: copy.kind, bytes, isa, ..AccessSite::default() });
+        let Some(site) = self.sites.add(self.places.site(kind)) else { return };
+        self.probes.entry(statement).or_default().push(Probe::Copy { copy, counter: self.counters.0.len() as u32 });
+        self.counters.0.push(Counter { what: Counted::Copies, sites: vec![(site, 0)] });
     }
 
     fn add_access(&mut self, statement: usize, mut access: Access<'a>) {
@@ -280,7 +263,7 @@ impl<'a> Planner<'a, '_, '_> {
             let &mut (counter, origin) = classes.entry(key).or_insert_with(|| {
                 let counter = counters.len();
                 self.probes.entry(statement).or_default().push(Probe::Count { access, counter: counter as u32 });
-                counters.extend(spaces.iter().map(|&space| Counter { space, bytes: access.bytes, sites: Vec::new() }));
+                counters.extend(spaces.iter().map(|&space| Counter::of_accesses(space, access.bytes)));
                 (counter, offset)
             });
             for counter in &mut counters[counter..][..spaces.len()] {

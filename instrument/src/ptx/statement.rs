@@ -13,8 +13,8 @@ pub enum Statement<'a> {
     Open,
     Close,
     Label(&'a str),
-    /// What follows `.loc`.
-    Place(Vec<Token<'a>>),
+    /// What follows `.loc`, and its comment.
+    Place(Vec<Token<'a>>, &'a str),
     /// A declaration or a pragma, without its semicolon.
     Directive(Vec<Token<'a>>),
     Instruction(Instruction<'a>),
@@ -127,7 +127,7 @@ pub fn parse<'a>(head: &[Token<'a>], mut body: Tokens<'a>) -> Result<Vec<Stateme
                 scopes.open.pop();
                 Statement::Close
             }
-            ".loc" => Statement::Place(body.line()),
+            ".loc" => Statement::Place(body.line(), body.comment()),
             label if body.peek().is_some_and(|next| next.text == ":") => {
                 body.next();
                 Statement::Label(label)

@@ -148,3 +148,36 @@ fn mutations_never_panic() {
     }
     assert!((100..1400).contains(&cloned), "{cloned}");
 }
+
+/// The sites of a kernel with this body.
+fn sites_of(body: &str) -> Vec<omniprobe_transport::Site> {
+    let registers = ".reg .pred %p; .reg .b32 %r<3>; .reg .b64 %rd<2>;";
+    let files = ".file 1 \"/a/my k.py\"\n.file 2 \"/triton/standard.py\"\n.file 3 \"/b/x.py\"\n.file 4 \"/c/x.py\"";
+    let module = format!(".version 8.0\n.target sm_90\n.entry kernel() {{ {registers}\n{body}\n}}\n{files}");
+    clone_with(module.as_bytes(), Probes::ACCESSES, "").unwrap().sites.sites
+}
+
+#[test]
+fn calls_are_read_from_a_comment_where_nothing_else_has_them() {
+    let place = ".loc 2 293 36   // standard.py:293:36 @[ x.py:3 @[ my k.py:7:15 ] ]";
+    let sites = sites_of(&format!("{place}\nld.shared.u32 %r1, [%r2];"));
+    let calls: Vec<_> = sites[0].inlined_at.iter().map(|call| (&*call.file, call.line, call.column)).collect();
+    assert_eq!(calls, [("x.py", 3, 0), ("/a/my k.py", 7, 15)]);
+}
+
+#[test]
+fn each_byte_of_a_bulk_load_is_counted_once() {
+    let copies = |body: &str| -> Vec<_> {
+        let sites = sites_of(body).into_iter().map(|site| site.access().unwrap().clone());
+        sites.map(|it| format!("{} {:?} {}", it.isa.unwrap().mnemonic, it.kind, it.bytes)).collect()
+    };
+    let bulk = "mbarrier.arrive.expect_tx.shared.b64 _, [%r2], 4096;
+        @%p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%r2], [%rd1], %r1, [%r2];
+        cp.async.bulk.global.shared::cta.bulk_group [%rd1], [%r2], 512;
+        cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%r2], [%r2], 16, [%r2];
+        cp.async.bulk.commit_group;";
+    assert_eq!(copies(bulk), ["cp.async.bulk Read 0", "cp.async.bulk Write 512"]);
+    let tensor =
+        "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%r2], [%rd1, {0}], [%r2];";
+    assert_eq!(copies(&[bulk, tensor].concat()), ["mbarrier.expect_tx Read 4096", "cp.async.bulk Write 512"]);
+}

@@ -115,6 +115,12 @@ impl<'a> Tokens<'a> {
         std::iter::from_fn(|| self.peek().filter(|next| next.gap != Gap::Line).and_then(|_| self.next())).collect()
     }
 
+    /// The comment that ends this line, if nothing else is left of it.
+    pub fn comment(&self) -> &'a str {
+        let line = self.text[self.at..].split(['\n', '\0']).next().unwrap_or_default();
+        line.trim().strip_prefix("//").unwrap_or_default()
+    }
+
     fn skip_gap(&mut self) -> Gap {
         let mut gap = Gap::None;
         loop {

@@ -58,6 +58,22 @@ fn the_workloads_clones_assemble() {
 #[test]
 fn every_kind_of_access_assembles() {
     assert_eq!(assemble_all("tests/programs/cuda/accesses.cu", &[]), []);
+    assert_eq!(assemble_all("tests/programs/cuda/copies.cu", &[]), []);
+}
+
+/// A function that saves registers takes twice as long. Before sm_80 there is no `redux`.
+#[test]
+fn measuring_needs_no_stack() {
+    let folder = scratch();
+    for machine in [75, 90] {
+        let unit = unit(folder.path(), "assets/workloads/overhead.cu", &["-arch=sm_75"]);
+        let program = Program::new(vec![unit]).assembled_for(machine);
+        let ptx = clone_of(&program, "_Z6matmulPKfS0_Pf", Probes::ACCESSES, true).unwrap().ptx;
+        assert_eq!(ptx.contains("redux"), machine == 90);
+        let listing = assemble(folder.path(), &ptx);
+        let frames = listing.split("properties for op_probe_measure").skip(1).map(|it| it.split_whitespace().nth(1));
+        assert_eq!(frames.collect::<Vec<_>>(), [Some("0"); 3], "{listing}");
+    }
 }
 
 #[test]

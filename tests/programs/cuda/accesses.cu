@@ -132,6 +132,47 @@ __global__ void matrices(unsigned *out) {
   out[threadIdx.x] = b + c;
 }
 
+// More executions than a lane's sums hold, with the most waste and the most shortfall, in whole warps and in a part.
+__global__ void long_loop(const float4 *in, float *out) {
+  __shared__ float column[32 * 32];
+  float sum = 0;
+#pragma unroll 1
+  for (int round = 0; round < 300; round++) {
+    float4 same = in[round];
+    column[threadIdx.x % 32 * 32 + round % 32] = round;
+    sum += ((const char *)in)[threadIdx.x * 32 + round] + same.x * same.y + same.z * same.w;
+    __syncwarp();
+  }
+  out[blockIdx.x * blockDim.x + threadIdx.x] = sum + column[threadIdx.x];
+}
+
+// More counters than a warp has lanes.
+__global__ void many_sites(const float *in, float *out) {
+  float sum = 0;
+#pragma unroll
+  for (int site = 1; site <= 70; site++) sum += in[site % 2 ? threadIdx.x * site : mix(threadIdx.x + site) % N];
+  out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+}
+
+__device__ __noinline__ void leave_if(bool is_done) {
+  if (is_done) asm volatile("exit;");
+}
+
+// Lanes that have counted something leave in three ways, and the barriers rely on that.
+__global__ void early_exits(const float *in, float *out) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = 0;
+  if (threadIdx.x % 8 == 0) return;
+  __syncthreads();
+  out[i] = in[i * 2];
+  leave_if(threadIdx.x % 8 == 1);
+#pragma unroll 1
+  for (int round = 0; round < threadIdx.x % 8; round++) {
+    __syncthreads();
+    out[i] = round;
+  }
+}
+
 template <typename T> void random_patterns(Buffer<float> &in, Buffer<float> &out) {
   shared_random<<<16, 256>>>((T *)in.device, (T *)out.device);
   global_random<<<16, 256>>>((T *)in.device, (T *)out.device);
@@ -167,6 +208,10 @@ int main() {
   out.expect("predicated", [&](int i) { return i % 5 ? x(i * 2 + 1) : 0; });
   async_copy<<<N / 1024, 256>>>((float4 *)in.device, (float4 *)out.device, 200);
   out.expect("async_copy", [&](int i) { return i % 1024 < 800 ? x(i) : 0; });
+  long_loop<<<8, 72>>>((float4 *)in.device, out.device);
+  many_sites<<<8, 256>>>(in.device, out.device);
+  early_exits<<<N / 256, 256>>>(in.device, out.device);
+  out.expect("early_exits", [&](int i) { return i % 8 == 1 ? x(i * 2) : i % 8 ? i % 8 - 1 : 0; });
   matrices<<<1, 32>>>((unsigned *)counts.device);
   counts.download();
   for (int i = 0; i < 32; i++)

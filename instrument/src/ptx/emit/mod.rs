@@ -3,15 +3,16 @@
 //! The module has no variables of the program's. It reads their addresses from a table, and reads `__constant__`
 //! ones through global memory, so that clone and original always see the same values.
 
+mod counting;
 mod probes;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use self::counting::{Counting, Sums};
 use self::probes::PREAMBLE;
 use super::Options;
-use super::abi::{self, EXAMPLE_FUNCTION, Link, Orders};
-use super::inline::Library;
+use super::abi::{self, Link, Orders};
 use super::plan::{Plan, Probe};
 use super::program::{Function, Program, Reach, Resolved};
 use super::statement::{Instruction, Statement};
@@ -21,10 +22,8 @@ use super::unit::{SymbolKind, declared, function_name};
 /// Read-only data that the compiler made up, such as format strings. The clone keeps a copy.
 const LITERAL_PREFIXES: [&str; 6] = ["$str", "_$_str", "__unnamed_", "__cudart_", "__const_$", "printfFormat"];
 
-const COUNTING_FUNCTIONS: [&str; 4] =
-    [EXAMPLE_FUNCTION, "op_probe_count_sectors", "op_probe_count_words", "op_probe_count_banks"];
-/// With more, the time to compile inlined probes outweighs what they save.
-const MAX_INLINED_COUNTERS: usize = 48;
+/// The first architecture that has `redux`, and the first version of PTX.
+const REDUX: (u32, (u32, u32)) = (80, (7, 0));
 
 macro_rules! line {
     ($writer:expr, $($format:tt)*) => {{
@@ -46,8 +45,8 @@ pub struct Writer<'a, 'b> {
     pub out: String,
     /// Whether the statement being written is in a block that is timed.
     pub is_timing: bool,
-    /// The counting functions, if they are to be inlined.
-    pub inlined: Option<&'b Library<'b>>,
+    counting: &'b Counting<'b>,
+    sums: Sums<'a>,
     reach: &'b Reach<'a>,
     spellings: Vec<Spelling>,
     function: &'b Function<'a>,
@@ -78,20 +77,21 @@ pub fn module<'a>(
     let spellings = reach.symbols.iter().map(&mut spell).collect();
 
     let units = || reach.symbols.iter().map(|found| &program.units[found.unit]);
-    let version = units().map(|unit| unit.version).max().unwrap_or_default();
+    let has_redux = options.count && program.machine >= REDUX.0;
+    let (architecture, version) = if has_redux { REDUX } else { (abi::OLDEST_ARCHITECTURE, abi::OLDEST_VERSION) };
+    let version = units().map(|unit| unit.version).fold(version, Ord::max);
     let newest = units().max_by_key(|unit| (unit.architecture(), unit.target.len()));
-    let target = newest.filter(|unit| unit.architecture() >= abi::OLDEST_ARCHITECTURE).map(|unit| &*unit.target);
-    let mut out = abi::device_code(version, target, variables.len());
-    let (site_table, counting_code) = abi::counting_code(&plan.counters);
-    let library = Library::new(&counting_code);
-    if !plan.counters.0.is_empty() {
+    let newest = newest.filter(|unit| unit.architecture() >= architecture);
+    let target = newest.map_or(format!("sm_{architecture}"), |unit| unit.target.clone());
+    let mut out = abi::device_code(version, &target, variables.len());
+    let (site_table, counting_code) = abi::counting_code(&plan.counters, has_redux);
+    let counting = &Counting::new(&counting_code, reach, plan, has_redux);
+    if options.count && !plan.counters.0.is_empty() {
         out += &site_table;
-        for function in COUNTING_FUNCTIONS {
-            out += &library.flattened(function, EXAMPLE_FUNCTION);
-        }
+        out += &counting.functions(plan);
     }
-    let inlined = (plan.counters.0.len() <= MAX_INLINED_COUNTERS).then_some(&library);
-    let mut writer = Writer { out, is_timing: false, inlined, reach, spellings, function: &reach.functions[0] };
+    let (sums, function) = (Sums::default(), &reach.functions[0]);
+    let mut writer = Writer { out, is_timing: false, counting, sums, reach, spellings, function };
 
     for (index, found) in reach.symbols.iter().enumerate().skip(1) {
         let head: Vec<_> = program.units[found.unit].tokens(&found.symbol.head).collect();
@@ -150,7 +150,8 @@ impl<'a> Writer<'a, '_> {
 
     fn define(&mut self, probes: &BTreeMap<usize, Vec<Probe<'a>>>, options: &Options) {
         let Function { definition, head, body } = self.function;
-        if let SymbolKind::Function { is_kernel: true, .. } = definition.symbol.kind {
+        let is_kernel = matches!(definition.symbol.kind, SymbolKind::Function { is_kernel: true, .. });
+        if is_kernel {
             let orders = format!(".param .align 8 .b8 op_orders[{}]", size_of::<Orders>());
             let name = function_name(head).unwrap_or_default();
             line!(self, "{}", with_list_extended(head, name, definition.name, "", &orders));
@@ -165,16 +166,22 @@ impl<'a> Writer<'a, '_> {
             }
         }
         line!(self, "{PREAMBLE}\nand.b32 %op_word, %op_wave, 1; setp.ne.u32 %op_kept, %op_word, 0;");
+        self.sums = Sums::new(body, probes, is_kernel);
+        self.begin_sums();
 
         for index in 0..=body.len() {
             probes.get(&index).into_iter().flatten().for_each(|probe| self.probe(probe));
             match body.get(index) {
                 Some(Statement::Open) => line!(self, "{{"),
-                Some(Statement::Close) | None => line!(self, "}}"),
+                Some(Statement::Close) => line!(self, "}}"),
+                None => {
+                    self.store_sums();
+                    line!(self, "}}");
+                }
                 Some(Statement::Label(label)) => line!(self, "{label}:"),
-                Some(Statement::Place(_)) => {}
+                Some(Statement::Place(..)) => {}
                 Some(Statement::Directive(tokens)) => line!(self, "{};", join(tokens, |_, token| token.text.into())),
-                Some(Statement::Instruction(instruction)) => self.instruction(instruction),
+                Some(Statement::Instruction(instruction)) => self.counted_instruction(index, instruction),
             }
         }
     }

@@ -1,12 +1,10 @@
 //! Writes the few instructions that stand at each site and call the device code.
 
-use omniprobe_arch::BANK_BYTES;
+use omniprobe_transport::Space;
 use omniprobe_transport::record::Kind;
-use omniprobe_transport::{AccessKind, Space};
 
 use super::{Writer, line};
 use crate::device;
-use crate::ptx::abi::EXAMPLE_FUNCTION;
 use crate::ptx::access::{Access, Condition};
 use crate::ptx::plan::Probe;
 use crate::ptx::token::{Binding, Token};
@@ -23,7 +21,7 @@ fn send(form: usize, site: u32, on: &str, value: &str, time: &str) -> String {
 
 impl Writer<'_, '_> {
     pub fn probe(&mut self, probe: &Probe) {
-        let inlined = self.inlined;
+        let counting = self.counting;
         match *probe {
             Probe::EnterBlock => {
                 self.is_timing = true;
@@ -41,25 +39,10 @@ impl Writer<'_, '_> {
                     send(device::space_bits(space), site, on, address, "%op_now")
                 )
             }),
+            Probe::Copy { copy, counter } => line!(self, "{}", counting.copy(&copy, counter)),
             Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
                 let counter = counter + u32::from(access.space.is_none() && space == Space::Lds);
-                let broadcasts = access.kind != AccessKind::ReadWrite || access.is_increment;
-                let (function, kind) = match space {
-                    Space::Lds if access.bytes <= BANK_BYTES && broadcasts => ("words", String::new()),
-                    Space::Lds => ("banks", format!(", {}, {}", access.bytes, access.kind as u8)),
-                    _ => ("sectors", format!(", {}", access.bytes)),
-                };
-                let call = |lanes: &str| {
-                    let arguments = format!("%op_wave, %op_counters, {counter}, {lanes}, {on}, {address}{kind}");
-                    format!("call op_probe_count_{function}, ({arguments});")
-                };
-                // With a constant mask, ptxas need not check before each vote that the lanes agree on it.
-                let whole_warp = inlined.map_or(String::new(), |library| {
-                    let body = library.expand(&call("-1"), EXAMPLE_FUNCTION);
-                    format!("setp.ne.u32 %op_test, %op_word, -1; @%op_test bra OP_PART;\n{body}bra OP_DONE;\nOP_PART:")
-                });
-                let part = call("%op_word");
-                format!("{{ @!%op_kept bra.uni OP_DONE; activemask.b32 %op_word;\n{whole_warp} {part}\nOP_DONE: }}")
+                counting.probe(access, space, counter, on, address)
             }),
         }
     }

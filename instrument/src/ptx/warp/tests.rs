@@ -1,0 +1,258 @@
+//! What clones and patches count must be what the analyzers' model makes of the same addresses.
+
+use omniprobe_analyzers::model::{Figures, Model, Operation};
+use omniprobe_transport::record::{Access, Lanes, Wave};
+use omniprobe_transport::{Batch, Probes, Record, SiteTable, Space, WorkgroupFilter};
+
+use super::*;
+use crate::ptx::abi::{self, Counters, Link, Orders};
+use crate::ptx::inline::Library;
+use crate::ptx::patch::{self, Patch};
+use crate::ptx::{KernelClone, Options};
+use crate::scope::Scope;
+
+const ORDERS: u64 = 0x1010;
+const TABLE: u64 = 0x10_0000;
+const COUNTERS: u64 = 0x20_0000;
+const RESULTS: u64 = 0x30_0000;
+const COPIES: usize = 16;
+const BUFFER: u64 = 0x7fff_ffff_f000;
+
+/// One execution of a site. The `present` lanes come to it, and those that are `on` make the access.
+struct Execution {
+    addresses: Values,
+    present: u32,
+    on: u32,
+}
+
+impl Execution {
+    /// Half are of whole warps. Most are evenly spaced, in runs or in pairs, since probes have short cuts for those.
+    fn random(random: &mut fastrand::Rng, space: Space, bytes: u64) -> Self {
+        let (stride, run) = (random.choice([0, 1, 1, 1, 2, 3, 8, 32, 33]).unwrap(), 1 << random.u64(..7).min(5));
+        let (first, pitch) = (random.u64(..3) * random.u64(..2000), random.u64(..3) * random.u64(..200));
+        let (kind, spread) = (random.u32(..8), 1 << random.u32(..14));
+        let mut element = |lane: u64| match kind {
+            0 => random.u64(..spread),
+            1 => (lane & !1) * stride,
+            2 => (lane & !2) * stride,
+            3 => (31 - lane) * stride,
+            _ => lane % run * stride + lane / run * (run * stride + pitch),
+        };
+        let base = if space == Space::Global { BUFFER } else { 0 };
+        let addresses = std::array::from_fn(|lane| base + (first + element(lane as u64)) * bytes);
+        let mut mask =
+            || [random.u32(..), u32::MAX >> random.u32(..32), 0].get(random.usize(..10)).map_or(!0, |it| *it);
+        Self { addresses, present: mask(), on: mask() }
+    }
+
+    fn feed(&self, machine: &mut Machine) {
+        let flags = |mask: u32| std::array::from_fn(|lane| u64::from(mask >> lane & 1));
+        machine.input.extend([self.addresses, flags(self.present), flags(self.on)]);
+    }
+}
+
+fn cost(sites: &SiteTable, site: u32, space: Space, mask: u32, addresses: &Values) -> Figures {
+    let wave = Wave { mask: mask.into(), ..Wave::default() };
+    let addresses = [*addresses, [0; LANES]].concat();
+    let access = Access { site, space, wave, lanes: Lanes::Addresses(&addresses) };
+    let operation = Operation::of(sites.sites[site as usize].access().unwrap());
+    if mask == 0 { Figures::default() } else { Model::of("sm_90").cost(operation, &access) }
+}
+
+/// A kernel that runs `accesses` in a loop. Each reads an [`Execution`], whose address is `%at`.
+fn looping(accesses: &[&str], rounds: usize, end: &str) -> String {
+    let site = |access: &&str| {
+        format!(
+            "{{ ld.local.u64 %at, [0]; ld.local.u32 %x, [0]; ld.local.u32 %y, [0];
+             setp.eq.u32 %p, %x, 0; @%p bra AWAY; setp.ne.u32 %p, %y, 0; @%p {access}; AWAY: }}\n"
+        )
+    };
+    let sites: String = accesses.iter().map(site).collect();
+    format!(
+        ".version 7.0\n.target sm_70\n.address_size 64
+        .func leave() {{ exit; }}
+        .visible .entry kernel() {{ .reg .pred %p; .reg .b32 %round, %x, %y, %r<4>; .reg .b64 %at;
+        mov.u32 %round, 0;
+        LOOP: {sites} add.u32 %round, %round, 1; setp.lt.u32 %p, %round, {rounds}; @%p bra LOOP;
+        {end}\nEND: ret; }}"
+    )
+}
+
+fn clone_of(ptx: &str, architecture: u32) -> KernelClone {
+    let program = Program::new(vec![Unit::parse(ptx.as_bytes()).unwrap()]).assembled_for(architecture);
+    let options = Options { probes: Probes::ACCESSES, count: true, scope: &Scope::default(), max_registers: 64 };
+    program.clone_kernel("kernel", &options).unwrap()
+}
+
+fn orders() -> Orders {
+    Orders::new(1, WorkgroupFilter::ALL, [64, 1, 1], COUNTERS, COPIES)
+}
+
+/// A machine for a workgroup that is not the exemplar.
+fn machine(orders: &[u8], table: &[u8]) -> Machine {
+    let names = [("op_orders", ORDERS), ("op_sites", TABLE), ("%ctaid.x", 5), ("%smid", 27)];
+    let mut machine = Machine { names: names.into_iter().collect(), ..Machine::default() };
+    machine.write(ORDERS, orders);
+    machine.write(TABLE, table);
+    machine
+}
+
+fn for_clone(clone: &KernelClone, orders: Orders) -> Machine {
+    machine(bytemuck::bytes_of(&orders), bytemuck::cast_slice(&clone.counters.site_table()))
+}
+
+/// Runs the finish kernel, and gives each site's figures with those of its examples.
+fn finish(machine: &mut Machine, counters: &Counters, sites: &SiteTable) -> Vec<Figures> {
+    let (orders, blocks) = counters.finish(COUNTERS, COPIES, 0, RESULTS);
+    machine.write(ORDERS, bytemuck::bytes_of(&orders));
+    machine.names.insert("orders", ORDERS);
+    let module = abi::finish_module();
+    for block in 0..blocks {
+        machine.names.insert("%ctaid.x", block.into());
+        machine.launch(&module, abi::FINISH_KERNEL, !0);
+    }
+    assert!((COUNTERS..).take(counters.device_bytes(COPIES)).all(|at| machine.read(at, 1) == 0), "counters are left");
+    let sums: Vec<_> = (RESULTS..).step_by(8).take(counters.result_words()).map(|at| machine.read(at, 8) - 1).collect();
+    let mut figures = vec![Figures::default(); sites.sites.len()];
+    for record in (Batch { words: &counters.totals(&sums, 0), sites }).records() {
+        let Record::Totals(totals) = record else { panic!("{record:?}") };
+        figures[totals.site as usize] += totals.into();
+    }
+    for Sent { form, site, mask, addresses } in &machine.sent {
+        let space = if *form == 0 { Space::Global } else { Space::Lds };
+        figures[*site as usize] += cost(sites, *site, space, *mask, addresses);
+    }
+    figures
+}
+
+/// Feeds random executions to each site in turn, and gives what they should add up to. Only `takers` can be on.
+fn feed(machine: &mut Machine, sites: &SiteTable, kinds: &[(Space, u32)], rounds: usize) -> Vec<Figures> {
+    let (mut random, mut expected) = (fastrand::Rng::with_seed(7), vec![Figures::default(); kinds.len()]);
+    for (site, &(space, takers)) in (0..rounds).flat_map(|_| (0..).zip(kinds)) {
+        let bytes = sites.sites[site as usize].access().unwrap().bytes;
+        let execution = Execution::random(&mut random, space, bytes.into());
+        execution.feed(machine);
+        let mask = execution.present & execution.on & takers;
+        expected[site as usize] += cost(sites, site, space, mask, &execution.addresses);
+    }
+    expected
+}
+
+const ACCESSES: [&str; 13] = [
+    "ld.global.u8 %r0, [%at]",
+    "ld.global.u32 %r0, [%at]",
+    "ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%at]",
+    "ld.shared.u16 %r0, [%at]",
+    "ld.shared.u32 %r0, [%at]",
+    "ld.shared.v2.u32 {%r0, %r1}, [%at]",
+    "ld.shared.v4.u32 {%r0, %r1, %r2, %r3}, [%at]",
+    "st.shared.v2.u32 [%at], {0, 0}",
+    "st.shared.v4.u32 [%at], {0, 0, 0, 0}",
+    "red.shared.add.u32 [%at], 0",
+    "red.shared.add.u64 [%at], 0",
+    "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%r0, %r1}, [%at]",
+    "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r0, %r1, %r2, %r3}, [%at]",
+];
+
+fn check_clone(accesses: &[&str], rounds: usize, architecture: u32, orders: Orders) -> Machine {
+    let kind = |access: &&str| {
+        (
+            if access.contains("global") { Space::Global } else { Space::Lds },
+            if access.contains("x2.") { 0xffff } else { !0 },
+        )
+    };
+    let clone = clone_of(&looping(accesses, rounds, ""), architecture);
+    let mut machine = for_clone(&clone, orders);
+    let expected = feed(&mut machine, &clone.sites, &Vec::from_iter(accesses.iter().map(kind)), rounds);
+    machine.launch(&clone.ptx, "kernel", !0);
+    for (access, (found, expected)) in
+        accesses.iter().zip(finish(&mut machine, &clone.counters, &clone.sites).iter().zip(&expected))
+    {
+        assert_eq!(found, expected, "{access} on sm_{architecture}");
+    }
+    machine
+}
+
+#[test]
+fn every_kind_of_access_is_counted_as_the_model_counts_it() {
+    for architecture in [70, 90] {
+        let machine = check_clone(&ACCESSES, 200, architecture, orders());
+        let of_first_site = machine.sent.iter().filter(|sent| sent.site == 0).count();
+        assert_eq!(of_first_site, 32, "16 clean examples and 16 wasteful ones");
+    }
+}
+
+#[test]
+fn a_repeat_sends_one_example_of_each_of_more_sites_than_there_are_lanes() {
+    let machine = check_clone(&[[ACCESSES[1], ACCESSES[4]]; 20].concat(), 40, 90, orders().repeated());
+    let mut sites: Vec<_> = machine.sent.iter().map(|sent| sent.site).collect();
+    sites.sort_unstable();
+    assert_eq!(sites, Vec::from_iter(0..40));
+}
+
+/// Runs one site `rounds` times with lanes `stride` bytes apart, and then `end`.
+fn evenly(access: &str, stride: u64, rounds: usize, end: &str) -> (Machine, Figures) {
+    let clone = clone_of(&looping(&[access], rounds, end), 90);
+    let mut machine = for_clone(&clone, orders().repeated());
+    let execution = Execution { addresses: std::array::from_fn(|lane| lane as u64 * stride), present: !0, on: !0 };
+    (0..rounds).for_each(|_| execution.feed(&mut machine));
+    machine.launch(&clone.ptx, "kernel", !0);
+    let figures = finish(&mut machine, &clone.counters, &clone.sites)[0];
+    (machine, figures)
+}
+
+#[test]
+fn sums_hold_the_most_waste_and_the_most_shortfall() {
+    let figures = |site: usize, stride| {
+        let (_, it) = evenly(ACCESSES[site], stride, 300, "");
+        [it.executions, it.lines_needed, it.lines_used, it.bank_conflicts].map(|sum| sum as f64 / 300.0)
+    };
+    assert_eq!(
+        [figures(0, 32), figures(2, 0), figures(4, 128)],
+        [[1., 1., 32., 0.], [1., 1., 1., 0.], [1., 0., 0., 31.]]
+    );
+}
+
+#[test]
+fn the_usual_accesses_call_nothing() {
+    for (site, stride) in [(1, 4), (2, 16), (4, 132), (6, 16), (11, 16)] {
+        let (machine, figures) = evenly(ACCESSES[site], stride, 60, "");
+        assert!(figures.executions == 60 && machine.calls.is_empty(), "{}: {:?}", ACCESSES[site], machine.calls);
+    }
+}
+
+#[test]
+fn sums_are_stored_whichever_way_their_keeper_leaves() {
+    for way in ["ret", "exit", "bra END", "call leave, ()"] {
+        let end = format!("mov.u32 %x, %laneid; setp.lt.u32 %p, %x, 3; @%p {way}; mov.u32 %x, 0;");
+        assert_eq!(evenly(ACCESSES[1], 4, 5, &end).1.executions, 5, "{way}");
+    }
+}
+
+#[test]
+fn a_patch_counts_as_the_model_does() {
+    const PC: u64 = 0x7000;
+    let kinds = [(Space::Global, 4), (Space::Global, 16), (Space::Lds, 2), (Space::Lds, 4), (Space::Lds, 16)];
+    let patch = Patch::of_loads(PC, &kinds);
+    let call = |(index, &(space, bytes)): (u64, &(Space, u32))| {
+        let (shared, pc) = (u32::from(space == Space::Lds), PC + 16 * index);
+        format!("call patched, ({ORDERS}, {pc}, %at, {bytes}, {shared})")
+    };
+    let calls: Vec<_> = (0..).zip(&kinds).map(call).collect();
+    let kernel = looping(&Vec::from_iter(calls.iter().map(String::as_str)), 200, "");
+    let code = patch::device_code(true);
+    let (library, example) = (Library::new(&code), abi::EXAMPLE_FUNCTION);
+    let ptx = format!(
+        "{kernel}\n{}.func patched(.reg .b64 %op_orders, .reg .b64 %pc, .reg .b64 %at, .reg .b32 %bytes, .reg .b32 %shared)
+        {{ {} ret; }}\n{}",
+        library.flattened("op_probe_send", ""),
+        library.expand("call op_patched, (%pc, 1, %at, %bytes, %shared);", example),
+        library.flattened(example, "op_probe_send"),
+    );
+
+    let orders = patch.orders(Link::default(), orders(), TABLE);
+    let mut machine = machine(bytemuck::bytes_of(&orders), &patch.table);
+    let expected = feed(&mut machine, &patch.sites, &kinds.map(|(space, _)| (space, !0)), 200);
+    machine.launch(&ptx, "kernel", !0);
+    assert_eq!(finish(&mut machine, &patch.counters, &patch.sites), expected);
+}
