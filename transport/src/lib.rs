@@ -20,6 +20,6 @@ mod sub_buffers;
 pub use compat::*;
 pub use descriptor::{DEVICE_ABI, Descriptor};
 pub use liveness::Liveness;
-pub use omniprobe_events::{Device, Probing, Provenance, Resources, SourceFile, Spill, Stretch, Tuning};
+pub use omniprobe_events::{Device, Probing, Provenance, Resources, ReturnAddress, SourceFile, Spill, Stretch, Tuning};
 pub use shared_memory::SharedMemory;
 pub use sub_buffers::SubBuffers;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use omniprobe_transport::control::Build;
-use omniprobe_transport::{Dispatch, Kernel, Location, Process, Provenance, Sources};
+use omniprobe_transport::{Dispatch, Kernel, Location, Process, Provenance, ReturnAddress, Sources};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocations::Allocations;
@@ -21,7 +21,9 @@ pub struct Catalogue {
     /// The ids of the kernels that may call `malloc`.
     allocators: FxHashSet<u64>,
     /// By dispatch id, until the dispatch's own message comes.
-    provenances: FxHashMap<u64, Box<Provenance>>,
+    pub provenances: FxHashMap<u64, Box<Provenance>>,
+    /// By the calls that have launched a kernel, and its id.
+    native_callers: FxHashMap<(Vec<ReturnAddress>, u64), Option<Location>>,
     /// The text near the lines that have launched kernels.
     callers: FxHashMap<Vec<Location>, Sources>,
 }
@@ -35,7 +37,19 @@ impl Catalogue {
         self.kernels.insert(id, kernel.into());
     }
 
-    pub async fn add_provenance<R>(&mut self, dispatch: u64, mut provenance: Box<Provenance>, shared: &Shared<R>) {
+    /// Finds the lines that have launched a probed dispatch of `kernel`, and their text.
+    pub async fn find_callers<R>(&mut self, dispatch: u64, kernel: u64, shared: &Shared<R>) {
+        let (Some(provenance), Some(known)) = (self.provenances.get_mut(&dispatch), self.kernels.get(&kernel)) else {
+            return;
+        };
+        if !provenance.calls.is_empty() {
+            let key = (std::mem::take(&mut provenance.calls), kernel);
+            if !self.native_callers.contains_key(&key) {
+                let found = shared.sources.caller(key.0.clone(), known.name.clone()).await;
+                self.native_callers.extend(found.map(|found| (key.clone(), found)));
+            }
+            provenance.caller = self.native_callers.get(&key).cloned().flatten();
+        }
         provenance.caller.iter_mut().chain(&mut provenance.forward).for_each(|line| shared.source_map.apply(line));
         let lines: Vec<_> = provenance.caller.iter().chain(&provenance.forward).cloned().collect();
         if let Some(sources) = self.callers.get(&lines) {
@@ -44,7 +58,6 @@ impl Catalogue {
             provenance.sources = shared.sources_near(&lines, Build::default()).await;
             self.callers.insert(lines, provenance.sources.clone());
         }
-        self.provenances.insert(dispatch, provenance);
     }
 
     /// Joins a dispatch with what came in messages of its own.

@@ -88,7 +88,7 @@ impl<R: Send> Connection<'_, R> {
                 match frame {
                     Frame::Message(message) => self.take(message, &mut decoder, &stream).await?,
                     Frame::Provenance { dispatch, provenance } => {
-                        self.catalogue.add_provenance(dispatch, provenance, &self.shared).await;
+                        self.catalogue.provenances.insert(dispatch, provenance);
                     }
                     Frame::Build { kernel, build } => drop(self.catalogue.builds.insert(kernel, build)),
                     _ => bail!("it sent a message that this daemon does not know"),
@@ -141,6 +141,7 @@ impl<R: Send> Connection<'_, R> {
             }
             Message::Freed { start } => self.catalogue.allocations.remove(start),
             Message::Begin { route, kernel, dispatch } => {
+                self.catalogue.find_callers(dispatch.id, kernel, &self.shared).await;
                 let launched = self.catalogue.launched(dispatch, kernel)?;
                 self.begin(route, launched)?;
             }

@@ -1,5 +1,6 @@
 //! Finds the text of the source lines that a report shows.
 
+mod callers;
 mod map;
 mod shelf;
 mod worker;

@@ -31,6 +31,7 @@ pub struct Launch {
     kernel: Arc<KnownKernel>,
     dispatch: Dispatch,
     role: Role,
+    has_origin: bool,
     /// The daemon gets this with the launch. Its `probing` is taken to be a clone unless it says otherwise.
     pub provenance: Provenance,
 }
@@ -42,18 +43,31 @@ impl Launch {
         Shape { grid, workgroup_size, lds_bytes }: Shape,
         arguments: impl Iterator<Item = (Option<String>, &'a [u8])>,
     ) -> Self {
-        let mut fields = Vec::with_capacity(arguments.size_hint().0);
-        for (index, (name, bytes)) in (0..).zip(arguments) {
-            for field in bytes.chunks(8).take(MOST_FIELDS) {
-                let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-                fields.push(Argument { index, name: name.clone(), bytes: bytes.len() as u32, value });
-            }
-        }
         let id = kernel.client.next_dispatch_id();
-        let dispatch = Dispatch { id, grid, workgroup_size, lds_bytes, arguments: fields, ..Dispatch::default() };
+        let dispatch = Dispatch { id, grid, workgroup_size, lds_bytes, ..Dispatch::default() };
         let (role, mut provenance) = (kernel.next_role(), Provenance::default());
         provenance.tuning = role.tuning;
-        Self { kernel: kernel.clone(), dispatch, role, provenance }
+        Self { kernel: kernel.clone(), dispatch, role, provenance, has_origin: false }.with_arguments(arguments)
+    }
+
+    /// Adds arguments that were not given to [`Self::new`].
+    pub fn with_arguments<'a>(mut self, arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Self {
+        for (index, (name, bytes)) in (0..).zip(arguments) {
+            let field = |field: &[u8]| {
+                let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+                Argument { index, name: name.clone(), bytes: bytes.len() as u32, value }
+            };
+            self.dispatch.arguments.extend(bytes.chunks(8).take(MOST_FIELDS).map(field));
+        }
+        self
+    }
+
+    /// For launches that are made together, whose `origin` need be looked for only once.
+    pub fn with_origin(mut self, origin: &Provenance) -> Self {
+        let tuning = self.provenance.tuning;
+        (self.provenance, self.has_origin) = (origin.clone(), true);
+        self.provenance.tuning = tuning;
+        self
     }
 
     /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
@@ -70,7 +84,9 @@ impl Launch {
         let filter = client.selection().workgroups(self.dispatch.grid);
         let dispatch = Dispatch { probes, counted, filter, ..self.dispatch.clone() };
         let mut provenance = self.provenance.clone();
-        origin::describe(&mut provenance);
+        if !self.has_origin {
+            origin::describe(&mut provenance, self.kernel.id);
+        }
         provenance.resources = self.kernel.resources.get().cloned().flatten();
         provenance.library = self.kernel.library.clone();
         if provenance.probing == Probing::Unknown {

@@ -38,7 +38,7 @@ pub(super) fn describe(origin: &Provenance) -> Vec<String> {
     launched.into_iter().chain(forward).map(|line| printable(&line).into()).collect()
 }
 
-/// A host's code without line tables has only a symbol and an offset.
+/// A host's code without line tables has only its functions' names.
 fn line_name(place: &Location) -> String {
     match place.line {
         0 if place.file.is_empty() => place.function.clone(),

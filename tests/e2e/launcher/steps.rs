@@ -7,7 +7,7 @@ use super::{assert_contains, dispatch_ids, emulated, memory_table, program};
 #[test]
 fn ranges_and_the_profilers_start_choose_launches() {
     let nvtx = tool("nvtx").join("targets/x86_64-linux/include");
-    let flags = ["-w", "-idirafter", nvtx.to_str().unwrap(), "-l:libroctx64.so.4"];
+    let flags = ["-w", "-g", "-idirafter", nvtx.to_str().unwrap(), "-l:libroctx64.so.4"];
     let steps = HipBuild::new("tests/programs/launcher/steps.hip").rocm(Rocm::V7).flags(&flags).instrumented().build();
     let all = dispatch_ids(&memory_table("", &steps, ""));
     assert_eq!(all.len(), 8);
@@ -22,7 +22,7 @@ fn ranges_and_the_profilers_start_choose_launches() {
     }
 
     let run = emulated("-i -a MemoryAnalysis --range inner --range stop --").arg(&steps).succeed();
-    assert_contains(&run.stdout, "launched in range step > inner");
+    assert_contains(&run.stdout, "steps.hip:16 `auto launch = [&] { fill<<<1, 64>>>(out); };`; in range step > inner");
     assert_contains(&run.stderr, "the range 'stop' was never entered");
 }
 

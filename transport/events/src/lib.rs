@@ -21,7 +21,7 @@ pub mod text;
 
 pub use coverage::{Coverage, Skipped};
 pub use dispatch::{Allocation, Argument, Clock, Dispatch, Gpu, Kernel, Outcome, Process, Timing};
-pub use provenance::{Probing, Provenance, Tuning};
+pub use provenance::{Probing, Provenance, ReturnAddress, Tuning};
 pub use record::{Batch, Record, Space};
 pub use resources::{Device, Resources, Spill, Stretch};
 pub use selection::{Probes, WorkgroupFilter};

@@ -16,6 +16,9 @@ pub struct Provenance {
     /// The innermost line of the user's own host code that led to the launch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caller: Option<Location>,
+    /// The native calls that led to the launch, from the innermost outwards. The daemon makes `caller` of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ReturnAddress>,
     /// For a kernel of a backward pass: the line of the forward operation that it belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forward: Option<Location>,
@@ -40,6 +43,24 @@ pub struct Provenance {
     /// is told of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<Arc<Resources>>,
+}
+
+/// A place in an executable or a library.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ReturnAddress {
+    /// The file's path.
+    pub file: String,
+    /// As the file's symbols count it, wherever it is loaded.
+    pub address: u64,
+}
+
+impl ReturnAddress {
+    /// The place at `address` in `file`.
+    pub fn new(file: String, address: u64) -> Self {
+        Self { file, address }
+    }
 }
 
 fn has_no_text(sources: &Sources) -> bool {

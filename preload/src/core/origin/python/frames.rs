@@ -70,7 +70,7 @@ struct Python {
     frame_line: unsafe extern "C" fn(usize) -> i32,
     code_line: unsafe extern "C" fn(usize, i32) -> i32,
     length: unsafe extern "C" fn(usize) -> isize,
-    letter: unsafe extern "C" fn(usize, isize) -> u32,
+    letters: unsafe extern "C" fn(usize, *mut u32, isize, i32) -> usize,
 }
 
 impl Python {
@@ -91,7 +91,7 @@ impl Python {
                 frame_line: function(all, c"PyFrame_GetLineNumber")?,
                 code_line: function(all, c"PyCode_Addr2Line")?,
                 length: function(all, c"PyUnicode_GetLength")?,
-                letter: function(all, c"PyUnicode_ReadChar")?,
+                letters: function(all, c"PyUnicode_AsUCS4")?,
             })
         }
     }
@@ -148,15 +148,19 @@ impl Frame {
     fn name_at(&self, offset: usize) -> String {
         /// Python spells a byte that is not UTF-8 as this plus the byte.
         const ESCAPED: u32 = 0xdc00;
-        let mut bytes = Vec::new();
-        // SAFETY: a code object has a string there, and strings never change.
-        unsafe {
+        // SAFETY: a code object has a string there, strings never change, and there is room for all its letters.
+        let codes = unsafe {
             let Some(string) = field(self.code, offset) else { return String::new() };
-            for code in (0..(self.python.length)(string)).map(|index| (self.python.letter)(string, index)) {
-                match char::from_u32(code) {
-                    Some(letter) => bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes()),
-                    None => bytes.push(code.wrapping_sub(ESCAPED) as u8),
-                }
+            let mut codes = vec![0; (self.python.length)(string).max(0) as usize];
+            (self.python.letters)(string, codes.as_mut_ptr(), codes.len() as isize, 0);
+            codes
+        };
+        let mut bytes = Vec::with_capacity(codes.len());
+        for code in codes {
+            match char::from_u32(code) {
+                Some(letter) if !letter.is_ascii() => bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+                Some(_) => bytes.push(code as u8),
+                None => bytes.push(code.wrapping_sub(ESCAPED) as u8),
             }
         }
         text::from_bytes(&bytes)

@@ -2,7 +2,11 @@
 
 mod frames;
 
+use std::sync::LazyLock;
+
 use omniprobe_transport::Location;
+
+use crate::core::exports::symbol;
 
 /// Packages that launch kernels for their callers. A library of models, such as Transformers, counts as the user's.
 const FRAMEWORKS: [&str; 13] = [
@@ -22,6 +26,11 @@ const FRAMEWORKS: [&str; 13] = [
 ];
 /// Every call of a `torch.nn.Module` passes through this method.
 const MODULE_CALL: &str = "_wrapped_call_impl";
+
+pub fn is_loaded() -> bool {
+    static IS_LOADED: LazyLock<bool> = LazyLock::new(|| symbol(libc::RTLD_DEFAULT, c"Py_GetVersion").is_some());
+    *IS_LOADED
+}
 
 pub fn caller_and_module() -> (Option<Location>, Option<String>) {
     let (mut caller, mut module) = (None, None);

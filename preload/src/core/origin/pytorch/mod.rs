@@ -28,9 +28,9 @@ struct Forward {
     operators: Vec<Arc<str>>,
 }
 
-pub fn describe(provenance: &mut Provenance) -> Option<()> {
+pub fn describe(provenance: &mut Provenance, kernel: u64) -> Option<()> {
     let autograd = autograd::find()?;
-    let operators = operators::running();
+    let operators = operators::running(kernel, provenance.caller.as_ref().map_or(0, |caller| caller.line));
     provenance.operator = operators.first().map(|name| format!("aten::{name}"));
     let mut forwards = lock(&FORWARDS);
     if let Some(node) = autograd.running_node() {

@@ -6,26 +6,42 @@ use std::sync::{Arc, LazyLock, Mutex};
 use rustc_hash::FxHashMap;
 
 use crate::core::guard::lock;
+use crate::core::origin::native;
 
-const MOST_FRAMES: usize = 96;
+const MOST_RECENT: usize = 1 << 14;
 
 /// By return address. `dladdr` reads a library's whole symbol table.
 static KNOWN: LazyLock<Mutex<FxHashMap<usize, Option<Arc<str>>>>> = LazyLock::new(Mutex::default);
 
+/// By kernel, Python line and depth of the stack. Unwinding takes longer than all the rest of a launch.
+static RECENT: LazyLock<Mutex<FxHashMap<(u64, u32, usize), Operators>>> = LazyLock::new(Mutex::default);
+
 /// From the innermost outwards. An overload's name follows its operator's, as in `add_Tensor`.
-pub fn running() -> Vec<Arc<str>> {
-    let mut addresses = [std::ptr::null_mut(); MOST_FRAMES];
-    // SAFETY: there is room for that many.
-    let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), MOST_FRAMES as i32) };
-    let operator = |address: &*mut c_void| {
-        let known = lock(&KNOWN).get(&address.addr()).cloned();
+pub type Operators = Vec<Arc<str>>;
+
+/// Those that are launching `kernel` for the user's `line`.
+pub fn running(kernel: u64, line: u32) -> Operators {
+    let key = (kernel, line, (&raw const line).addr());
+    let known = lock(&RECENT).get(&key).cloned();
+    known.unwrap_or_else(|| {
+        let (operators, mut recent) = (on_stack(), lock(&RECENT));
+        if recent.len() >= MOST_RECENT {
+            recent.clear();
+        }
+        recent.entry(key).or_insert(operators).clone()
+    })
+}
+
+fn on_stack() -> Operators {
+    let operator = |address| {
+        let known = lock(&KNOWN).get(&address).cloned();
         known.unwrap_or_else(|| {
-            let found = operator_at(*address);
-            lock(&KNOWN).insert(address.addr(), found.clone());
+            let found = operator_at(std::ptr::with_exposed_provenance(address));
+            lock(&KNOWN).insert(address, found.clone());
             found
         })
     };
-    let mut operators: Vec<_> = addresses.iter().take(count.max(0) as usize).filter_map(operator).collect();
+    let mut operators: Vec<_> = native::return_addresses().into_iter().filter_map(operator).collect();
     operators.dedup();
     operators
 }
