@@ -1,4 +1,4 @@
-"""Waits for Triton to be imported, then hands its modules to `omniprobe_triton`.
+"""Waits for Triton, CuPy or numba to be imported, then hands their modules to `omniprobe_triton`.
 
 Every Python program under omniprobe runs this at start-up, so it imports nothing that Python has
 not loaded already, and keeps to syntax that old interpreters accept.
@@ -19,10 +19,12 @@ WATCHED = (
     "triton.compiler.compiler",
     "triton.runtime.autotuner",
     "torch._inductor.runtime.benchmarking",
+    "cupy.cuda.compiler",
+    "numba.cuda.dispatcher",
 )
 
 
-class TritonWatcher:
+class Watcher:
     """A finder that finds nothing itself, and patches the watched modules once they have run."""
 
     def find_spec(
@@ -54,7 +56,7 @@ class PatchingLoader:
 
             hook.patch(module)
         except Exception as error:
-            print(f"omniprobe: Triton is left as it is: {error!r}", file=sys.stderr)
+            print(f"omniprobe: {module.__name__} is left as it is: {error!r}", file=sys.stderr)
         finally:
             sys.path.pop()
 
@@ -76,5 +78,5 @@ def run_hidden_sitecustomize() -> None:
             sys.path.insert(place, FOLDER)
 
 
-sys.meta_path.insert(0, TritonWatcher())
+sys.meta_path.insert(0, Watcher())
 run_hidden_sitecustomize()

@@ -7,6 +7,14 @@ from harness import PROGRAMS, WORKLOADS, Harness, Totals
 from nsight import async_copy_excess, parse_totals, profile
 
 OPERATIONS = ["python3", str(WORKLOADS / "torch_ops.py")]
+# What each framework's finding must quote. JAX's kernels have no source.
+STRIDED_LOADS = {
+    "cupy": "_raw_in0[",
+    "raw_kernel": "out[i] = 2 * source[16 * i];",
+    "numba": "2 * source[16 * cuda.grid(1)]",
+    "extension": "out[i] = 2 * source[16 * i];",
+    "jax": "",
+}
 
 
 def results(output: str) -> list[str]:
@@ -68,16 +76,15 @@ def neighbours(harness: Harness) -> None:
 
 
 def frameworks(harness: Harness) -> None:
-    """CuPy, numba and JAX, with no switches of their own."""
+    """CuPy, numba, JAX and PyTorch's extensions, with no switches of their own."""
     script = ["python3", str(PROGRAMS / "frameworks.py")]
 
     def one(name: str) -> None:
-        run = harness.analyze([*script, name])
-        wastes = any(totals.used >= 4 * totals.needed > 0 for _, totals in run.kernels())
-        holds = run.status == 0 and f"{name}: ok" in run.output and wastes
-        harness.check(
-            holds, f"{name}: the result is right, and the strided load is found", run.output
-        )
+        flags = ["-i", "-a", "MemoryAnalysis"]
+        status, output = harness.run([harness.omniprobe, *flags, "--", *script, name])
+        holds = status == 0 and f"{name}: ok" in output and STRIDED_LOADS[name] in output
+        holds &= "64 bytes apart" in output
+        harness.check(holds, f"{name}: the result is right, and the strided load is shown", output)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(one, ["cupy", "numba", "jax"]))
+        list(pool.map(one, STRIDED_LOADS))

@@ -8,7 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import autotuning, cache, clones, notes, script
+from . import autotuning, cache, clones, line_tables, notes, script
 from .message import say
 
 INSTRUMENTING = cache.DEFAULT is not None
@@ -27,6 +27,9 @@ def patch(module: ModuleType) -> None:
         wrap_loading(module.CompiledKernel)
     elif module.__name__ in autotuning.METHODS:
         autotuning.mark_trials(module)
+    elif module.__name__ in line_tables.PATCHES:
+        if line_tables.SOURCES:
+            line_tables.PATCHES[module.__name__](module)
     elif INSTRUMENTING:
         cache.redirect(module)
 

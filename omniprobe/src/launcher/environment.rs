@@ -40,6 +40,11 @@ pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     if config.instruments && config.emulates && std::env::var_os(HIPRTC_OPTIONS).is_none() {
         variables.push((HIPRTC_OPTIONS.into(), "-gline-tables-only".into()));
     }
+    // So does nvcc, with which PyTorch builds an extension while the program runs.
+    const NVCC_OPTIONS: &str = "NVCC_APPEND_FLAGS";
+    if config.instruments && !config.emulates && std::env::var_os(NVCC_OPTIONS).is_none() {
+        variables.push((NVCC_OPTIONS.into(), "-lineinfo".into()));
+    }
     // A clone has neither the original's spills nor its instructions.
     const OBSERVE: &str = "OMNIPROBE_OBSERVE";
     if config.output.only_estimates() && config.emulates && std::env::var_os(OBSERVE).is_none() {

@@ -25,6 +25,7 @@ const HOOK: &[(&str, &str)] = &embedded![
     "omniprobe_triton/codegen.py",
     "omniprobe_triton/files.py",
     "omniprobe_triton/hook.py",
+    "omniprobe_triton/line_tables.py",
     "omniprobe_triton/message.py",
     "omniprobe_triton/notes.py",
     "omniprobe_triton/script.py",
@@ -52,6 +53,7 @@ pub fn variables(config: &RunConfig) -> anyhow::Result<Variables> {
             ("OMNIPROBE_TRITON_CACHE".into(), cache.join("triton").into()),
             ("OMNIPROBE_TRITON_REWRITER".into(), std::env::current_exe()?.into()),
             ("OMNIPROBE_TRITON_CLONES".into(), clone_kind(config).into()),
+            ("OMNIPROBE_JIT_SOURCES".into(), cache.join("sources").into()),
             // What torch.compile stores depends on the launcher below, and on the lines that the hook keeps.
             ("TORCHINDUCTOR_CACHE_DIR".into(), cache.join("inductor").into()),
             // Its own launcher loads binaries from files, behind Triton's back.

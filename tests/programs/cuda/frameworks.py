@@ -1,7 +1,9 @@
 """Doubles every 16th element of an array, with the framework that the argument names."""
 
+import ctypes
 import os
 import sys
+import tempfile
 
 import numpy as np
 
@@ -28,6 +30,31 @@ def with_numba():
     return out.copy_to_host()
 
 
+def with_raw_kernel():
+    import cupy
+
+    source = """extern "C" __global__ void doubled(const float *source, float *out) {
+        int i = blockIdx.x * 256 + threadIdx.x;
+        out[i] = 2 * source[16 * i];
+    }"""
+    out = cupy.empty(len(values) // 16, np.float32)
+    cupy.RawKernel(source, "doubled")((len(out) // 256,), (256,), (cupy.asarray(values), out))
+    return out.get()
+
+
+def with_extension():
+    import torch
+    from torch.utils.cpp_extension import load
+
+    source = os.path.join(os.path.dirname(__file__), "extension.cu")
+    with tempfile.TemporaryDirectory() as folder:
+        library = load("doubled", [source], build_directory=folder, is_python_module=False)
+        launch = ctypes.CDLL(library).launch
+    tensors = [torch.from_numpy(values).cuda(), torch.empty(len(values) // 16, device="cuda")]
+    launch(*(ctypes.c_void_p(tensor.data_ptr()) for tensor in tensors), len(values) // 16)
+    return tensors[1].cpu().numpy()
+
+
 def with_jax():
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     import jax
@@ -36,5 +63,5 @@ def with_jax():
 
 
 name = sys.argv[1]
-result = {"cupy": with_cupy, "numba": with_numba, "jax": with_jax}[name]()
+result = globals()[f"with_{name}"]()
 print(f"{name}: {'ok' if np.array_equal(result, values[::16] * 2) else 'WRONG'}")
