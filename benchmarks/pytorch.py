@@ -22,6 +22,7 @@ from training import MODELS, MODES, TRAINING
 
 MOST_STEP_RATIO = 1.15
 MOST_EXTRA_SECONDS = 3
+MOST_CLONES_RATIO = 1.8
 LEAST_SPEEDUP = 12
 
 
@@ -59,18 +60,25 @@ def measure(harness: Harness, model: str, mode: str, repeats: int) -> None:
     what, program = f"{model} {mode}", [*TRAINING, model, mode]
     analysis = [harness.omniprobe, "-i", "-a", "MemoryAnalysis"]
     commands = [program, [*analysis, "-d", "once", "--", *program]]
+    if mode != "eager":
+        commands.append([*analysis, "--no-patching", "--", *program])
     if not (warm := harness.folder / f"{model}-{mode}.warm").exists():
         for command in commands:
             run(harness, command)
         warm.touch()
-    pairs = [[run(harness, command) for command in commands] for _ in range(repeats)]
-    alone = medians(f"{what}, no tool", [pair[0] for pair in pairs])
-    once = medians(f"{what}, -d once", [pair[1] for pair in pairs])
+    rounds = [[run(harness, command) for command in commands] for _ in range(repeats)]
+    alone = medians(f"{what}, no tool", [one[0] for one in rounds])
+    once = medians(f"{what}, -d once", [one[1] for one in rounds])
     ratio, extra = once.step_ms / alone.step_ms, once.run_seconds - alone.run_seconds
     claim = f"{what}: a step takes {ratio:.2f} times as long (at most {MOST_STEP_RATIO})"
     harness.check(ratio <= MOST_STEP_RATIO, claim)
     claim = f"{what}: the run takes {extra:.1f} s more (at most {MOST_EXTRA_SECONDS})"
     harness.check(extra <= MOST_EXTRA_SECONDS, claim)
+
+    if mode != "eager":
+        ratio = medians(f"{what}, every clone", [one[2] for one in rounds]).step_ms / alone.step_ms
+        claim = f"{what}: with every Triton kernel probed, a step takes {ratio:.2f} times as long"
+        harness.check(ratio <= MOST_CLONES_RATIO, f"{claim} (at most {MOST_CLONES_RATIO})")
 
     if (model, mode) == ("gpt2", "eager"):
         every = medians(f"{what}, every dispatch", [run(harness, [*analysis, "--", *program])])

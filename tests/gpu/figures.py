@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import ROOT, WORKLOADS, Harness, Totals, read_csv
+from harness import PROGRAMS, ROOT, WORKLOADS, Harness, Totals, read_csv
 from nsight import METRICS, async_copy_excess, parse_totals, profile, right_answers
 
 ANALYZERS = ["MemoryAnalysis", "Heatmap", "AddressLogger", "BasicBlockAnalysis", "BasicBlockLogger"]
@@ -99,6 +99,31 @@ def large(harness: Harness) -> None:
         harness.check(accesses == LARGE_KERNEL_ACCESSES, claim, streamed.output)
 
 
+def copies(harness: Harness) -> None:
+    """Each of the three copies moves 64 tiles of 4 KiB."""
+    for flags in ([], ["--stream"]):
+        run = harness.analyze(["./copies"], *flags)
+        columns = ["isa_instruction", "kind", "executions", "lines_used"]
+        rows = sorted([row[it] for it in columns] for row in run.rows if row["isa_instruction"])
+        kinds = [
+            ["cp.async.bulk", "read"],
+            ["cp.async.bulk", "write"],
+            ["mbarrier.expect_tx", "read"],
+        ]
+        holds = "copies: ok" in run.output and rows == [[*it, "64", "8192"] for it in kinds]
+        harness.check(holds, f"copies {flags}: their bytes are counted", f"{rows}\n{run.output}")
+
+
+def repeats(harness: Harness) -> None:
+    """A library's kernels, whose later dispatches send fewer examples than the first."""
+    run = harness.analyze(["./cub_sort"], "-k", "Histogram")
+    figures = {totals for _, totals in run.kernels()}
+    measured = parse_totals(profile(harness, ["-k", "regex:Histogram", "-c", "1", "./cub_sort"]))
+    holds = "cub_sort: ok" in run.output and figures == {measured[0][1]} and len(run.kernels()) == 6
+    claim = "each of six dispatches of CUB's histogram has Nsight Compute's figures"
+    harness.check(holds, claim, f"{figures} against {measured}\n{run.output}")
+
+
 def triton(harness: Harness) -> None:
     """Triton under PyTorch, with its autotuner at work."""
     script = ["python3", str(ROOT / "assets/examples/triton/with_pytorch.py")]
@@ -111,6 +136,10 @@ def triton(harness: Harness) -> None:
         f"Triton: every site is on one of {len(lines)} lines of Python",
         str(lines),
     )
+    sums = harness.analyze(["python3", str(PROGRAMS / "column_sums.py")], "-k", "column_sums")
+    calls = [row["inlined_at"] for row in sums.rows if row["file"].endswith("standard.py")]
+    holds = bool(calls) and all(f"{PROGRAMS}/column_sums.py:12" in call for call in calls)
+    harness.check(holds, "Triton: a site in tl.sum names the line that calls it", str(sums.rows))
     # Nsight Compute would replay each of the autotuner's launches, so it sees each variant once.
     once = ["-k", "regex:^(add|softmax|matmul)$", *script, "--once"]
     copies = async_copy_excess(

@@ -46,6 +46,8 @@ BUILDS: dict[str, list[str | Path]] = {
     "costs": [*USUAL, WORKLOADS / "costs.cu"],
     "costs-bare": [*BARE, WORKLOADS / "costs.cu"],
     "more_costs": [*USUAL, WORKLOADS / "more_costs.cu"],
+    "cub_sort": [*USUAL, WORKLOADS / "cub_sort.cu"],
+    "copies": [*USUAL, PROGRAMS / "copies.cu"],
     "accesses": [*USUAL, PROGRAMS / "accesses.cu"],
     "features": [*USUAL, PROGRAMS / "features.cu"],
     "faults": [*USUAL, "-x", "cu", "-I", WORKLOADS, PROGRAMS.parent / "launcher/faults.hip"],

@@ -13,14 +13,14 @@ import traceback
 
 from costs import advice, costs
 from faults import faults, soak
-from figures import analyzers, large, totals, triton
+from figures import analyzers, copies, large, repeats, totals, triton
 from harness import argument_parser, opened
 from launches import launches
 from libraries import frameworks, neighbours, operations
 from patching import patched, patched_launches
 from training import training
 
-WITH_CLONES = [totals, analyzers, large, launches, triton, faults, soak]
+WITH_CLONES = [totals, analyzers, large, copies, repeats, launches, triton, faults, soak]
 WITH_PATCHES = [patched, patched_launches, operations, neighbours, frameworks, training]
 ESTIMATES = [costs, advice]
 PARTS = {part.__name__: part for part in WITH_CLONES + WITH_PATCHES + ESTIMATES}

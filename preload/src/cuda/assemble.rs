@@ -9,7 +9,7 @@ use omniprobe_instrument::ptx::{abi, patch};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::driver::{Outcome, get};
-use super::sanitizer::{self, Sanitizer};
+use super::sanitizer::Sanitizer;
 use super::session::Session;
 use super::sys::Handle;
 use super::{compile, subscription};
@@ -25,7 +25,7 @@ pub fn load_callbacks(session: &Session, sanitizer: &Sanitizer, context: Handle,
         // The library does not say whether it copies the cubin.
         match cubin.and_then(|cubin| sanitizer.add_patches(cubin.leak(), context)) {
             Ok(()) => {
-                return sanitizer.enable(sanitizer::LAUNCH).and_then(|()| sanitizer.enable(sanitizer::NODE_LAUNCH));
+                return Ok(());
             }
             Err(why) => _ = first_failure.get_or_insert(why),
         }

@@ -124,6 +124,11 @@ fn make(session: &Session, context: &Context, program: &Program, kernels: &[Arc<
     }
 }
 
+/// The most that each of an SM's `threads` can have. They are given out in eights, and to four warps at a time.
+fn registers_for(threads: u32) -> u32 {
+    REGISTERS_PER_SM / threads.max(1).next_multiple_of(128) / 8 * 8
+}
+
 fn build(
     session: &Session,
     context: &Context,
@@ -132,10 +137,15 @@ fn build(
     fit: Fit,
 ) -> Outcome<(KernelClone, Vec<u8>)> {
     let attribute = |attribute| session.driver.attribute(kernel.function, attribute);
-    // Registers are given out in eights, and to four warps at a time.
+    let largest_block = attribute(sys::FUNCTION_MAX_THREADS)?;
+    let own = attribute(sys::FUNCTION_REGISTERS)?.max(1).next_multiple_of(8);
     let max_registers = match fit {
-        Fit::Roomy => REGISTERS_PER_SM / attribute(sys::FUNCTION_MAX_THREADS)?.max(1).next_multiple_of(128) / 8 * 8,
-        Fit::Tight => attribute(sys::FUNCTION_REGISTERS)?.next_multiple_of(8),
+        // Counting probes wait for each other's results, so more warps are worth more than the registers that spill.
+        Fit::Roomy if session.counts() => {
+            registers_for(REGISTERS_PER_SM / own / 128 * 128).min(registers_for(largest_block))
+        }
+        Fit::Roomy => registers_for(largest_block),
+        Fit::Tight => own,
     };
     let (probes, count, max_registers) = (session.probes(), session.counts(), max_registers.clamp(32, 255));
     let options = Options { probes, count, scope: &session.scope, max_registers };

@@ -11,6 +11,7 @@ use super::kernel::Kernel;
 use super::rings::Rings;
 use super::session::Session;
 use super::sys::{self, Handle};
+use super::tails::Tails;
 use crate::core::guard::lock;
 use crate::core::process;
 
@@ -33,6 +34,7 @@ pub struct Context {
     pub callbacks: OnceLock<Outcome<()>>,
     /// Held while clones are made.
     pub cloning: Mutex<()>,
+    pub tails: Tails,
     events: Mutex<Vec<Handle>>,
     /// An event, and the host's time when it happened.
     anchor: Mutex<(Handle, u64)>,
@@ -66,6 +68,7 @@ impl Context {
             rings: OnceLock::new(),
             callbacks: OnceLock::new(),
             cloning: Mutex::default(),
+            tails: Tails::default(),
             events: Mutex::new(events),
             anchor: Mutex::new((anchor, process::now())),
         })

@@ -11,6 +11,7 @@ use super::clone::LoadedClone;
 use super::driver::{Failure, Outcome, get};
 use super::images::{self, Image};
 use super::patch::LoadedPatch;
+use super::repeats::Shapes;
 use super::session::Session;
 use super::subscription::{self, Module};
 use super::sys::{self, Handle, Shape};
@@ -25,11 +26,12 @@ pub struct Kernel {
     pub image: Option<Arc<Image>>,
     pub layout: Layout,
     pub known: Arc<KnownKernel>,
-    /// The clone with as many registers as its largest block allows, and the one with no more than the original.
+    /// The clone with the registers that suit its probes, and the one with no more than the original.
     pub clones: [OnceLock<Outcome<Arc<LoadedClone>>>; 2],
     /// The module's machine code, if it can be patched.
     pub code: Option<Arc<Module>>,
     pub patch: OnceLock<Outcome<Arc<LoadedPatch>>>,
+    pub shapes: Shapes,
     shared_bytes: u32,
 }
 
@@ -62,6 +64,7 @@ impl Kernel {
             clones: Default::default(),
             code: subscription::module(module),
             patch: OnceLock::new(),
+            shapes: Shapes::default(),
             shared_bytes: driver.attribute(function, sys::FUNCTION_SHARED_BYTES)?,
         })
     }
@@ -84,11 +87,19 @@ impl Kernel {
         matches!(self.clones[0].get(), Some(Err(_)))
     }
 
-    pub fn launch(&self, shape: Shape, arguments: &Arguments) -> Launch {
+    /// Whether a launch of it that is chosen may turn out to need a patch.
+    pub fn may_be_patched(&self) -> bool {
+        self.code.is_some() && !matches!(self.clones[0].get(), Some(Ok(_)))
+    }
+
+    pub fn launch(&self, shape: Shape) -> Launch {
         let lds_bytes = self.shared_bytes.saturating_add(shape.shared_bytes);
         let shape = launch::Shape { grid: shape.grid, workgroup_size: shape.block, lds_bytes };
+        Launch::new(&self.known, shape, std::iter::empty())
+    }
+
+    pub fn with_arguments(&self, launch: Launch, arguments: &Arguments) -> Launch {
         let names = self.image.as_ref().map_or(&[][..], |image| &image.arguments);
-        let named = arguments.values().enumerate().map(|(index, value)| (names.get(index).cloned(), value));
-        Launch::new(&self.known, shape, named)
+        launch.with_arguments(arguments.values().enumerate().map(|(index, value)| (names.get(index).cloned(), value)))
     }
 }

@@ -1,4 +1,4 @@
-//! One launch. If it is chosen, a clone or the patched kernel runs; otherwise the original runs between two events.
+//! One launch. If it is chosen, a clone or the patched kernel runs; otherwise the original runs, and may be timed.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub unsafe fn launch(
     let arguments = unsafe { Arguments::copy(&kernel.layout, request.parameters, request.extra) };
     let arguments =
         arguments.ok_or_else(|| unseen(session, original, "its arguments could not be read".into())).ok()?;
-    let launch = kernel.launch(request.shape, &arguments);
+    let launch = kernel.with_arguments(kernel.launch(request.shape), &arguments);
 
     let swapped = launch.try_clone(|| {
         let mut probed = begin(session, &queue, &kernel, &launch, request.shape, Ok(()))?;
@@ -68,12 +68,14 @@ pub unsafe fn launch(
     });
     let Err(why) = swapped else { return Some(()) };
 
-    let launches = vec![(launch.unchanged(why), Span::Whole)];
-    let is_timed = patching::restore(session, &queue, &kernel);
+    let (unchanged, repeats) = (launch.unchanged(why), kernel.shapes.of(request.shape));
+    let is_restored = patching::restore(session, &queue, &kernel);
+    let span = if repeats.wants_timing(session) { Span::Whole } else { Span::Estimated };
+    let is_marked = matches!(span, Span::Whole);
     let (context, launched) = (&queue.context, process::now());
-    let start = is_timed.then(|| context.mark(&session.driver, queue.stream)).flatten();
-    if original.run() == sys::SUCCESS {
-        let end = context.mark(&session.driver, queue.stream);
+    let start = (is_marked && is_restored).then(|| context.mark(&session.driver, queue.stream)).flatten();
+    if subscription::launch_plainly(|| original.run()) == sys::SUCCESS {
+        let (launches, end) = (vec![(unchanged, repeats, span)], queue.mark_end(session, is_marked));
         pending::add(session, &queue, Work::Unchanged(Timed { launches, launched, start, end, events: None }));
     } else {
         context.give_back(start?);
@@ -106,7 +108,7 @@ pub fn begin(
         clone => Code::Clone(clone?),
     };
     kernel.known.describe_resources(|| Some(resources::describe(session, &queue.context, kernel)));
-    Probed::begin(session, queue, launch, code, shape)
+    Probed::begin(session, queue, launch, code, shape, kernel.shapes.of(shape).probe_again())
 }
 
 /// Why the original runs after the driver has refused its clone with `status`.

@@ -90,6 +90,7 @@ pub fn patch(session: &Session, queue: &Queue, kernel: &Kernel) -> Outcome<(Arc<
         check_allowed(module)?;
         if !module.is_patched.load(Ordering::Relaxed) {
             let calls = patch::CALLBACKS.iter().flat_map(|it| it.instructions.iter().map(|&kind| (kind, it.name())));
+            subscription::follow_launches(sanitizer)?;
             sanitizer.patch(module.handle, calls)?;
             module.is_patched.store(true, Ordering::Relaxed);
         }
@@ -120,7 +121,8 @@ fn loaded(
     kernel.patch.get_or_init(|| load().map(Arc::new)).clone()
 }
 
-/// Takes the patches out of `kernel`'s module if it can. Says whether the kernel now runs at its own speed.
+/// Takes the patches out of `kernel`'s module if it can, and so out of the context's others.
+/// Says whether the kernel now runs at its own speed.
 pub fn restore(session: &Session, queue: &Queue, kernel: &Kernel) -> bool {
     let Some(module) = kernel.code.as_ref().filter(|module| module.is_patched.load(Ordering::Relaxed)) else {
         return true;
@@ -129,9 +131,16 @@ pub fn restore(session: &Session, queue: &Queue, kernel: &Kernel) -> bool {
         return false;
     };
     let _patching = lock(&PATCHING);
-    let can_go = module.is_patched.load(Ordering::Relaxed) && module.users.load(Ordering::Relaxed) == 0;
-    if can_go && sanitizer.unpatch(module.handle).is_ok() {
-        module.is_patched.store(false, Ordering::Relaxed);
+    let mut patched = subscription::modules();
+    patched.retain(|other| {
+        let is_idle = other.context == module.context && other.users.load(Ordering::Relaxed) == 0;
+        if is_idle && other.is_patched.load(Ordering::Relaxed) && sanitizer.unpatch(other.handle).is_ok() {
+            other.is_patched.store(false, Ordering::Relaxed);
+        }
+        other.is_patched.load(Ordering::Relaxed)
+    });
+    if patched.is_empty() {
+        subscription::ignore_launches(sanitizer);
     }
     !module.is_patched.load(Ordering::Relaxed)
 }

@@ -113,7 +113,7 @@ impl Work {
                 (None, None) => return Some(Self::Probed(probed)),
             },
             Self::Unchanged(timed) => {
-                return timed.report(&session.driver, context, failure.is_some(), reports).map(Self::Unchanged);
+                return timed.report(session, context, failure.is_some(), reports).map(Self::Unchanged);
             }
         }
         None
@@ -127,6 +127,8 @@ fn wait(session: &Session, context: Option<&Arc<Context>>, patience: impl Fn(&Qu
     while session.client.is_connected() {
         let mut busy = report(session, |_| None).busy;
         busy.retain(|(queue, _)| queue.is_in(context));
+        let tails = context.into_iter().flat_map(|context| Queue::with_running_tails(session, context));
+        busy.extend(tails.map(|queue| (queue, 0)));
         let Some(patience) = busy.iter().map(|(queue, _)| patience(queue)).min() else { return true };
         let read = |queue: &Queue| queue.context.rings().map_or(0, |rings| rings.bytes_read());
         let state: Vec<_> = busy.iter().map(|(queue, works)| (*works, read(queue))).collect();

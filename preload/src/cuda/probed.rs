@@ -65,7 +65,14 @@ pub struct Probed {
 
 impl Probed {
     /// Makes all ready for `code` to carry out `launch`, and tells the daemon to expect it.
-    pub fn begin(session: &Session, queue: &Queue, launch: &Launch, code: Code, shape: Shape) -> Outcome<Self> {
+    pub fn begin(
+        session: &Session,
+        queue: &Queue,
+        launch: &Launch,
+        code: Code,
+        shape: Shape,
+        is_repeat: bool,
+    ) -> Outcome<Self> {
         let (rings, counters) = (queue.context.rings()?.clone(), code.counters());
         let copies = counters.copies(shape.grid);
         let scratch = rings.scratch(&session.driver, counters.device_bytes(copies), counters.result_words())?;
@@ -80,6 +87,7 @@ impl Probed {
         };
         let filter = session.client.selection().workgroups(shape.grid);
         let orders = Orders::new(route.tag, filter, shape.grid, scratch.counters.address(), copies);
+        let orders = if is_repeat { orders.repeated() } else { orders };
         if let Code::Patch { loaded, orders: place, .. } = &code {
             let orders = loaded.patch.orders(rings.link, orders, loaded.table.address());
             session.driver.upload_small(orders_address(place), bytemuck::bytes_of(&orders), queue.stream)?;

@@ -29,6 +29,22 @@ impl Queue {
         Some((Self { context: contexts::current(session, handle).ok()?, stream, thread }, entered))
     }
 
+    /// Follows a launch that has just been made. Only one that `is_timed` gets an event of its own.
+    pub fn mark_end(&self, session: &Session, is_timed: bool) -> Option<Handle> {
+        if is_timed {
+            return self.context.mark(&session.driver, self.stream);
+        }
+        self.context.tails.record(&session.driver, (self.stream, self.thread));
+        None
+    }
+
+    /// The streams of `context` in which launches that were not timed are still running.
+    pub fn with_running_tails(session: &Session, context: &Arc<Context>) -> Vec<Self> {
+        let Ok(_entered) = session.driver.enter(context.handle) else { return Vec::new() };
+        let streams = context.tails.running(&session.driver).into_iter();
+        streams.map(|(stream, thread)| Self { context: context.clone(), stream, thread }).collect()
+    }
+
     /// Whether it belongs to `context`. `None` stands for every context.
     pub fn is_in(&self, context: Option<&Arc<Context>>) -> bool {
         context.is_none_or(|context| Arc::ptr_eq(context, &self.context))

@@ -24,7 +24,7 @@ pub type Callback = unsafe extern "C" fn(user: *mut c_void, domain: u32, number:
 /// The start of `Sanitizer_ResourceModuleData`.
 #[repr(C)]
 pub struct ModuleData {
-    context: Handle,
+    pub context: Handle,
     pub module: Handle,
     pub cubin_bytes: usize,
     pub cubin: *const u8,
@@ -111,9 +111,9 @@ impl Sanitizer {
         }
     }
 
-    pub fn enable(&self, (domain, number): Event) -> Outcome<()> {
+    pub fn enable(&self, (domain, number): Event, is_on: bool) -> Outcome<()> {
         // SAFETY: the subscriber is the library's own.
-        checked("sanitizerEnableCallback", unsafe { (self.enable)(1, self.subscriber, domain, number) })
+        checked("sanitizerEnableCallback", unsafe { (self.enable)(is_on.into(), self.subscriber, domain, number) })
     }
 
     /// Loads the device's callbacks into `context`.

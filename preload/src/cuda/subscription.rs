@@ -6,8 +6,9 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, RwLock, TryLockError};
+use std::time::{Duration, Instant};
 
 use omniprobe_instrument::ptx::toolkit::SANITIZER;
 use omniprobe_transport::Probes;
@@ -20,6 +21,12 @@ use super::sys::{self, Handle};
 use crate::core::guard::{lock, shielded};
 use crate::core::process;
 
+const LAUNCHES: [sanitizer::Event; 2] = [sanitizer::LAUNCH, sanitizer::NODE_LAUNCH];
+const PATIENCE: Duration = Duration::from_secs(2);
+
+static IS_FOLLOWING: AtomicBool = AtomicBool::new(false);
+/// Held for reading during each launch that is not probed.
+static LAUNCHING: RwLock<()> = RwLock::new(());
 static SUBSCRIPTION: OnceLock<Outcome<Sanitizer>> = OnceLock::new();
 static MODULES: LazyLock<Mutex<FxHashMap<Handle, Arc<Module>>>> = LazyLock::new(Mutex::default);
 
@@ -47,6 +54,7 @@ impl Order {
 /// A module in one context. It is patched and restored as a whole.
 pub struct Module {
     pub handle: Handle,
+    pub context: Handle,
     pub cubin: Vec<u8>,
     pub is_patched: AtomicBool,
     /// Set for good once it may run in a graph node that cannot be fitted to a patch.
@@ -68,8 +76,8 @@ fn subscribe(session: &Session) -> Outcome<Sanitizer> {
     for path in SANITIZER.find(&package_folders()) {
         match Sanitizer::subscribe(&path, called) {
             Ok(sanitizer) => {
-                sanitizer.enable(sanitizer::MODULE_LOADED)?;
-                sanitizer.enable(sanitizer::MODULE_UNLOADING)?;
+                sanitizer.enable(sanitizer::MODULE_LOADED, true)?;
+                sanitizer.enable(sanitizer::MODULE_UNLOADING, true)?;
                 return Ok(sanitizer);
             }
             Err(why) => _ = first_failure.get_or_insert(why),
@@ -103,6 +111,35 @@ pub fn modules() -> Vec<Arc<Module>> {
     lock(&MODULES).values().cloned().collect()
 }
 
+/// Has the API tell us of launches, as it must before a module is patched. Calls must not overlap.
+pub fn follow_launches(sanitizer: &Sanitizer) -> Outcome<()> {
+    if !IS_FOLLOWING.load(Ordering::Relaxed) {
+        LAUNCHES.into_iter().try_for_each(|event| sanitizer.enable(event, true))?;
+        // A launch that began untold would reach the patched code without orders.
+        let began = Instant::now();
+        while matches!(LAUNCHING.try_write(), Err(TryLockError::WouldBlock)) {
+            if began.elapsed() > PATIENCE {
+                return Err("another thread's launch does not return, and may be waiting for it".into());
+            }
+            std::thread::yield_now();
+        }
+        IS_FOLLOWING.store(true, Ordering::Relaxed);
+    }
+    Ok(())
+}
+
+/// Being told slows every launch, so that ends when no module is patched.
+pub fn ignore_launches(sanitizer: &Sanitizer) {
+    IS_FOLLOWING.store(false, Ordering::Relaxed);
+    LAUNCHES.into_iter().for_each(|event| _ = sanitizer.enable(event, false));
+}
+
+/// Makes a launch that is not probed.
+pub fn launch_plainly<T>(launch: impl FnOnce() -> T) -> T {
+    let _launching = LAUNCHING.read();
+    launch()
+}
+
 /// Makes a launch in which patched dispatches get their `orders`. Gives them back afterwards.
 pub fn launch_with<T>(orders: Orders, launch: impl FnOnce() -> T) -> (T, Orders) {
     if orders.is_empty() || ORDERS.try_with(|_| ()).is_err() {
@@ -132,10 +169,10 @@ unsafe extern "C" fn called(_user: *mut c_void, domain: u32, number: u32, data: 
     shielded(|| unsafe {
         match (domain, number) {
             sanitizer::MODULE_LOADED => {
-                let &ModuleData { module: handle, cubin, cubin_bytes, .. } = &*data.cast();
+                let &ModuleData { context, module: handle, cubin, cubin_bytes } = &*data.cast();
                 let cubin = if cubin.is_null() { &[] } else { std::slice::from_raw_parts(cubin, cubin_bytes) };
                 let (is_patched, is_barred, users) = Default::default();
-                let module = Module { handle, cubin: cubin.into(), is_patched, is_barred, users };
+                let module = Module { handle, context, cubin: cubin.into(), is_patched, is_barred, users };
                 lock(&MODULES).insert(handle, Arc::new(module));
             }
             sanitizer::MODULE_UNLOADING => drop(lock(&MODULES).remove(&(*data.cast::<ModuleData>()).module)),

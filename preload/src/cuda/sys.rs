@@ -29,6 +29,7 @@ pub const EXTRA_BUFFER_SIZE: usize = 2;
 pub const LEGACY_STREAM_FLAG: u64 = 1;
 pub const PER_THREAD_STREAM_FLAG: u64 = 2;
 pub const STREAM_NON_BLOCKING: u32 = 1;
+pub const EVENT_WITHOUT_TIME: u32 = 2;
 pub const CAPTURE_MODE_RELAXED: i32 = 2;
 pub const HOST_REGISTER_DEVICE_MAP: u32 = 2;
 
@@ -60,7 +61,7 @@ pub const INSTANTIATE_DEVICE_LAUNCH: u64 = 4;
 
 /// The grid, the block and the bytes of dynamic shared memory, in the order in which all the driver's structs have
 /// them.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Shape {
     pub grid: [u32; 3],

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use omniprobe_transport::Timing;
 
 use super::context::{Context, nanoseconds};
-use super::driver::{Driver, get};
+use super::driver::get;
+use super::repeats::Repeats;
+use super::session::Session;
 use super::sys::{self, Handle};
-use super::twin::Events;
 use crate::core::launch::{Original, Reports};
 
 /// Which events a kernel runs between.
@@ -17,11 +18,25 @@ pub enum Span {
     Whole,
     /// Those that have these indices in [`Timed::events`].
     Between([usize; 2]),
+    /// None, since it is left out of the sample.
+    Estimated,
     Unknown,
 }
 
+/// An event for each of the marks between a graph's kernels.
+pub struct Events {
+    pub context: Arc<Context>,
+    pub handles: Vec<Handle>,
+}
+
+impl Drop for Events {
+    fn drop(&mut self) {
+        self.handles.iter().for_each(|&event| self.context.give_back(event));
+    }
+}
+
 pub struct Timed {
-    pub launches: Vec<(Original, Span)>,
+    pub launches: Vec<(Original, Arc<Repeats>, Span)>,
     pub launched: u64,
     pub start: Option<Handle>,
     pub end: Option<Handle>,
@@ -30,7 +45,8 @@ pub struct Timed {
 
 impl Timed {
     /// Gives itself back if it has not ended, unless it `has_failed`.
-    pub fn report(self, driver: &Driver, context: &Context, has_failed: bool, reports: &mut Reports) -> Option<Self> {
+    pub fn report(self, session: &Session, context: &Context, has_failed: bool, reports: &mut Reports) -> Option<Self> {
+        let driver = &session.driver;
         let state = self.end.filter(|_| !has_failed).map(|end| driver.query_event(end).map(|()| end));
         if matches!(state, Some(Err(busy)) if busy.status == sys::NOT_READY) {
             return Some(self);
@@ -44,15 +60,19 @@ impl Timed {
             }
             context.give_back(end);
         }
-        for (original, span) in self.launches {
+        for (original, repeats, span) in self.launches {
             let timing = whole.and_then(|whole| match span {
                 Span::Whole => Some(whole),
                 Span::Between(events) => {
                     let [start, end] = events.map(|it| Some(whole.start.saturating_add_signed((*offsets.get(it)?)?)));
                     Some(Timing { start: start?, end: end?.max(start?), ..whole })
                 }
-                Span::Unknown => None,
+                Span::Estimated | Span::Unknown => None,
             });
+            let timing = match span {
+                Span::Estimated => repeats.estimate(session, self.launched),
+                _ => timing.inspect(|&timing| repeats.add(timing)),
+            };
             reports.original(original, timing);
         }
         None

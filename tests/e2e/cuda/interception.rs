@@ -127,6 +127,27 @@ fn no_clone_is_loaded_while_a_kernel_may_be_waiting_for_it() {
 }
 
 #[test]
+fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
+    let flags = ["-i", "-a", "MemoryAnalysis", "-d", "once"];
+    let run = on_mock(&flags, &["kernels.ptx", "often", "name"]).env("MOCK_STUCK", "2000").finish();
+    assert_eq!((count(&run, CLONE), count(&run, ORIGINAL)), (1, 2000), "{}", run.stderr);
+    assert!((256..400).contains(&count(&run, "timed")), "{}", count(&run, "timed"));
+    assert!(says(&run, "timed in a sample") && says(&run, "while other kernels run"), "{}", run.stderr);
+
+    let folder = scratch();
+    let trace = folder.path().join("run.trace");
+    let flags = [&flags[..], &["--record", trace.to_str().unwrap()]].concat();
+    let run = on_mock(&flags, &["kernels.ptx", "often"]).env("MOCK_STUCK", "-1").succeed();
+    assert!(count(&run, "timed") >= 1999 && !says(&run, "timed in a sample"), "{}", run.stderr);
+}
+
+#[test]
+fn a_program_without_lines_names_the_function_that_launched() {
+    let run = analysis(&["kernels.ptx", "dlsym"]).succeed();
+    assert!(says(&run, "launched at by_dlsym\n"), "{run:?}");
+}
+
+#[test]
 fn nothing_of_ours_outlives_its_module_or_graph() {
     let run = analysis(&["kernels.ptx", "unload", "graph"]).succeed();
     assert_eq!(["unloaded original", "unloaded clone", "destroyed graph"].map(|line| count(&run, line)), [2, 4, 1]);

@@ -112,6 +112,14 @@ static void in_threads(void) {
   for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
 }
 
+static void often(void) {
+  CUfunction function = fill();
+  for (int i = 0; i < 2000; i++) {
+    launch(function, CU_STREAM_PER_THREAD);
+    CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+  }
+}
+
 static void in_graph(void) {
   CUfunction function = fill();
   CUstream stream;
@@ -149,7 +157,7 @@ int main(int count, char **words) {
       {"name", by_name},       {"dlsym", by_dlsym}, {"proc-address", by_proc_address}, {"extra", with_extra},
       {"library", from_library}, {"link", from_link}, {"unload", with_unloading},      {"contexts", in_other_contexts},
       {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused},
-      {"crash", crash_after_waiting}};
+      {"crash", crash_after_waiting}, {"often", often}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));

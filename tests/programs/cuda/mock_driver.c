@@ -21,8 +21,9 @@ typedef struct { Function *function; unsigned shape[7]; void **arguments, **extr
 typedef struct { Node node; uint64_t data; char step; void *arguments[3]; int destroyed; } Graph;
 typedef struct { Graph copy, *source; } Executable;
 typedef struct { int capturing; Graph *graph; } Stream;
+typedef struct { clock_t time; int launches; } Event;
 typedef struct { char *log, *cubin; size_t bytes; } Link;
-typedef struct { uint64_t *results, quotas, tallies; uint32_t copy_bytes, copies, counters, rings; } Finish;
+typedef struct { uint64_t *results, quotas, tallies; uint32_t plane_bytes, copies, counters, rings; } Finish;
 
 static __thread uintptr_t contexts[8], depth;
 static uintptr_t last_context = 1;
@@ -31,11 +32,14 @@ static int launches;
 // mock_sanitizer.c sets this.
 void (*mock_subscriber)(void *user, unsigned domain, unsigned number, const void *data);
 
+// The launch of this number does not end until there is another.
+static int is_stuck(void) { return getenv("MOCK_STUCK") && atoi(getenv("MOCK_STUCK")) == launches; }
+
 #define SUCCEEDS(name) int name() { return 0; }
 #define GIVES(name, type, value, ...) int name(type *result, ##__VA_ARGS__) { return *result = (value), 0; }
 #define GIVES_LAST(name, type, value, ...) int name(__VA_ARGS__, type *result) { return *result = (value), 0; }
 
-SUCCEEDS(cuInit) SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuEventQuery) SUCCEEDS(cuFuncLoad)
+SUCCEEDS(cuInit) SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuFuncLoad)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuMemsetD8Async)
 SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuLinkDestroy) SUCCEEDS(cuGraphKernelNodeGetAttribute) SUCCEEDS(cuGraphExecDestroy)
 SUCCEEDS(cuGraphChildGraphNodeGetGraph) SUCCEEDS(cuDevicePrimaryCtxGetState) SUCCEEDS(cuGraphExecGetFlags)
@@ -54,9 +58,13 @@ int cuCtxDestroy_v2(void) { return depth--, 0; }
 GIVES(cuStreamCreate, void *, calloc(1, sizeof(Stream)))
 GIVES_LAST(cuStreamGetCtx, uintptr_t, contexts[depth], Stream *stream)
 GIVES_LAST(cuStreamIsCapturing, int, (uintptr_t)stream > 2 && stream->capturing, Stream *stream)
-GIVES(cuEventCreate, void *, malloc(sizeof(clock_t)))
-GIVES(cuEventElapsedTime, float, (*end - *start + 1) / 1000.f, clock_t *start, clock_t *end)
-int cuEventRecord(clock_t *event) { return *event = clock(), 0; }
+GIVES(cuEventCreate, Event *, calloc(1, sizeof(Event)))
+int cuEventRecord(Event *event) { return *event = (Event){clock(), launches}, 0; }
+int cuEventQuery(Event *event) { return is_stuck() && event->launches == launches ? 600 : 0; }
+int cuEventElapsedTime(float *took, Event *start, Event *end) {
+  if (getenv("MOCK_STUCK") && end->launches == start->launches + 1) puts("timed");
+  return *took = (end->time - start->time + 1) / 1000.f, 0;
+}
 
 GIVES(cuMemAlloc_v2, void *, calloc(1, bytes), size_t bytes)
 GIVES(cuMemHostGetDevicePointer_v2, void *, host, void *host)
@@ -90,7 +98,7 @@ int cuLinkComplete(Link *link, void **cubin, size_t *bytes) {
 int cuModuleLoadData(Module **result, const Elf64_Ehdr *image) {
   Module *module = *result = calloc(1, sizeof(Module));
   module->is_clone = image && !memcmp(image, ELFMAG, SELFMAG) && memmem(image, image->e_shoff, "op_link", 7);
-  if (module->is_clone && unfinished.results) puts("deadlock"), exit(1);
+  if (module->is_clone && (unfinished.results || is_stuck())) puts("deadlock"), exit(1);
   const char *names[] = {"fill", "clear", "omniprobe_finish"};
   for (int i = 0; i < 3; i++) module->functions[i] = (Function){FUNCTION, names[i], module};
   module->kernel = (Function){KERNEL, "fill", module};

@@ -19,4 +19,6 @@ pub struct Choices {
     pub name_libraries: bool,
     /// Probes only a sample of each dispatch's workgroups, which has about this many or more.
     pub fewest_workgroups: Option<u32>,
+    /// Whether repeated launches may be timed in a sample, since no output shows them one by one.
+    pub sample_timings: bool,
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::context::Context;
-use super::contexts;
-use super::driver::{Driver, Failure, get};
-use super::sys::{self, Handle};
+use crate::cuda::context::Context;
+use crate::cuda::contexts;
+use crate::cuda::driver::{Driver, Failure, get};
+use crate::cuda::sys::{self, Handle};
+use crate::cuda::timed::Events;
 
 /// Each launch that has not been reported needs a set of events of its own.
 const MOST_EVENTS: usize = 1 << 16;
@@ -31,18 +32,6 @@ pub struct Twin {
 pub struct TwinNode {
     pub handle: Handle,
     pub events: [usize; 2],
-}
-
-/// An event for each of a twin's marks.
-pub struct Events {
-    context: Arc<Context>,
-    pub handles: Vec<Handle>,
-}
-
-impl Drop for Events {
-    fn drop(&mut self) {
-        self.handles.iter().for_each(|&event| self.context.give_back(event));
-    }
 }
 
 impl Twin {

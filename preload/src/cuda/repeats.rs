@@ -1,0 +1,110 @@
+//! What is known of a kernel's earlier launches of the same shape, so that later ones can cost less.
+//!
+//! Timing a launch takes longer than making it. So a program that launches many kernels has only a sample timed, and
+//! the others count as that sample's mean.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Once};
+
+use omniprobe_transport::Timing;
+use rustc_hash::FxHashMap;
+
+use super::session::Session;
+use super::sys::Shape;
+use crate::core::guard::lock;
+
+/// All launches are timed until the process has timed so many.
+const TIMED_IN_FULL: u64 = 256;
+/// After that, the first of each kernel and shape are, and then one in so many.
+const FIRST_TIMED: u64 = 3;
+const SAMPLE_EVERY: u64 = 32;
+/// Beside such a kernel, events cost next to nothing.
+const LONG_NANOSECONDS: u64 = 500_000;
+/// A kernel's further shapes are not remembered.
+const MOST_SHAPES: usize = 4096;
+
+static ALL_TIMED: AtomicU64 = AtomicU64::new(0);
+
+/// One kernel's launches, by their shapes.
+#[derive(Default)]
+pub struct Shapes(Mutex<FxHashMap<Shape, Arc<Repeats>>>);
+
+impl Shapes {
+    pub fn of(&self, shape: Shape) -> Arc<Repeats> {
+        let mut shapes = lock(&self.0);
+        if shapes.len() < MOST_SHAPES {
+            return shapes.entry(shape).or_default().clone();
+        }
+        shapes.get(&shape).cloned().unwrap_or_default()
+    }
+}
+
+/// Picks the launches to time, of one kernel and shape or of one graph.
+#[derive(Default)]
+pub struct Sampler(AtomicU64);
+
+impl Sampler {
+    /// Counts a launch.
+    pub fn takes(&self, session: &Session) -> bool {
+        !session.client.choices().sample_timings || ALL_TIMED.load(Relaxed) < TIMED_IN_FULL || self.is_due()
+    }
+
+    /// The gaps vary, so that the sample does not fall in step with the program's loop.
+    fn is_due(&self) -> bool {
+        let number = self.0.fetch_add(1, Relaxed);
+        number < FIRST_TIMED || fastrand::Rng::with_seed(number).u64(..SAMPLE_EVERY) == 0
+    }
+}
+
+#[derive(Default)]
+pub struct Repeats {
+    was_probed: AtomicBool,
+    sampler: Sampler,
+    timed: AtomicU64,
+    nanoseconds: AtomicU64,
+}
+
+impl Repeats {
+    /// Counts a probed launch, and says whether there has been one before.
+    pub fn probe_again(&self) -> bool {
+        self.was_probed.swap(true, Relaxed)
+    }
+
+    /// Counts a launch without probes, and says whether to time it.
+    pub fn wants_timing(&self, session: &Session) -> bool {
+        self.sampler.takes(session) || self.mean().is_some_and(|mean| mean >= LONG_NANOSECONDS)
+    }
+
+    pub fn mean(&self) -> Option<u64> {
+        self.nanoseconds.load(Relaxed).checked_div(self.timed.load(Relaxed))
+    }
+
+    pub fn add(&self, timing: Timing) {
+        ALL_TIMED.fetch_add(1, Relaxed);
+        self.nanoseconds.fetch_add(timing.end.saturating_sub(timing.start), Relaxed);
+        self.timed.fetch_add(1, Relaxed);
+    }
+
+    /// The timing of a launch that was left out of the sample.
+    pub fn estimate(&self, session: &Session, launched: u64) -> Option<Timing> {
+        static SAID: Once = Once::new();
+        SAID.call_once(|| {
+            session.client.notice("repeated launches are timed in a sample, and the others count as its mean");
+        });
+        Some(Timing { launched, start: launched, end: launched.saturating_add(self.mean()?) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_launches_are_timed_and_then_each_place_in_a_loop_now_and_then() {
+        let sampler = Sampler::default();
+        let timed: Vec<_> = (0..32_000).filter(|_| sampler.is_due()).collect();
+        assert_eq!(timed[..3], [0, 1, 2]);
+        assert!((900..1100).contains(&timed.len()), "{}", timed.len());
+        assert!((0..32).all(|place| timed.iter().any(|number| number % 32 == place)));
+    }
+}
