@@ -64,7 +64,8 @@ impl Callback {
 pub(super) fn device_code(count: bool) -> String {
     let orders = format!("%op_orders+{}", std::mem::offset_of!(PatchOrders, orders));
     let prologue = abi::fill_in(device::NVIDIA_PROLOGUE, &[], &[("load_orders", "ld.global.nc"), ("orders", &orders)]);
-    let prologue = prologue + "and.b32 %found, %op_wave, 1; setp.eq.u32 %p, %found, 0; @%p ret;";
+    // A line that starts with a brace would end the function for `Library`.
+    let prologue = prologue.replace('\n', "\n  ") + "and.b32 %found, %op_wave, 1; setp.eq.u32 %p, %found, 0; @%p ret;";
     let fields = offsets!(PatchOrders: site_table, quotas_bytes, plane_bytes);
     let [site_table, quotas_bytes, plane_bytes] = fields.map(|(_, offset)| format!("[%op_orders+{offset}]"));
     let texts = [
@@ -75,8 +76,9 @@ pub(super) fn device_code(count: bool) -> String {
         ("quotas_bytes", &quotas_bytes),
         ("plane_bytes", &plane_bytes),
         ("orders_parameter", ", .reg .b64 %op_orders"),
-        // A line that starts with a brace would end the function for `Library`.
-        ("prologue", &prologue.replace('\n', "\n  ")),
+        ("prologue", &prologue),
+        // Sending is often of a sample, and the other workgroups should leave at once.
+        ("sending_prologue", if count { "" } else { &prologue }),
         ("probe", if count { "op_patched_count" } else { "op_patched_send" }),
     ];
     let numbers = [
