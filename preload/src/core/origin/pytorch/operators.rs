@@ -13,8 +13,11 @@ const MOST_RECENT: usize = 1 << 14;
 /// By return address. `dladdr` reads a library's whole symbol table.
 static KNOWN: LazyLock<Mutex<FxHashMap<usize, Option<Arc<str>>>>> = LazyLock::new(Mutex::default);
 
-/// By kernel, Python line and depth of the stack. Unwinding takes longer than all the rest of a launch.
-static RECENT: LazyLock<Mutex<FxHashMap<(u64, u32, usize), Operators>>> = LazyLock::new(Mutex::default);
+/// A kernel, a Python line and a depth of the stack.
+type Place = (u64, u32, usize);
+
+/// Unwinding takes longer than all the rest of a launch.
+static RECENT: LazyLock<Mutex<FxHashMap<Place, Operators>>> = LazyLock::new(Mutex::default);
 
 /// From the innermost outwards. An overload's name follows its operator's, as in `add_Tensor`.
 pub type Operators = Vec<Arc<str>>;
