@@ -107,6 +107,11 @@ pub fn module(handle: Handle) -> Option<Arc<Module>> {
     lock(&MODULES).get(&handle).cloned()
 }
 
+/// A primary context keeps its handle through a reset, and its old modules must not be taken for its new ones.
+pub fn forget(context: Handle) {
+    lock(&MODULES).retain(|_, module| module.context != context);
+}
+
 pub fn modules() -> Vec<Arc<Module>> {
     lock(&MODULES).values().cloned().collect()
 }

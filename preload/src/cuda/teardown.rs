@@ -7,7 +7,7 @@ use super::images::{self, Owner};
 use super::original::OriginalCall;
 use super::session::Session;
 use super::sys::{self, Handle};
-use super::{contexts, pending};
+use super::{contexts, pending, subscription};
 
 /// Forgets an image and its kernels, since their handles may be given out again at once, and unloads their clones.
 pub fn unload(session: &Session, owner: Owner) -> Option<()> {
@@ -46,6 +46,7 @@ fn close(session: &Session, handle: Handle, destroy: impl FnOnce() -> bool) -> O
     if destroy() {
         session.allocations.remove_owner(handle.0 as u64);
         contexts::remove(id);
+        subscription::forget(handle);
     }
     Some(())
 }
