@@ -14,6 +14,11 @@ pub(crate) fn form(kind: Kind, body_words: usize) -> usize {
     Header { words: WAVE_WORDS + body_words, kind, ..NO_BODY }.encode() as usize
 }
 
+/// A dispatch's tag, where a record's header has it.
+pub(crate) fn tag_bits(tag: u16) -> usize {
+    bits_of(Header { tag, ..NO_BODY })
+}
+
 /// The bits in which `header` differs from one with no length, space or tag.
 const fn bits_of(header: Header) -> usize {
     (header.encode() ^ NO_BODY.encode()) as usize
@@ -40,7 +45,7 @@ pub(super) fn irregular_words(lanes: usize) -> (usize, usize) {
 
 pub(super) fn constants() -> Vec<(&'static str, usize)> {
     let kind = |kind| Header { kind, ..NO_BODY }.encode() as usize;
-    let (kind_unit, tag_unit) = (kind(Kind::Strided), bits_of(Header { tag: 1, ..NO_BODY }));
+    let kind_unit = kind(Kind::Strided);
     let none = Wave::default();
     let (mask_word, _) = place_of(Wave { mask: 1, ..none });
     let (time_word, _) = place_of(Wave { time: 1, ..none });
@@ -55,9 +60,8 @@ pub(super) fn constants() -> Vec<(&'static str, usize)> {
         ("addresses_kind", kind(Kind::Addresses)),
         ("padding_kind", kind(Kind::Padding)),
         ("lds_bit", LDS_BIT),
-        ("tag_unit", tag_unit),
-        ("tag_shift", tag_unit.ilog2() as usize),
-        ("tag_mask", bits_of(Header { tag: u16::MAX, ..NO_BODY })),
+        ("tag_shift", tag_bits(1).ilog2() as usize),
+        ("tag_mask", tag_bits(u16::MAX)),
         ("strided_words", AFTER_BASE + 1),
         ("strided_form", form(Kind::Strided, 2)),
         ("block_words", WAVE_WORDS + 1),

@@ -8,7 +8,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use layout::{form, space_bits};
+pub(crate) use layout::{form, space_bits, tag_bits};
 pub(crate) use shape::{SECTOR_BYTES, Shape, WARP_LANES};
 
 /// What every AMD probe needs.

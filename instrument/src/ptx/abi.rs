@@ -35,7 +35,6 @@ const UNFILTERED: u32 = 0;
 const CHUNK_BYTES: u32 = 4096;
 /// In a wave's word: an earlier dispatch of the same kernel and shape has sent examples.
 const IS_REPEAT: u32 = 4;
-const TAG_SHIFT: u32 = 16;
 /// A counter has four quotas of examples.
 const QUOTA_BYTES: usize = 16;
 /// Each copy of the counters has a plane for each of their sums: executions, shortfall and waste.
@@ -114,7 +113,7 @@ impl Orders {
         if filter == WorkgroupFilter::ALL {
             filter.sample_every = UNFILTERED;
         }
-        Self { counters, wave: u32::from(tag) << TAG_SHIFT, sm_mask: copies as u32 - 1, filter, exemplar }
+        Self { counters, wave: device::tag_bits(tag) as u32, sm_mask: copies as u32 - 1, filter, exemplar }
     }
 
     /// For a kernel and shape that have been counted before. Each site then sends one example, if it has waste.

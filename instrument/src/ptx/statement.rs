@@ -1,5 +1,7 @@
 //! Reads a function's body as statements. Instructions stay lists of tokens, so that unknown ones pass through.
 
+use std::fmt;
+
 use rustc_hash::FxHashMap;
 
 use super::Error;
@@ -24,6 +26,19 @@ pub enum Statement<'a> {
 pub struct Guard<'a> {
     pub predicate: Token<'a>,
     pub negated: bool,
+}
+
+impl Guard<'_> {
+    /// The guard that holds where this one does not.
+    pub fn opposite(self) -> Self {
+        Self { negated: !self.negated, ..self }
+    }
+}
+
+impl fmt::Display for Guard<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "@{}{}", if self.negated { "!" } else { "" }, self.predicate.text)
+    }
 }
 
 #[derive(Debug)]

@@ -96,8 +96,7 @@ impl<'a> Counting<'a> {
     }
 
     pub fn copy(&self, copy: &BulkCopy, counter: u32) -> String {
-        let guard = copy.guard.map(|it| (if it.negated { "" } else { "!" }, it.predicate.text));
-        let unless = guard.map_or(String::new(), |(not, predicate)| format!("@{not}{predicate} mov.u32 %op_on, 0;"));
+        let unless = copy.guard.map_or(String::new(), |guard| format!("{} mov.u32 %op_on, 0;", guard.opposite()));
         let call = format!("call op_count_copy, (%op_wave, %op_counters, {counter}, %op_on, {});", copy.size.text);
         format!("selp.u32 %op_on, 1, 0, %op_kept; {unless}\n{}", self.inlined(&call))
     }
@@ -220,7 +219,7 @@ impl<'a> Writer<'a, '_> {
         // be at a barrier that counts on their having left.
         line!(self, "{{");
         if let Some(guard) = instruction.guard {
-            line!(self, "@{}{} bra OP_STAY;", if guard.negated { "" } else { "!" }, guard.predicate.text);
+            line!(self, "{} bra OP_STAY;", guard.opposite());
         }
         if index >= self.sums.first_use {
             self.store_sums();

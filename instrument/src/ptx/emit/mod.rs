@@ -214,9 +214,7 @@ impl<'a> Writer<'a, '_> {
             None => operands,
         };
 
-        let guard = instruction
-            .guard
-            .map(|guard| format!("@{}{} ", if guard.negated { "!" } else { "" }, guard.predicate.text));
+        let guard = instruction.guard.map(|guard| format!("{guard} "));
         if callee.is_some() {
             self.stop_clock();
         }

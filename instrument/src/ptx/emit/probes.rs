@@ -85,7 +85,7 @@ impl Writer<'_, '_> {
                 line!(self, "setp.eq.b32 %op_test, {}, 0; @%op_test mov.u32 %op_on, 0;", size.text)
             }
             Some(Condition::Unless(guard)) => {
-                line!(self, "@{}{} mov.u32 %op_on, 0;", if guard.negated { "!" } else { "" }, guard.predicate.text);
+                line!(self, "{guard} mov.u32 %op_on, 0;");
             }
         }
         self.load_base(access.address.base, access.space.is_none());

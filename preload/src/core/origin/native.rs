@@ -37,27 +37,30 @@ const NOT_THE_USERS: [&str; 19] = [
     "libstdc++",
 ];
 
-static KNOWN: LazyLock<Mutex<FxHashMap<usize, Option<ReturnAddress>>>> = LazyLock::new(Mutex::default);
+/// What has been found for each return address so far.
+pub type Known<T> = LazyLock<Mutex<FxHashMap<usize, Option<T>>>>;
 
-/// From the innermost outwards.
-pub fn return_addresses() -> Vec<usize> {
+/// What `find` makes of each return address, from the innermost outwards. It runs with no lock of ours held, since it
+/// takes the loader's.
+pub fn on_stack<T: Clone>(known: &'static Known<T>, find: fn(usize) -> Option<T>) -> impl Iterator<Item = T> {
     let mut addresses = [std::ptr::null_mut(); MOST_FRAMES];
     // SAFETY: there is room for that many.
     let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), MOST_FRAMES as i32) };
-    addresses.iter().take(count.max(0) as usize).map(|address| address.expose_provenance()).collect()
+    addresses.into_iter().take(count.max(0) as usize).filter_map(move |address| {
+        let address = address.expose_provenance();
+        let earlier = lock(known).get(&address).cloned();
+        earlier.unwrap_or_else(|| {
+            let found = find(address);
+            lock(known).insert(address, found.clone());
+            found
+        })
+    })
 }
 
 /// The calls on the stack that may be the user's. Reading their files' line tables is left to the daemon.
 pub fn calls() -> Vec<ReturnAddress> {
-    let call = |address| {
-        let known = lock(&KNOWN).get(&address).cloned();
-        known.unwrap_or_else(|| {
-            let found = in_users_file(address);
-            lock(&KNOWN).insert(address, found.clone());
-            found
-        })
-    };
-    return_addresses().into_iter().filter_map(call).take(MOST_CALLS).collect()
+    static KNOWN: Known<ReturnAddress> = LazyLock::new(Mutex::default);
+    on_stack(&KNOWN, in_users_file).take(MOST_CALLS).collect()
 }
 
 fn in_users_file(address: usize) -> Option<ReturnAddress> {

@@ -1,6 +1,6 @@
 //! Finds PyTorch's operators on this thread's native stack. Each is entered through a function `at::_ops::NAME::call`.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use rustc_hash::FxHashMap;
@@ -11,7 +11,7 @@ use crate::core::origin::native;
 const MOST_RECENT: usize = 1 << 14;
 
 /// By return address. `dladdr` reads a library's whole symbol table.
-static KNOWN: LazyLock<Mutex<FxHashMap<usize, Option<Arc<str>>>>> = LazyLock::new(Mutex::default);
+static KNOWN: native::Known<Arc<str>> = LazyLock::new(Mutex::default);
 
 /// A kernel, a Python line and a depth of the stack.
 type Place = (u64, u32, usize);
@@ -36,20 +36,13 @@ pub fn running(kernel: u64, line: u32) -> Operators {
 }
 
 fn on_stack() -> Operators {
-    let operator = |address| {
-        let known = lock(&KNOWN).get(&address).cloned();
-        known.unwrap_or_else(|| {
-            let found = operator_at(std::ptr::with_exposed_provenance(address));
-            lock(&KNOWN).insert(address, found.clone());
-            found
-        })
-    };
-    let mut operators: Vec<_> = native::return_addresses().into_iter().filter_map(operator).collect();
+    let mut operators: Vec<_> = native::on_stack(&KNOWN, operator_at).collect();
     operators.dedup();
     operators
 }
 
-fn operator_at(address: *const c_void) -> Option<Arc<str>> {
+fn operator_at(address: usize) -> Option<Arc<str>> {
+    let address = std::ptr::with_exposed_provenance(address);
     // SAFETY: `dladdr` fills in the plain struct, and the name belongs to a library that is running.
     let symbol = unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
