@@ -6,9 +6,9 @@ const LITERAL: u32 = 255;
 const SDWA: u32 = 249;
 const DPP: u32 = 250;
 
-/// The first two dwords of an instruction. Bit 0 is the lowest bit of the first.
+/// The dwords of an instruction. Bit 0 is the lowest bit of the first. A scaled matrix product has its prefix last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fields(pub(crate) u64);
+pub struct Fields(pub(crate) u128);
 
 impl Fields {
     /// The `count` bits from bit `first` up, of which there are at most 32.

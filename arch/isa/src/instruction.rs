@@ -42,22 +42,24 @@ pub fn decode(architecture: &Architecture, code: &[u8]) -> Option<Instruction> {
     if instruction.mnemonic != SCALE_PREFIX {
         return Some(instruction);
     }
-    let mnemonic = match decode_without_prefix(architecture, &code[8..]).map(|product| product.mnemonic) {
-        Some("v_mfma_f32_16x16x128_f8f6f4") => "v_mfma_scale_f32_16x16x128_f8f6f4",
-        Some("v_mfma_f32_32x32x64_f8f6f4") => "v_mfma_scale_f32_32x32x64_f8f6f4",
+    let Some(product) = decode_without_prefix(architecture, &code[8..]) else { return Some(instruction) };
+    let mnemonic = match product.mnemonic {
+        "v_mfma_f32_16x16x128_f8f6f4" => "v_mfma_scale_f32_16x16x128_f8f6f4",
+        "v_mfma_f32_32x32x64_f8f6f4" => "v_mfma_scale_f32_32x32x64_f8f6f4",
         _ => return Some(instruction),
     };
-    Some(Instruction { mnemonic, bytes: 16, ..instruction })
+    let fields = Fields(u128::from(product.fields.0 as u64) | instruction.fields.0 << 64);
+    Some(Instruction { mnemonic, fields, bytes: 16, ..product })
 }
 
 fn decode_without_prefix(architecture: &Architecture, code: &[u8]) -> Option<Instruction> {
     if architecture.encoding != Encoding::Gfx9 {
         return None;
     }
-    let mut first = [0; 8];
+    let mut first = [0; 16];
     let available = code.len().min(first.len());
     first[..available].copy_from_slice(&code[..available]);
-    let fields = Fields(u64::from_le_bytes(first));
+    let fields = Fields(u128::from_le_bytes(first));
     let format = Format::of(fields)?;
     let mnemonic = opcodes::mnemonic(architecture, format, format.opcode(fields))?;
     let bytes = if format.has_second_dword(mnemonic, fields) { 8 } else { 4 };

@@ -49,7 +49,7 @@ impl Instruction {
         self.decoded.mnemonic()
     }
 
-    /// Its length: 4 or 8.
+    /// Its length: 4 to 16.
     pub fn bytes(&self) -> u64 {
         self.bytes.into()
     }

@@ -14,6 +14,8 @@ use crate::stop::{Cause, Fault, Pause};
 use crate::vector::{self, Workspace};
 use crate::{AddressSpace, Instruction, Lds, Observer, Watcher, Wave, mode};
 
+const LONGEST_INSTRUCTION_DWORDS: u64 = 4;
+
 /// Instructions up to and including the next that can jump, pause or change the mode.
 type Block = Box<[Instruction]>;
 
@@ -155,12 +157,10 @@ fn multiply_with_avx2(product: &MatrixProduct, wave: &mut Wave) {
 /// Reads and decodes the instruction at `pc`.
 fn fetch(architecture: &Architecture, memory: &AddressSpace, pc: u64) -> Result<Instruction, Fault> {
     let fault = |cause| Fault { pc, mnemonic: None, cause };
-    let first = memory.read::<4>(pc).ok_or(fault(Cause::Unmapped(pc)))?;
-    let second = memory.read::<4>(pc + 4);
-    let words = [first, second.unwrap_or_default()];
-    let code = &words.as_flattened()[..if second.is_some() { 8 } else { 4 }];
-    let [first, second] = words.map(u32::from_le_bytes);
-    Instruction::decode(architecture, code).ok_or(fault(Cause::UnknownInstruction(first, second)))
+    let words: Vec<[u8; 4]> = (0..LONGEST_INSTRUCTION_DWORDS).map_while(|dword| memory.read(pc + 4 * dword)).collect();
+    let word = |index: usize| words.get(index).copied().map(u32::from_le_bytes);
+    let unknown = Cause::UnknownInstruction(word(0).ok_or(fault(Cause::Unmapped(pc)))?, word(1).unwrap_or(0));
+    Instruction::decode(architecture, words.as_flattened()).ok_or(fault(unknown))
 }
 
 /// A bad instruction ends the block before it, so that it faults only if a wave gets there.
