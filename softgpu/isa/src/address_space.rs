@@ -13,12 +13,14 @@ const PAGES_PER_REGION: u64 = 1 << (REGION_BITS - PAGE_BITS);
 pub struct AddressSpace {
     regions: Box<[OnceLock<Box<[AtomicU64]>>]>,
     on_demand: OnceLock<Box<dyn Fn(u64) -> bool + Send + Sync + RefUnwindSafe + UnwindSafe>>,
+    /// The pages that lie at their [`Self::hiding_place`].
+    hidden: OnceLock<Box<Self>>,
 }
 
 impl Default for AddressSpace {
     fn default() -> Self {
         let regions = (0..1 << (ADDRESS_BITS - REGION_BITS)).map(|_| OnceLock::new()).collect();
-        Self { regions, on_demand: OnceLock::new() }
+        Self { regions, on_demand: OnceLock::new(), hidden: OnceLock::new() }
     }
 }
 
@@ -29,6 +31,34 @@ impl AddressSpace {
     /// Waves will read and write those pages through raw pointers for as long as they are mapped here.
     pub unsafe fn map(&self, start: u64, bytes: u64) {
         self.update(start, bytes, |word, pages| word.fetch_or(pages, Relaxed));
+    }
+
+    /// Where this process keeps hidden memory that kernels know by `address`.
+    pub fn hiding_place(address: u64) -> u64 {
+        address ^ 1 << (ADDRESS_BITS - 1)
+    }
+
+    /// Like [`Self::map`], for memory that the host cannot read at the same addresses, as it cannot read a card's.
+    ///
+    /// # Safety
+    /// As for [`Self::map`], for the pages at the range's [`Self::hiding_place`].
+    pub unsafe fn map_hidden(&self, start: u64, bytes: u64) {
+        for space in [self.hidden.get_or_init(Box::default), self] {
+            space.update(start, bytes, |word, pages| word.fetch_or(pages, Relaxed));
+        }
+    }
+
+    /// Whether [`Self::host_address`] can differ from the address that it is given.
+    #[inline(always)]
+    pub(crate) fn hides_pages(&self) -> bool {
+        self.hidden.get().is_some()
+    }
+
+    /// Where this process has a mapped address.
+    #[inline]
+    pub(crate) fn host_address(&self, address: u64) -> u64 {
+        let is_hidden = self.hidden.get().is_some_and(|hidden| hidden.has_page(address >> PAGE_BITS));
+        if is_hidden { Self::hiding_place(address) } else { address }
     }
 
     /// From now on, a missing page is mapped when it is first wanted, if `admit` accepts the page's address.
@@ -57,6 +87,9 @@ impl AddressSpace {
 
     pub fn unmap(&self, start: u64, bytes: u64) {
         self.update(start, bytes, |word, pages| word.fetch_and(!pages, Relaxed));
+        if let Some(hidden) = self.hidden.get() {
+            hidden.unmap(start, bytes);
+        }
     }
 
     fn update(&self, start: u64, bytes: u64, change: impl Fn(&AtomicU64, u64) -> u64) {
@@ -87,7 +120,8 @@ impl AddressSpace {
     /// A copy of mapped memory.
     pub fn read<const BYTES: usize>(&self, address: u64) -> Option<[u8; BYTES]> {
         // SAFETY: whoever mapped the pages promised that they can be read.
-        self.contains(address, BYTES as u64).then(|| unsafe { (address as *const [u8; BYTES]).read() })
+        let read = || unsafe { (self.host_address(address) as *const [u8; BYTES]).read() };
+        self.contains(address, BYTES as u64).then(read)
     }
 }
 

@@ -49,6 +49,13 @@ impl Model {
     }
 }
 
+/// Whether the GPU plays a card whose memory the host cannot read.
+pub fn hides_memory() -> bool {
+    static HIDES: OnceLock<bool> = OnceLock::new();
+    let says = |variable, word| env::var_os(variable).is_some_and(|value| value == word);
+    *HIDES.get_or_init(|| says("OMNIPROBE_OBSERVE", "shadow") && !says("OMNIPROBE_EMULATE_CARD", "large-bar"))
+}
+
 /// One of the GPUs, with the numbers by which the driver names it.
 #[derive(Clone, Copy)]
 pub struct Card {

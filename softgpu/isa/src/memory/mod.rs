@@ -89,6 +89,9 @@ fn access(
     let bytes = transfer.bytes();
     check_mapped(addresses, bytes.into(), memory)?;
     let mut pointers = addresses.lanes;
+    if memory.hides_pages() {
+        lanes_of(addresses.global).for_each(|lane| pointers[lane] = memory.host_address(pointers[lane]));
+    }
     let mut reached = addresses.global | addresses.scratch;
     if addresses.lds | addresses.scratch != 0 {
         let offsets = Row(pointers.map(|address| address as u32));

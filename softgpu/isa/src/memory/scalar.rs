@@ -51,7 +51,8 @@ impl ScalarMemory {
         if dwords != 0 && !memory.contains(address, 4 * u64::from(dwords)) {
             return Err(Cause::Unmapped(address));
         }
-        let pointer = |dword: u8| (address + 4 * u64::from(dword)) as *mut u8;
+        let start = memory.host_address(address);
+        let pointer = |dword: u8| (start + 4 * u64::from(dword)) as *mut u8;
         match self.action {
             Action::Load => {
                 for dword in 0..self.dwords {

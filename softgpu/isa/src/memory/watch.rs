@@ -15,6 +15,8 @@ pub enum Effect {
     Write,
     /// Both, as an atomic does.
     Update,
+    /// An update that gives the wave the old value, so that what the wave does next can depend on who came first.
+    Exchange,
 }
 
 /// Is shown every access to global memory just before it happens, on the thread that runs the wave.
@@ -38,7 +40,8 @@ impl VectorMemory {
         let effect = match self.transfer {
             Transfer::Load { .. } | Transfer::LoadToLds { .. } => Effect::Read,
             Transfer::Store { .. } => Effect::Write,
-            Transfer::Atomic { .. } => Effect::Update,
+            Transfer::Atomic { destination: None, .. } => Effect::Update,
+            Transfer::Atomic { .. } => Effect::Exchange,
         };
         let mut run = (0u64, 0);
         for lane in lanes_of(addresses.global) {
@@ -59,7 +62,8 @@ impl ScalarMemory {
         let effect = match self.action {
             Action::Load => Effect::Read,
             Action::Store => Effect::Write,
-            Action::Atomic { .. } => Effect::Update,
+            Action::Atomic { returns: false, .. } => Effect::Update,
+            Action::Atomic { .. } => Effect::Exchange,
         };
         show(watcher, memory, (address, 4 * u64::from(dwords)), effect);
     }

@@ -7,9 +7,11 @@ use std::sync::{Arc, Mutex};
 
 use omniprobe_softgpu::AddressSpace;
 
+use super::hidden::Hidden;
 use super::quota::{Quota, Share};
 use super::sys::{self, AllocateMemory, Svm, SvmAttribute};
 use super::virtual_memory::VirtualMemory;
+use crate::model;
 
 #[derive(Default)]
 pub struct Memory {
@@ -29,6 +31,7 @@ struct Allocation {
     is_user_memory: bool,
     /// Nothing for the host's memory.
     _share: Option<Share>,
+    hidden: Option<Hidden>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +76,10 @@ impl Memory {
         request.handle = if address == 0 {
             self.virtual_memory.allocate(share.ok_or(libc::EINVAL)?)?
         } else {
-            self.allocations.lock().unwrap().insert(address, Allocation { bytes, is_user_memory, _share: share });
+            let hides = share.is_some() && model::hides_memory();
+            let hidden = hides.then(|| Hidden::new(address, bytes, None)).transpose()?;
+            let allocation = Allocation { bytes, is_user_memory, _share: share, hidden };
+            self.allocations.lock().unwrap().insert(address, allocation);
             address
         };
         Ok(())
@@ -91,7 +97,12 @@ impl Memory {
 
     pub fn map(&self, handle: u64) -> Result<(), c_int> {
         let allocations = self.allocations.lock().unwrap();
-        let &Allocation { bytes, is_user_memory, .. } = allocations.get(&handle).ok_or(libc::EINVAL)?;
+        let &Allocation { bytes, is_user_memory, ref hidden, .. } = allocations.get(&handle).ok_or(libc::EINVAL)?;
+        if hidden.is_some() {
+            // SAFETY: the memory lasts until the allocation is freed, which unmaps it first.
+            unsafe { self.space.map_hidden(handle, bytes) };
+            return Ok(());
+        }
         // SAFETY: the runtime has set the range aside for the GPU until it frees it. Memory that it keeps from the
         // host is only reserved so far.
         unsafe {

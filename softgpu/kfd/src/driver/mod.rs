@@ -1,6 +1,7 @@
 //! Answers the requests that go to `/dev/kfd`. Each process that opens it gets a driver of its own.
 
 mod events;
+mod hidden;
 mod memory;
 mod quota;
 pub mod sys;

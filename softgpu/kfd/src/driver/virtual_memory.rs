@@ -5,9 +5,10 @@
 //! cost one descriptor. A dma-buf is a small file that names its buffer.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ffi::c_int;
 use std::fs::File;
-use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::{Mutex, OnceLock};
 
@@ -16,9 +17,10 @@ use rustix::fs::{FallocateFlags, MemfdFlags};
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 use rustix::process::Resource;
 
+use super::hidden::Hidden;
 use super::quota::Share;
 use super::sys::{Imported, PAGE_BYTES};
-use crate::exit;
+use crate::{exit, model};
 
 /// Handles start above all addresses, which serve as the handles of ordinary memory.
 const FIRST_HANDLE: u64 = 1 << 62;
@@ -42,6 +44,8 @@ struct State {
     handles_made: u64,
     /// The size of each mapping that lets a GPU in, by its address and its import.
     mappings: BTreeMap<(u64, u64), u64>,
+    /// The memory behind those, by address, if the host is not to read it.
+    hidden: BTreeMap<u64, Hidden>,
 }
 
 struct Buffer {
@@ -210,13 +214,21 @@ impl VirtualMemory {
         if !is_accessible {
             return Ok(());
         }
-        let (protection, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::FIXED);
-        // SAFETY: the caller's promise. Waves use the host's addresses, so the host has to map the buffer too.
-        unsafe {
-            rustix::mm::mmap(address as _, bytes as usize, protection, flags, self.file()?, offset + start)
-                .and_then(|mapped| rustix::mm::madvise(mapped, bytes as usize, Advice::LinuxDontFork))
-                .map_err(|error| error.raw_os_error())?;
-            space.map(address, bytes);
+        if model::hides_memory() {
+            if let Entry::Vacant(new) = state.hidden.entry(address) {
+                new.insert(Hidden::new(address, bytes, Some((self.file()?.as_fd(), offset + start)))?);
+            }
+            // SAFETY: the memory lasts until its last mapping is removed.
+            unsafe { space.map_hidden(address, bytes) };
+        } else {
+            let (protection, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::FIXED);
+            // SAFETY: the caller's promise. Waves use the host's addresses, so the host has to map the buffer too.
+            unsafe {
+                rustix::mm::mmap(address as _, bytes as usize, protection, flags, self.file()?, offset + start)
+                    .and_then(|mapped| rustix::mm::madvise(mapped, bytes as usize, Advice::LinuxDontFork))
+                    .map_err(|error| error.raw_os_error())?;
+                space.map(address, bytes);
+            }
         }
         state.mappings.insert((address, handle), bytes);
         Ok(())
@@ -230,6 +242,7 @@ impl VirtualMemory {
             && state.mappings.range((address, 0)..=(address, u64::MAX)).next().is_none()
         {
             space.unmap(address, bytes);
+            state.hidden.remove(&address);
         }
         Ok(())
     }

@@ -117,8 +117,10 @@ fn gpu(model: Model, card: Card) -> Properties {
 fn memory(card: Option<Card>) -> Properties {
     const SYSTEM: u64 = 0;
     const VISIBLE_TO_HOST: u64 = 1;
+    const PRIVATE: u64 = 2;
     let host_bytes = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
-    let (kind, bytes) = if card.is_some() { (VISIBLE_TO_HOST, MEMORY_BYTES) } else { (SYSTEM, host_bytes) };
+    let on_card = if crate::model::hides_memory() { PRIVATE } else { VISIBLE_TO_HOST };
+    let (kind, bytes) = if card.is_some() { (on_card, MEMORY_BYTES) } else { (SYSTEM, host_bytes) };
     vec![
         ("heap_type", kind),
         ("size_in_bytes", bytes),
