@@ -18,6 +18,14 @@ pub(crate) enum CrossLane {
         destination: u16,
     },
     Swap(u16, u16),
+    /// Swaps the odd runs of `run` lanes in the first register with the even runs in the second.
+    SwapRuns {
+        registers: [u16; 2],
+        run: u8,
+        reads_inactive: bool,
+        /// Whether a lane whose partner is inactive takes zero. Otherwise it is not written.
+        zero_if_missing: bool,
+    },
     /// `ds_bpermute_b32`: each lane names the lane that it reads.
     Pull {
         index: u16,
@@ -62,6 +70,17 @@ impl CrossLane {
                 let rows = (*wave.row(first), *wave.row(second));
                 wave.row_mut(first).assign(&rows.1, exec);
                 wave.row_mut(second).assign(&rows.0, exec);
+            }
+            Self::SwapRuns { registers, run, reads_inactive, zero_if_missing } => {
+                let rows = registers.map(|register| *wave.row(register));
+                for lane in lanes_of(exec) {
+                    let (partner, written) = (lane ^ usize::from(run), usize::from(lane & usize::from(run) == 0));
+                    let is_readable = reads_inactive || exec >> partner & 1 != 0;
+                    if is_readable || zero_if_missing {
+                        wave.row_mut(registers[written])[lane] =
+                            if is_readable { rows[1 - written][partner] } else { 0 };
+                    }
+                }
             }
             Self::Pull { index, offset, source, destination } => {
                 let pulled = pull(wave.row(source), exec, |lane| named(wave, index, offset, lane));

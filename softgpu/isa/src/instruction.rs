@@ -2,6 +2,7 @@
 
 use omniprobe_decoder as decoder;
 
+use crate::conversion::ScaledConversion;
 use crate::cross_lane::CrossLane;
 use crate::matrix::MatrixProduct;
 use crate::memory::{ScalarMemory, VectorMemory};
@@ -26,6 +27,7 @@ pub(crate) enum Operation {
     /// The low and the high half of a packed instruction.
     Packed(Box<[VectorAlu; 2]>),
     Matrix(Box<MatrixProduct>),
+    Conversion(Box<ScaledConversion>),
     CrossLane(CrossLane),
     ScalarMemory(ScalarMemory),
     VectorMemory(VectorMemory),

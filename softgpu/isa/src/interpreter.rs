@@ -9,10 +9,9 @@ use omniprobe_arch::Architecture;
 use rustc_hash::FxHashMap;
 
 use crate::instruction::Operation;
-use crate::matrix::MatrixProduct;
 use crate::stop::{Cause, Fault, Pause};
 use crate::vector::{self, Workspace};
-use crate::{AddressSpace, Instruction, Lds, Observer, Watcher, Wave, mode};
+use crate::{AddressSpace, Instruction, Lds, Observer, Watcher, Wave, matrix, mode};
 
 const LONGEST_INSTRUCTION_DWORDS: u64 = 4;
 
@@ -28,6 +27,7 @@ pub struct Interpreter<'a> {
     /// The same without their vector instructions, for waves that skip those.
     scalar_blocks: FxHashMap<(u64, u64), Block>,
     workspace: Box<Workspace>,
+    matrices: matrix::Workspace,
     has_avx2: bool,
     watcher: Option<AssertUnwindSafe<Arc<dyn Watcher>>>,
 }
@@ -35,9 +35,10 @@ pub struct Interpreter<'a> {
 impl<'a> Interpreter<'a> {
     /// `architecture` should be one of [`Architecture::emulated`]. Others have instructions that will fault.
     pub fn for_architecture(architecture: &'a Architecture, memory: &'a AddressSpace) -> Self {
-        let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-        let (blocks, scalar_blocks, workspace) = Default::default();
-        Self { architecture, memory, blocks, scalar_blocks, workspace, has_avx2, watcher: None }
+        let has_avx2 =
+            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c");
+        let (blocks, scalar_blocks, workspace, matrices) = Default::default();
+        Self { architecture, memory, blocks, scalar_blocks, workspace, matrices, has_avx2, watcher: None }
     }
 
     /// Sets who is shown the accesses of the waves that run from now on.
@@ -108,11 +109,8 @@ impl<'a> Interpreter<'a> {
                     Operation::Scalar(alu) => alu.run(wave),
                     Operation::Vector(alu) => vector::run::<AVX2>(std::slice::from_ref(alu), wave, &mut self.workspace),
                     Operation::Packed(halves) => vector::run::<AVX2>(&**halves, wave, &mut self.workspace),
-                    Operation::Matrix(product) if AVX2 => {
-                        // SAFETY: only `run_with_avx2` sets `AVX2`.
-                        unsafe { multiply_with_avx2(product, wave) }
-                    }
-                    Operation::Matrix(product) => multiply(product, wave),
+                    Operation::Matrix(product) => product.run::<AVX2>(wave, &mut self.matrices),
+                    Operation::Conversion(conversion) => conversion.run(wave),
                     Operation::Show(tag, shown) => {
                         wave.clock -= 1;
                         observer.iter_mut().for_each(|observer| observer.observe(*tag, shown, wave));
@@ -140,18 +138,6 @@ impl<'a> Interpreter<'a> {
         }
         Ok(Pause::Preempted)
     }
-}
-
-/// These two keep the large frames of matrix products out of the main loop.
-#[inline(never)]
-fn multiply(product: &MatrixProduct, wave: &mut Wave) {
-    product.run(wave);
-}
-
-#[inline(never)]
-#[target_feature(enable = "avx2,fma")]
-fn multiply_with_avx2(product: &MatrixProduct, wave: &mut Wave) {
-    product.run(wave);
 }
 
 /// Reads and decodes the instruction at `pc`.

@@ -7,8 +7,10 @@
 
 mod address_space;
 mod compat;
+mod conversion;
 mod cross_lane;
 mod decode;
+mod element;
 mod instruction;
 mod interpreter;
 mod lanes;

@@ -22,6 +22,8 @@ pub(crate) enum Type {
     F16,
     /// Two halves in one dword.
     F16Pair,
+    Bf16,
+    Bf16Pair,
     I32,
     F32,
     U64,
@@ -36,7 +38,7 @@ impl Type {
     }
 
     pub fn is_half(self) -> bool {
-        matches!(self, Self::I16 | Self::F16)
+        matches!(self, Self::I16 | Self::F16 | Self::Bf16)
     }
 }
 
@@ -113,6 +115,7 @@ fn float_constant(index: usize, kind: Type) -> u64 {
     let value = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_bits(0x3fc4_5f30_6dc9_c882)][index];
     match kind {
         Type::F16 | Type::F16Pair => f16::from_f64(value).to_bits().into(),
+        Type::Bf16 | Type::Bf16Pair => ((value as f32).to_bits() >> 16).into(),
         _ if kind.is_wide() => value.to_bits(),
         _ => (value as f32).to_bits().into(),
     }

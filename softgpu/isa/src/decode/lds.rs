@@ -30,7 +30,10 @@ pub(super) fn decode_ds(access: Option<Access>, encoding: &Encoding) -> Option<O
     // The second transfer counts only for the paired forms.
     let second_destination = destination + access.bytes as u16 / 4;
     let transfers = match access.kind {
-        _ if name.contains("_src2_") || name.contains("_tr_") => return None,
+        _ if name.contains("_src2_") => return None,
+        _ if let Some((_, bits)) = name.split_once("_tr_b") => {
+            [Transfer::TransposingLoad { destination, bytes: access.bytes as u8, element_bits: bits.parse().ok()? }; 2]
+        }
         AccessKind::Read => [destination, second_destination].map(|destination| load(name, access, destination)),
         AccessKind::Write => [first, second].map(|source| store(name, access, source)),
         AccessKind::Atomic => {

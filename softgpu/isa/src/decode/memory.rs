@@ -5,7 +5,7 @@ use omniprobe_decoder::{Access, AccessKind, Space};
 
 use crate::instruction::Operation;
 use crate::memory::VectorMemory;
-use crate::memory::address::{Addressing, BufferAddressing};
+use crate::memory::address::{Addressing, BufferAddressing, LdsSlots};
 use crate::memory::atomic::{Atomic, Function};
 use crate::memory::transfer::Transfer;
 use crate::operand::{Encoding, LITERAL, Scalar, Type};
@@ -40,12 +40,18 @@ pub(super) fn store(name: &str, access: Access, source: u16) -> Transfer {
     Transfer::Store { source, bytes: access.bytes as u8, high_half: name.ends_with("_hi") }
 }
 
-fn decode_access(name: &str, access: Access, addressing: Addressing, data: Data) -> Option<Operation> {
-    let Data { source, destination, returns, offset } = data;
+fn decode_access(encoding: &Encoding, access: Access, addressing: Addressing, data: Data) -> Option<Operation> {
+    let (name, Data { source, destination, returns, offset }) = (encoding.name, data);
     let transfer = match access.kind {
-        AccessKind::Read if access.fills_lds && access.bytes > 4 => return None,
         AccessKind::Read if access.fills_lds => {
-            Transfer::LoadToLds { bytes: access.bytes as u8, signed: is_signed(name), offset }
+            let stride = match access.bytes {
+                ..=4 => 4,
+                12 | 16 if encoding.architecture.has(Feature::WideLoadsToLds) => 16,
+                _ => return None,
+            };
+            let base_bits = encoding.architecture.lds_bytes.next_power_of_two().ilog2() as u8;
+            let slots = LdsSlots { offset, stride, base_bits };
+            Transfer::LoadToLds { bytes: access.bytes as u8, signed: is_signed(name), slots }
         }
         AccessKind::Read => load(name, access, destination),
         AccessKind::Write => store(name, access, source),
@@ -72,7 +78,7 @@ pub(super) fn decode_flat(access: Access, encoding: &Encoding) -> Option<Operati
     };
     let (source, destination) = (data_register(encoding, 40, 55), data_register(encoding, 56, 55));
     let data = Data { source, destination, returns: encoding.flag(16), offset: offset as u32 };
-    decode_access(encoding.name, access, addressing, data)
+    decode_access(encoding, access, addressing, data)
 }
 
 pub(super) fn decode_mubuf(access: Option<Access>, encoding: &Encoding) -> Option<Operation> {
@@ -92,5 +98,5 @@ pub(super) fn decode_mubuf(access: Option<Access>, encoding: &Encoding) -> Optio
     });
     let register = data_register(encoding, 40, 55);
     let data = Data { source: register, destination: register, returns: encoding.flag(14), offset };
-    decode_access(encoding.name, access, addressing, data)
+    decode_access(encoding, access, addressing, data)
 }

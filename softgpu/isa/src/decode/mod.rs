@@ -1,5 +1,6 @@
 //! Finds what a named instruction does and reads its operands, which makes it ready to run.
 
+mod conversion;
 mod lds;
 mod matrix;
 mod memory;
@@ -7,7 +8,7 @@ mod packed;
 mod scalar;
 mod vector;
 
-use omniprobe_arch::{Architecture, Feature};
+use omniprobe_arch::Architecture;
 use omniprobe_decoder::{self as decoder, Format};
 
 use crate::instruction::Instruction;
@@ -19,10 +20,7 @@ impl Instruction {
         let decoded = decoder::decode(architecture, code)?;
         let encoding = &Encoding::new(architecture, &decoded);
         let operation = match decoded.format() {
-            // Only the FNUZ formats of 8-bit floats are implemented.
-            _ if architecture.has(Feature::OcpFp8) && ["fp8", "bf8"].iter().any(|it| encoding.name.contains(it)) => {
-                None
-            }
+            _ if encoding.name.starts_with(conversion::PREFIX) => conversion::decode(encoding),
             format @ (Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp) => {
                 scalar::decode(format, encoding)
             }

@@ -86,7 +86,8 @@ fn decode_dot(fields: [PackedField; 3], destination: u32, encoding: &Encoding) -
     let mut alu = VectorAlu::new(opcode, &fields.map(|field| Field::plain(field.code)), destination, encoding)?;
     for (index, (source, field)) in alu.sources.iter_mut().zip(fields).enumerate() {
         let [low, high] = field.negate.map(u32::from);
-        let flip = if opcode.sources[index] == Type::F16Pair { low << 15 | high << 31 } else { low << 31 };
+        let is_pair = matches!(opcode.sources[index], Type::F16Pair | Type::Bf16Pair);
+        let flip = if is_pair { low << 15 | high << 31 } else { low << 31 };
         let moves_halves = opcode.name.starts_with("v_dot2_") && index < 2 && field.select != [false, true];
         let modifier = Modifier { halves: moves_halves.then_some(field.select), flip, ..Modifier::NONE };
         source.modifier = (modifier != Modifier::NONE).then_some(modifier);

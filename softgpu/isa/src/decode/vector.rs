@@ -52,7 +52,7 @@ impl VectorAlu {
             sources[index] = fields.get(index).unwrap_or(&Field::plain(VCC.into())).source(kind, encoding)?;
         }
         Some(Self {
-            opcode,
+            opcode: opcode.on(encoding.architecture),
             sources,
             destination: destination as u16,
             placement: Placement::Whole,
@@ -65,7 +65,7 @@ impl VectorAlu {
 
     pub(super) fn set_output(&mut self, multiplier: u32, clamp: bool) -> Option<()> {
         match self.opcode.result {
-            Type::F16 | Type::F32 | Type::F64 if clamp || multiplier != 0 => {
+            Type::F16 | Type::F16Pair | Type::F32 | Type::F64 if clamp || multiplier != 0 => {
                 self.output = Some(([1.0, 2.0, 4.0, 0.5][multiplier as usize], clamp));
             }
             // A conversion from a float saturates anyway, and a comparison's bit only asks for exceptions.
@@ -111,6 +111,7 @@ pub(super) fn decode_short(encoding: &Encoding) -> Option<Operation> {
             Operation::CrossLane(CrossLane::Read { source, lane: None, destination: destination as u8 })
         }
         ("v_swap_b32", _) => Operation::CrossLane(CrossLane::Swap(vector_source? as u16, destination as u16)),
+        ("v_permlane16_swap_b32" | "v_permlane32_swap_b32", _) => swap_runs(first, destination, [false; 2], encoding)?,
         ("v_accvgpr_mov_b32", _) => moved(FIRST_VGPR + agprs + vector_source?, agprs + destination, encoding)?,
         (_, SDWA) => Operation::Vector(decode_sdwa(second, destination, encoding)?),
         (_, DPP) => {
@@ -127,6 +128,17 @@ pub(super) fn decode_short(encoding: &Encoding) -> Option<Operation> {
             Operation::Vector(build(&fields, destination, encoding)?)
         }
     })
+}
+
+fn swap_runs(
+    source: u32,
+    destination: u32,
+    [reads_inactive, zero_if_missing]: [bool; 2],
+    encoding: &Encoding,
+) -> Option<Operation> {
+    let registers = [destination as u16, source.checked_sub(FIRST_VGPR)? as u16];
+    let run = if encoding.name.starts_with("v_permlane16") { 16 } else { 32 };
+    Some(Operation::CrossLane(CrossLane::SwapRuns { registers, run, reads_inactive, zero_if_missing }))
 }
 
 fn is_comparison(encoding: &Encoding) -> bool {
@@ -178,6 +190,9 @@ pub(super) fn decode_vop3(encoding: &Encoding) -> Option<Operation> {
             let (value, lane) = (scalar(0)?, scalar(1)?);
             Operation::CrossLane(CrossLane::Write { value, lane, destination: destination as u16 })
         }
+        "v_permlane16_swap_b32" | "v_permlane32_swap_b32" => {
+            swap_runs(source(0), destination, [encoding.flag(11), encoding.flag(12)], encoding)?
+        }
         _ => Operation::Vector(decode_vop3_alu(destination, encoding)?),
     })
 }
@@ -186,21 +201,28 @@ fn decode_vop3_alu(destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
     let opcode = Opcode::named(encoding.name);
     // A carry's destination takes the place of the abs and op_sel bits.
     let carries = opcode.is_some_and(|opcode| opcode.gives_mask);
+    // A truth table takes the place of the neg, abs and omod bits.
+    let truth_table = encoding
+        .name
+        .starts_with("v_bitop3_")
+        .then(|| encoding.field(61, 3) | encoding.field(8, 3) << 3 | encoding.field(59, 2) << 6);
     let fields = [0, 1, 2].map(|index| {
         let is_half = opcode.and_then(|opcode| opcode.sources.get(index as usize)).is_some_and(|kind| kind.is_half());
         Field {
             part: if is_half && encoding.flag(11 + index) { Part::half(true) } else { Part::WHOLE },
-            abs: !carries && encoding.flag(8 + index),
-            negate: encoding.flag(61 + index),
+            abs: !carries && truth_table.is_none() && encoding.flag(8 + index),
+            negate: truth_table.is_none() && encoding.flag(61 + index),
             ..Field::plain(encoding.field(32 + 9 * index, 9))
         }
     });
     let mut alu = build(&fields, destination, encoding)?;
     alu.mask_destination = if carries { encoding.field(8, 7) } else { destination } as u8;
-    if !is_comparison(encoding) {
+    if let Some(table) = truth_table {
+        alu.sources[3].operand = Operand::Scalar(Scalar::Constant(table.into()));
+    } else if !is_comparison(encoding) {
         alu.set_output(encoding.field(59, 2), encoding.flag(15))?;
     }
-    if encoding.name.starts_with("v_cvt_sr_") {
+    if encoding.name.starts_with("v_cvt_sr_") && !alu.opcode.result.is_half() {
         alu.placement = Placement::Merged(Part { shift: 8 * encoding.field(13, 2) as u8, bits: 8 });
     } else if encoding.field(16, 10) >= FIRST_MERGING && alu.opcode.result.is_half() {
         alu.placement = Placement::Merged(Part::half(encoding.flag(14)));

@@ -76,9 +76,21 @@ fn lanes_where(test: impl Fn(usize) -> bool) -> u64 {
     row.as_mask()
 }
 
-/// Consecutive dwords from `M0`.
-pub(crate) fn lds_by_lane(wave: &Wave, offset: u32) -> Row {
-    Row(std::array::from_fn(|lane| (wave.sgpr(M0) & 0xffff).wrapping_add(offset).wrapping_add(4 * lane as u32)))
+/// A place in LDS for each lane, one after another from `M0` on.
+#[derive(Clone, Copy)]
+pub(crate) struct LdsSlots {
+    pub offset: u32,
+    pub stride: u8,
+    /// The bits of `M0` that count.
+    pub base_bits: u8,
+}
+
+impl LdsSlots {
+    #[inline(always)]
+    pub fn offsets(self, wave: &Wave) -> Row {
+        let first = (wave.sgpr(M0) & ((1 << self.base_bits) - 1)).wrapping_add(self.offset);
+        Row(std::array::from_fn(|lane| first.wrapping_add(u32::from(self.stride) * lane as u32)))
+    }
 }
 
 impl Addressing {
@@ -86,7 +98,7 @@ impl Addressing {
     #[inline(always)]
     pub fn lds_offsets(&self, wave: &Wave) -> Option<Row> {
         let Self::Lds { register, offset } = *self else { return None };
-        let Some(register) = register else { return Some(lds_by_lane(wave, offset)) };
+        let Some(register) = register else { return Some(LdsSlots { offset, stride: 4, base_bits: 16 }.offsets(wave)) };
         let mut offsets = *wave.row(register);
         offsets.iter_mut().for_each(|address| *address = address.wrapping_add(offset));
         Some(offsets)

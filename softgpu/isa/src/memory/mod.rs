@@ -5,6 +5,7 @@ pub(crate) mod address;
 pub(crate) mod atomic;
 pub(crate) mod scalar;
 pub(crate) mod transfer;
+mod transpose;
 pub(crate) mod watch;
 
 pub(crate) use scalar::ScalarMemory;
@@ -14,7 +15,7 @@ use crate::lanes::{LANES, Row, lanes_of};
 use crate::local::Lds;
 use crate::wave::Wave;
 use crate::{AddressSpace, Cause};
-use address::{Addresses, Addressing, lds_by_lane};
+use address::{Addresses, Addressing};
 use transfer::Transfer;
 
 /// The lanes of one access that go to global memory or to LDS.
@@ -41,8 +42,8 @@ impl VectorMemory {
         if global != 0 {
             visit(Footprint { is_lds: false, lanes: global, addresses: &addresses });
         }
-        if let Transfer::LoadToLds { offset, .. } = self.transfer {
-            visit(Footprint { is_lds: true, lanes: wave.exec(), addresses: &lds_by_lane(wave, offset).map(u64::from) });
+        if let Transfer::LoadToLds { slots, .. } = self.transfer {
+            visit(Footprint { is_lds: true, lanes: wave.exec(), addresses: &slots.offsets(wave).map(u64::from) });
         }
         for distance in std::iter::once(0).chain(self.second.map(|second| second.0)).filter(|_| lds != 0) {
             let addresses = &addresses.map(|address| (address as u32).wrapping_add(distance).into());

@@ -3,8 +3,9 @@
 //! Other threads and processes watch this memory. Every access is volatile and as wide as the lane's (up to 8 bytes),
 //! so on x86 it is done once, whole, and seen in program order.
 
-use super::address::lds_by_lane;
+use super::address::LdsSlots;
 use super::atomic::Atomic;
+use super::transpose::transpose;
 use crate::Cause;
 use crate::lanes::{LANES, Row, lanes_of};
 use crate::local::Lds;
@@ -20,6 +21,11 @@ pub(crate) enum Transfer {
         signed: bool,
         half: Option<bool>,
     },
+    TransposingLoad {
+        destination: u16,
+        bytes: u8,
+        element_bits: u8,
+    },
     Store {
         source: u16,
         bytes: u8,
@@ -33,7 +39,7 @@ pub(crate) enum Transfer {
     LoadToLds {
         bytes: u8,
         signed: bool,
-        offset: u32,
+        slots: LdsSlots,
     },
 }
 
@@ -75,7 +81,10 @@ impl Transfer {
     #[inline(always)]
     pub fn bytes(self) -> u32 {
         match self {
-            Self::Load { bytes, .. } | Self::Store { bytes, .. } | Self::LoadToLds { bytes, .. } => bytes.into(),
+            Self::Load { bytes, .. }
+            | Self::TransposingLoad { bytes, .. }
+            | Self::Store { bytes, .. }
+            | Self::LoadToLds { bytes, .. } => bytes.into(),
             Self::Atomic { atomic, .. } => atomic.bytes(),
         }
     }
@@ -89,6 +98,10 @@ impl Transfer {
             }
             Self::Store { source, bytes: 5.., high_half } => {
                 steps.map(|step| Self::Store { source: source + step, bytes: 4, high_half }).collect()
+            }
+            Self::LoadToLds { bytes: 5.., signed, slots } => {
+                let slots = |step| LdsSlots { offset: slots.offset.wrapping_add(4 * u32::from(step)), ..slots };
+                steps.map(|step| Self::LoadToLds { bytes: 4, signed, slots: slots(step) }).collect()
             }
             _ => vec![self],
         }
@@ -125,6 +138,13 @@ impl Transfer {
                 }
                 wave.row_mut(destination).assign(&loaded, exec);
             }
+            Self::TransposingLoad { destination, bytes, element_bits } => {
+                let loaded = &mut [Row::ZERO; 3][..usize::from(bytes / 4)];
+                // SAFETY: the caller's promise.
+                unsafe { load_dwords(loaded, lanes, pointer) };
+                transpose(loaded, element_bits);
+                (destination..).zip(loaded).for_each(|(register, row)| wave.row_mut(register).assign(row, exec));
+            }
             Self::Store { source, bytes, high_half } => {
                 let rows = &wave.vgprs[source.into()..][..usize::from(bytes).div_ceil(4)];
                 // SAFETY: the caller's promise.
@@ -142,13 +162,17 @@ impl Transfer {
                     }
                 }
             }
-            Self::LoadToLds { bytes, signed, offset } => {
-                let (offsets, base) = (lds_by_lane(wave, offset), lds.base());
-                let inside = exec & lds.lanes_inside(&offsets, 4);
+            Self::LoadToLds { bytes, signed, slots } => {
+                let (offsets, base, stored) = (slots.offsets(wave), lds.base(), bytes.max(4));
+                let inside = exec & lds.lanes_inside(&offsets, stored.into());
+                let loaded = &mut [Row::ZERO; 4][..usize::from(stored / 4)];
                 // SAFETY: the caller's promise for the load, and the store is within the LDS.
                 unsafe {
-                    let loaded = load_extended(bytes, signed, lanes, pointer);
-                    store(&[loaded], 4, 0, inside, |lane| base.wrapping_add(offsets[lane] as usize));
+                    match bytes {
+                        4.. => load_dwords(loaded, lanes, pointer),
+                        _ => loaded[0] = load_extended(bytes, signed, lanes, pointer),
+                    }
+                    store(loaded, stored, 0, inside, |lane| base.wrapping_add(offsets[lane] as usize));
                 }
             }
         }
@@ -183,8 +207,7 @@ unsafe fn load_extended(bytes: u8, signed: bool, lanes: u64, pointer: impl Fn(us
     unsafe {
         match bytes {
             1 => each_lane(lanes, |lane| row[lane] = read::<u8>(pointer(lane)).into()),
-            2 => each_lane(lanes, |lane| row[lane] = read::<u16>(pointer(lane)).into()),
-            _ => lanes_of(lanes).for_each(|lane| row[lane] = read(pointer(lane))),
+            _ => each_lane(lanes, |lane| row[lane] = read::<u16>(pointer(lane)).into()),
         }
     }
     if signed {

@@ -38,7 +38,7 @@ impl VectorMemory {
         let width = self.transfer.bytes();
         let Ok(addresses) = self.addressing.resolve(wave, width) else { return };
         let effect = match self.transfer {
-            Transfer::Load { .. } | Transfer::LoadToLds { .. } => Effect::Read,
+            Transfer::Load { .. } | Transfer::TransposingLoad { .. } | Transfer::LoadToLds { .. } => Effect::Read,
             Transfer::Store { .. } => Effect::Write,
             Transfer::Atomic { destination: None, .. } => Effect::Update,
             Transfer::Atomic { .. } => Effect::Exchange,

@@ -2,7 +2,7 @@
 
 use super::opcode::{Opcode, table};
 use crate::math::{self, Float, cube_face, legacy_product, normalized, sine_of_turns};
-use crate::narrow::{BF8, FP8, Half, float_to_half_toward_zero, fused_half, round_to_half};
+use crate::narrow::{BFLOAT, Bfloat, HALF, Half, float_to_half_toward_zero, fused_half, half_to_float, round_to_half};
 
 #[inline(always)]
 fn unfused_half(a: Half, b: Half, c: Half) -> Half {
@@ -20,8 +20,29 @@ fn pair(low: u32, high: u32) -> u32 {
 }
 
 #[inline(always)]
-fn float_pair(low: f32, high: f32) -> u64 {
-    u64::from(low.to_bits()) | u64::from(high.to_bits()) << 32
+fn bfloat_dot(a: [Bfloat; 2], b: [Bfloat; 2], c: f32) -> f32 {
+    let product = |index: usize| f64::from(a[index].0) * f64::from(b[index].0);
+    (product(0) + product(1) + f64::from(c)) as f32
+}
+
+/// `result`, unless one of `sources` is a NaN.
+#[inline(always)]
+fn keeping_nans([a, b, c]: [f32; 3], result: f32) -> f32 {
+    if a.is_nan() | b.is_nan() | c.is_nan() { f32::NAN } else { result }
+}
+
+#[inline(always)]
+fn minimum(a: f32, b: f32, c: f32) -> f32 {
+    keeping_nans([a, b, c], a.lesser(b).lesser(c))
+}
+
+#[inline(always)]
+fn maximum(a: f32, b: f32, c: f32) -> f32 {
+    keeping_nans([a, b, c], a.greater(b).greater(c))
+}
+
+fn randomly_rounded_half(value: f32, noise: u32) -> Half {
+    Half(half_to_float(HALF.encode(value.into(), Some(noise), false)))
 }
 
 fn insert_byte(value: f32, index: u32, dword: u32) -> u32 {
@@ -126,10 +147,6 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_log_legacy_f32" (a: f32) -> f32 { a.log2() }
     "v_cvt_norm_i16_f16" (a: Half) -> u16 { normalized(a.0, true) as u16 }
     "v_cvt_norm_u16_f16" (a: Half) -> u16 { normalized(a.0, false) as u16 }
-    "v_cvt_f32_fp8" (a: u32) -> f32 { FP8.decode(a) }
-    "v_cvt_f32_bf8" (a: u32) -> f32 { BF8.decode(a) }
-    "v_cvt_pk_f32_fp8" (a: u32) -> u64 { float_pair(FP8.decode(a), FP8.decode(a >> 8)) }
-    "v_cvt_pk_f32_bf8" (a: u32) -> u64 { float_pair(BF8.decode(a), BF8.decode(a >> 8)) }
 
     "v_mad_legacy_f32" (a: f32, b: f32, c: f32) -> f32 { legacy_product(a, b) + c }
     "v_mad_f32" (a: f32, b: f32, c: f32) -> f32 { a * b + c }
@@ -173,13 +190,20 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_cvt_pknorm_u16_f16" (a: Half, b: Half) -> u32 { pair(normalized(a.0, false), normalized(b.0, false)) }
     "v_pack_b32_f16" (a: Half, b: Half) -> [f32; 2] { [a.0, b.0] }
     "v_mul_legacy_f32" (a: f32, b: f32) -> f32 { legacy_product(a, b) }
-    "v_cvt_pk_fp8_f32" (a: f32, b: f32) -> u16 { u16::from_le_bytes([FP8.encode(a, None), FP8.encode(b, None)]) }
-    "v_cvt_pk_bf8_f32" (a: f32, b: f32) -> u16 { u16::from_le_bytes([BF8.encode(a, None), BF8.encode(b, None)]) }
-    "v_cvt_sr_fp8_f32" (a: f32, noise: u32) -> u32 { FP8.encode(a, Some(noise)).into() }
-    "v_cvt_sr_bf8_f32" (a: f32, noise: u32) -> u32 { BF8.encode(a, Some(noise)).into() }
+    "v_cvt_f32_bf16" (a: Bfloat) -> f32 { a.0 }
+    "v_cvt_pk_f16_f32" (a: f32, b: f32) -> [f32; 2] { [a, b] }
+    "v_cvt_pk_bf16_f32" (a: f32, b: f32) -> [Bfloat; 2] { [Bfloat(a), Bfloat(b)] }
+    "v_cvt_sr_f16_f32" (a: f32, noise: u32) -> Half { randomly_rounded_half(a, noise) }
+    "v_cvt_sr_bf16_f32" (a: f32, noise: u32) -> u16 { BFLOAT.encode(a.into(), Some(noise), false) as u16 }
+    "v_minimum3_f32" (a: f32, b: f32, c: f32) -> f32 { minimum(a, b, c) }
+    "v_maximum3_f32" (a: f32, b: f32, c: f32) -> f32 { maximum(a, b, c) }
+    "v_minimum3_f16" (a: Half, b: Half, c: Half) -> Half { Half(minimum(a.0, b.0, c.0)) }
+    "v_maximum3_f16" (a: Half, b: Half, c: Half) -> Half { Half(maximum(a.0, b.0, c.0)) }
 
     "v_fma_mix_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
     "v_fma_mixlo_f16" (a: f32, b: f32, c: f32) -> Half { Half(a.mul_add(b, c)) }
     "v_fma_mixhi_f16" (a: f32, b: f32, c: f32) -> Half { Half(a.mul_add(b, c)) }
     "v_dot2_f32_f16" (a: [f32; 2], b: [f32; 2], c: f32) -> f32 { dot(a, b, c) }
+    "v_dot2_f32_bf16" (a: [Bfloat; 2], b: [Bfloat; 2], c: f32) -> f32 { bfloat_dot(a, b, c) }
+    "v_dot2c_f32_bf16" (a: [Bfloat; 2], b: [Bfloat; 2], c: f32) -> f32 { bfloat_dot(a, b, c) }
 };

@@ -2,6 +2,7 @@
 
 use super::opcode::{Opcode, table};
 use crate::math::{leading_sign_bits, leading_zeros, trailing_zeros};
+use crate::narrow::next_noise;
 
 #[inline(always)]
 fn i24(value: i32) -> i64 {
@@ -118,6 +119,20 @@ fn lanes_below(lane: u32, first: u32) -> u32 {
     1u32.unbounded_shl(lane.saturating_sub(first)).wrapping_sub(1)
 }
 
+/// Each bit of the result is the bit of `table` that the three sources' bits number, with `a`'s as the highest.
+#[inline(always)]
+fn look_up(a: u32, b: u32, c: u32, table: u32) -> u32 {
+    let choose = |by: u32, clear: u32, set: u32| by & set | !by & clear;
+    let entry = |index: u32| (table >> index & 1).wrapping_neg();
+    let pair = |first: u32| choose(c, entry(first), entry(first + 1));
+    choose(a, choose(b, pair(0), pair(2)), choose(b, pair(4), pair(6)))
+}
+
+#[inline(always)]
+fn shifted_bytes(a: i32, b: i32, shift: u32, lowest: i32) -> u16 {
+    u16::from_le_bytes([a, b].map(|value| value.wrapping_shr(shift).clamp(lowest, lowest + 255) as u8))
+}
+
 pub(crate) static OPCODES: &[Opcode] = table! {
     "v_mul_i32_i24" (a: i32, b: i32) -> i32 { (i24(a) * i24(b)) as i32 }
     "v_mul_hi_i32_i24" (a: i32, b: i32) -> i32 { ((i24(a) * i24(b)) >> 32) as i32 }
@@ -227,6 +242,11 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_sub_i32" (a: i32, b: i32) -> i32 { a.wrapping_sub(b) }
     "v_add_i16" (a: i16, b: i16) -> i16 { a.wrapping_add(b) }
     "v_sub_i16" (a: i16, b: i16) -> i16 { a.wrapping_sub(b) }
+    "v_bitop3_b16" (a: u16, b: u16, c: u16, table: u32) -> u16 { look_up(a.into(), b.into(), c.into(), table) as u16 }
+    "v_bitop3_b32" (a: u32, b: u32, c: u32, table: u32) -> u32 { look_up(a, b, c, table) }
+    "v_ashr_pk_i8_i32" (a: i32, b: i32, c: u32) -> u16 { shifted_bytes(a, b, c, -128) }
+    "v_ashr_pk_u8_i32" (a: i32, b: i32, c: u32) -> u16 { shifted_bytes(a, b, c, 0) }
+    "v_prng_b32" (a: u32) -> u32 { next_noise(a) }
 
     "v_dot2_i32_i16" (a: u32, b: u32, c: i32) -> i32 { dot::<16>(a, b, true, c) as i32 }
     "v_dot2_u32_u16" (a: u32, b: u32, c: u32) -> u32 { dot::<16>(a, b, false, c) as u32 }

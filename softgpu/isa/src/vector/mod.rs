@@ -3,6 +3,7 @@
 
 pub(crate) mod compare;
 pub(crate) mod dpp;
+mod float8_table;
 mod float_table;
 mod integer_table;
 pub(crate) mod opcode;
@@ -268,6 +269,9 @@ fn scale_and_clamp(kind: Type, factor: f64, clamp: bool, results: &mut Results) 
     for lane in 0..LANES {
         match kind {
             Type::F16 => Half(modify(Half::get([&low, &high], lane).0.into()) as f32).put(results, lane),
+            Type::F16Pair => {
+                <[f32; 2]>::get([&low, &high], lane).map(|half| modify(half.into()) as f32).put(results, lane)
+            }
             Type::F32 => (modify(f32::get([&low, &high], lane).into()) as f32).put(results, lane),
             _ => modify(f64::get([&low, &high], lane)).put(results, lane),
         }

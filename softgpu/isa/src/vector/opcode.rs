@@ -1,8 +1,8 @@
 //! A row of the vector opcode tables, and the macro that turns a function of one lane into SIMD code.
 
-use super::{float_table, integer_table};
+use super::{float_table, float8_table, integer_table};
 use crate::lanes::Row;
-use crate::narrow::{self, Half};
+use crate::narrow::{self, Bfloat, Half};
 use crate::operand::Type;
 
 /// The most sources that an opcode has.
@@ -33,7 +33,8 @@ pub(crate) struct Opcode {
 
 impl Opcode {
     pub fn named(name: &str) -> Option<&'static Self> {
-        integer_table::OPCODES.iter().chain(float_table::OPCODES).find(|opcode| opcode.name == name)
+        let tables = [integer_table::OPCODES, float_table::OPCODES, float8_table::FNUZ_OPCODES];
+        tables.into_iter().flatten().find(|opcode| opcode.name == name)
     }
 
     /// The form of an integer opcode that the clamp bit selects.
@@ -73,6 +74,8 @@ dword_lanes! {
     i16 = I16, |bits| bits as i16, |value| u32::from(value as u16);
     Half = F16, |bits| Half(narrow::half_to_float(bits)), |Half(value)| narrow::float_to_half(value);
     [f32; 2] = F16Pair, narrow::halves_to_floats, narrow::floats_to_halves;
+    Bfloat = Bf16, Bfloat::low, Bfloat::bits;
+    [Bfloat; 2] = Bf16Pair, |bits| [bits, bits >> 16].map(Bfloat::low), |[low, high]: Self| low.bits() | high.bits() << 16;
 }
 
 macro_rules! qword_lanes {
