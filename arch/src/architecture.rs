@@ -98,6 +98,8 @@ pub struct Emulation {
     pub device_id: u32,
     /// The generic target whose code it runs too, if there is one.
     pub generic_target: Option<&'static str>,
+    /// The major version of the first ROCm whose HIP knows it.
+    pub first_rocm: u32,
     /// The chip family that libdrm reports.
     pub family_id: u32,
     /// The vector L1 cache, and then the L2 cache.

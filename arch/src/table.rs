@@ -84,6 +84,7 @@ pub const GFX90A: Architecture = Architecture {
         target_version: 90010,
         device_id: 0x740f,
         generic_target: None,
+        first_rocm: 4,
         family_id: VEGA_FAMILY,
         caches: [Cache { kilobytes: 16, line_bytes: 64 }, Cache { kilobytes: 8192, line_bytes: 128 }],
     }),
@@ -113,6 +114,7 @@ pub const GFX942: Architecture = Architecture {
         target_version: 90402,
         device_id: 0x74a1,
         generic_target: Some("gfx9-4-generic"),
+        first_rocm: 6,
         family_id: VEGA_FAMILY,
         caches: [Cache { kilobytes: 32, line_bytes: 128 }, Cache { kilobytes: 4096, line_bytes: 128 }],
     }),
@@ -151,7 +153,14 @@ const GFX950: Architecture = Architecture {
         Cdna3Matrices,
         Cdna4Instructions,
     ],
-    emulation: None,
+    emulation: Some(Emulation {
+        target_version: 90500,
+        device_id: 0x75a3,
+        generic_target: Some("gfx9-4-generic"),
+        first_rocm: 7,
+        family_id: VEGA_FAMILY,
+        caches: [Cache { kilobytes: 32, line_bytes: 128 }, Cache { kilobytes: 4096, line_bytes: 128 }],
+    }),
     ..GFX942
 };
 

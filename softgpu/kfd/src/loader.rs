@@ -1,8 +1,18 @@
-//! Asks the dynamic loader which file an address belongs to.
+//! Asks the dynamic loader which files are loaded, and which of them an address belongs to.
 
-use std::ffi::{CStr, OsStr, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+
+/// Whether a library with this `SONAME` is in the process, however it was opened.
+pub fn is_loaded(name: &str) -> bool {
+    let Ok(name) = CString::new(name) else { return false };
+    // SAFETY: the name is a C string, nothing is loaded, and the handle is only given back.
+    unsafe {
+        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        !library.is_null() && libc::dlclose(library) == 0
+    }
+}
 
 /// A loaded executable or shared library.
 pub struct Library(libc::Dl_info);

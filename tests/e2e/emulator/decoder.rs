@@ -62,6 +62,8 @@ const NOT_INTERPRETED: &[&str] = &[
     "ds_consume",
     "ds_gws_sema",
     "buffer_store_lds",
+    // This is only the first half of a scaled matrix product.
+    "v_mfma_ld_scale",
 ];
 
 /// One line of LLVM's listing.

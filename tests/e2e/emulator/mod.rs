@@ -1,5 +1,6 @@
 //! The software GPU beneath the real runtime.
 
+mod cdna4;
 mod decoder;
 mod instructions;
 mod observation;

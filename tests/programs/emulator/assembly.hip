@@ -3,11 +3,6 @@
 
 #include "lanes.h"
 
-#define WAIT "\ns_waitcnt 0\n"
-
-// Runs `code` with all ones in %0, which is the result. The inputs start at %1.
-#define ASM(code, ...) ({ u32 result = ~0u; asm volatile(code WAIT : "+v"(result) : __VA_ARGS__ : "memory"); result; })
-
 const u32 LOADED = 0x1234'5687;
 
 __device__ u32 in_lds() {
@@ -77,8 +72,6 @@ void scalar_stores_and_atomics() {
         }), 6);
   EXPECT(words[0] == 0 && words[1] == 3 && words[2] == 7 && words[5] == 9 && words[6] == 0);
 }
-
-#define CLAMPING(code) "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1\n" code "\ns_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 0"
 
 __device__ u32 clamped_to_fp8(float low, float high) {
 #ifdef __gfx942__

@@ -11,6 +11,14 @@ template <typename F, typename G> void lanes(int line, F gpu, G expected) {
 }
 #define LANES(gpu, ...) lanes(__LINE__, [=] __device__(int l) { return gpu; }, [=](int l) { return __VA_ARGS__; })
 
+#define WAIT "\ns_waitcnt 0\n"
+
+// Runs `code` with all ones in %0, which is the result. The inputs start at %1.
+#define ASM(code, ...) ({ u32 result = ~0u; asm volatile(code WAIT : "+v"(result) : __VA_ARGS__ : "memory"); result; })
+
+// Runs `code` in the mode that clamps overflow.
+#define CLAMPING(code) "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1\n" code "\ns_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 0"
+
 // A buffer descriptor.
 using Buffer128 = vec<i32, 4>;
 

@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use omniprobe_arch::Architecture;
 
 use crate::exit;
-use crate::loader::Library;
+use crate::loader::{self, Library};
 use crate::model::Model;
 
 const FAT_BINARY_MAGIC: u32 = u32::from_be_bytes(*b"HIPF");
@@ -83,9 +83,21 @@ pub unsafe fn register(code: *const FatBinary, hip_function: *mut c_void, takes_
 
 /// Judges the code that has been registered, and from now on all code as it comes.
 pub fn runtime_started(model: Model, xnack: bool) {
+    stop_if_hip_is_too_old(model);
     let mut state = STATE.lock().unwrap();
     state.xnack = Some(xnack);
     state.judge(model);
+}
+
+/// A runtime that does not know the GPU would only say that it has found none.
+fn stop_if_hip_is_too_old(model: Model) {
+    let (name, first_rocm) = (model.architecture.name, model.emulation.first_rocm);
+    if let Some(rocm) = (1..first_rocm).find(|major| loader::is_loaded(&format!("libamdhip64.so.{major}"))) {
+        let is_known = |other: &&Architecture| other.emulation.is_some_and(|emulation| emulation.first_rocm <= rocm);
+        let others = Vec::from_iter(Architecture::emulated().filter(is_known).map(|other| other.name)).join(", ");
+        let cure = format_args!("use ROCm {first_rocm} or later, or --emulate one of {others}");
+        exit::stop(exit::BAD_USAGE, format_args!("the program uses ROCm {rocm}, which does not know {name}; {cure}"));
+    }
 }
 
 impl State {
