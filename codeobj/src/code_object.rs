@@ -48,6 +48,15 @@ impl<'a> CodeObject<'a> {
         self.symbols(SymbolKind::Text)
     }
 
+    /// The labels that an assembler has left in the code, by address.
+    pub fn labels(&self) -> Vec<Symbol<'a>> {
+        let code = self.elf.section_by_name(".text").map(|section| section.index());
+        let is_untyped = |kind| matches!(kind, SymbolKind::Unknown | SymbolKind::Label);
+        let labels =
+            self.elf.symbols().filter(|it| is_untyped(it.kind()) && code.is_some() && it.section_index() == code);
+        labels.filter_map(|it| Some(Symbol { name: it.name_bytes().ok()?, address: it.address(), size: 0 })).collect()
+    }
+
     /// Device variables and constants, by address.
     pub fn variables(&self) -> Vec<Symbol<'a>> {
         self.symbols(SymbolKind::Data).into_iter().filter(|symbol| !symbol.name.ends_with(b".kd")).collect()

@@ -1,6 +1,12 @@
 //! What a caller asks the GPU to run.
 
+use std::fmt;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable};
+use omniprobe_isa::Watcher;
+use omniprobe_transport::Probes;
 
 /// HSA's `hsa_kernel_dispatch_packet_t`. Start from `default()` and set the fields.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -35,18 +41,40 @@ pub struct Launch {
     pub(crate) queue_address: u64,
     pub(crate) id: u64,
     pub(crate) chosen_workgroups: Option<Vec<u64>>,
+    pub(crate) kept_records: Option<Probes>,
+    pub(crate) watcher: Option<OwnWatcher>,
+}
+
+#[derive(Clone)]
+pub(crate) struct OwnWatcher(pub Arc<dyn Watcher + RefUnwindSafe>);
+
+impl fmt::Debug for OwnWatcher {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("a watcher")
+    }
 }
 
 impl Launch {
     /// The launch that the [`DispatchPacket`] at this address describes. Kernels read their packet, so it has to lie in
     /// the GPU's memory.
     pub fn new(packet_address: u64) -> Self {
-        Self { packet_address, queue_address: 0, id: 0, chosen_workgroups: None }
+        Self { packet_address, queue_address: 0, id: 0, chosen_workgroups: None, kept_records: None, watcher: None }
     }
 
     /// Sets the `amd_queue_t` and the dispatch id that a kernel gets if it asks for them. Both are zero otherwise.
     pub fn in_queue(self, queue_address: u64, id: u64) -> Self {
         Self { queue_address, id, ..self }
+    }
+
+    /// For an observed kernel: hands the records of these probes to a [`Runner`](crate::Runner), with a tag of 0. The
+    /// launch then needs no descriptor and no rings.
+    pub fn keeping_records(self, probes: Probes) -> Self {
+        Self { kept_records: Some(probes), ..self }
+    }
+
+    /// Shows `watcher` each access to global memory before it happens.
+    pub fn watched_by(self, watcher: Arc<dyn Watcher + RefUnwindSafe>) -> Self {
+        Self { watcher: Some(OwnWatcher(watcher)), ..self }
     }
 
     /// Runs these workgroups alone, starting them in this order. They are numbered along x first, then y, then z.

@@ -3,8 +3,9 @@
 //! GPU addresses are this process's addresses, and an [`AddressSpace`] says which of them kernels may touch. A [`Gpu`]
 //! is made over one. It needs no runtime and keeps no global state, so a process can have several.
 //!
-//! There are two ways to give it work. [`Gpu::run`] runs one [`Launch`] on the calling thread. A [`Scheduler`] serves
-//! AQL [`Queue`]s with threads of its own, as the library in `softgpu/kfd` has it do beneath ROCr.
+//! There are three ways to give it work. [`Gpu::run`] runs one [`Launch`] on the calling thread, and a [`Runner`] one
+//! of its workgroups. A [`Scheduler`] serves AQL [`Queue`]s with threads of its own, as the library in `softgpu/kfd`
+//! has it do beneath ROCr.
 //!
 //! ```no_run
 //! use std::sync::Arc;
@@ -21,6 +22,7 @@
 
 #![deny(missing_docs)]
 
+mod alone;
 mod clock;
 mod dispatch;
 mod error;
@@ -34,6 +36,7 @@ mod size;
 mod watch;
 mod workgroup;
 
+pub use alone::{Progress, Runner};
 pub use clock::host_time;
 pub use error::{Error, KernelFault};
 pub use gpu::Gpu;

@@ -41,8 +41,8 @@ impl ObservedKernels {
     /// Gives a handle that a packet can name in place of the request's kernel object.
     ///
     /// # Safety
-    /// The request must point at as many watches as it says. The arguments of each such packet must lead to a
-    /// `Descriptor` whose rings stay valid until the dispatch has ended.
+    /// The request must point at as many watches as it says. Unless a launch keeps its records, its arguments
+    /// must lead to a `Descriptor` whose rings stay valid until the dispatch has ended.
     pub unsafe fn add(&self, request: &Request) -> u64 {
         let &Request { kernel_object, descriptor_offset, linkage: [start, end], .. } = request;
         // SAFETY: the caller's promise.
@@ -71,6 +71,8 @@ pub struct Observation {
     descriptor: Descriptor,
     /// What a kernel reads to learn about its launch.
     bookkeeping: [Range<u64>; 4],
+    /// Where the records go if there are no rings.
+    kept: Option<Mutex<Vec<u64>>>,
 }
 
 impl Observation {
@@ -81,15 +83,23 @@ impl Observation {
         arguments: u64,
     ) -> Result<Self, Error> {
         let arguments = arguments..arguments + kernel.descriptor_offset;
-        let bytes = memory.read(arguments.end).and_then(|pointer| memory.read(u64::from_le_bytes(pointer)));
-        let Some(descriptor) = bytes.map(|bytes: [u8; size_of::<Descriptor>()]| bytemuck::pod_read_unaligned(&bytes))
-        else {
+        let given = || {
+            let bytes = memory.read::<{ size_of::<Descriptor>() }>(u64::from_le_bytes(memory.read(arguments.end)?))?;
+            Some(bytemuck::pod_read_unaligned(&bytes))
+        };
+        let made = launch.kept_records.map(|probes| Descriptor { probes, ..Descriptor::default() });
+        let Some(descriptor) = made.or_else(given) else {
             return Err(Error::BadPacket("an observed kernel has no descriptor among its arguments".into()));
         };
         let (packet, queue) = (launch.packet_address, launch.queue_address);
         let bookkeeping =
             [arguments, packet..packet + PACKET_BYTES, queue..queue + QUEUE_BYTES, kernel.linkage.clone()];
-        Ok(Self { kernel, descriptor, bookkeeping })
+        Ok(Self { kernel, descriptor, bookkeeping, kept: made.map(|_| Mutex::default()) })
+    }
+
+    /// Moves the records that have been kept to the end of `records`.
+    pub fn take_records(&self, records: &mut Vec<u64>) {
+        self.kept.iter().for_each(|kept| records.append(&mut kept.lock().unwrap()));
     }
 
     /// One ring's words, its cursor and its count of bytes handed out, and the abort word.
@@ -140,6 +150,11 @@ impl Recorder {
 
     /// Says whether nothing is left to publish. A ticket is taken only when there is room, so no other wave is held up.
     pub fn publish(&mut self) -> bool {
+        if let Some(kept) = &self.observation.kept {
+            kept.lock().unwrap().extend(self.records.words());
+            self.records.clear();
+            return true;
+        }
         let (ring, cursor, head, abort) = self.observation.ring(self.workgroup);
         let capacity = u64::from(self.observation.descriptor.ring_bytes);
         while let rest @ [header, ..] = &self.records.words()[self.published_words..] {

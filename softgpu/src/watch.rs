@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use omniprobe_isa::{Effect, Watcher};
 
 use crate::error::Error;
-use crate::launch::{DispatchPacket, Launch};
+use crate::launch::{DispatchPacket, Launch, OwnWatcher};
 
 const QUEUE_BYTES: u64 = 256;
 
@@ -14,6 +14,17 @@ const QUEUE_BYTES: u64 = 256;
 pub trait DispatchWatcher: Watcher {
     /// A wave has faulted. Others may still be running.
     fn fault(&self, error: &Error);
+}
+
+impl Watcher for OwnWatcher {
+    fn access(&self, start: u64, bytes: u64, effect: Effect) {
+        self.0.access(start, bytes, effect);
+    }
+}
+
+impl DispatchWatcher for OwnWatcher {
+    /// Whoever runs the launch gets the error.
+    fn fault(&self, _: &Error) {}
 }
 
 /// A watcher, and what it is not told of.
@@ -41,10 +52,16 @@ impl Watchers {
     }
 
     pub fn take(&self, launch: &Launch, packet: &DispatchPacket) -> Option<Arc<Watch>> {
-        let mut watchers = self.0.lock().unwrap();
-        let index = watchers.iter().position(|&(signal, _)| signal == packet.completion_signal)?;
+        let watcher = match &launch.watcher {
+            Some(own) => Arc::new(own.clone()),
+            None => {
+                let mut watchers = self.0.lock().unwrap();
+                let index = watchers.iter().position(|&(signal, _)| signal == packet.completion_signal)?;
+                watchers.swap_remove(index).1
+            }
+        };
         let (packet, queue) = (launch.packet_address, launch.queue_address);
         let bookkeeping = [packet..packet + size_of::<DispatchPacket>() as u64, queue..queue + QUEUE_BYTES];
-        Some(Arc::new(Watch { watcher: watchers.swap_remove(index).1, bookkeeping }))
+        Some(Arc::new(Watch { watcher, bookkeeping }))
     }
 }

@@ -14,12 +14,15 @@ mod descriptor;
 mod liveness;
 pub mod observation;
 pub mod ring;
+pub mod shadow;
 mod shared_memory;
 mod sub_buffers;
 
 pub use compat::*;
 pub use descriptor::{DEVICE_ABI, Descriptor};
 pub use liveness::Liveness;
-pub use omniprobe_events::{Device, Probing, Provenance, Resources, ReturnAddress, SourceFile, Spill, Stretch, Tuning};
+pub use omniprobe_events::{
+    Device, MachineLine, Probing, Provenance, Resources, ReturnAddress, SourceFile, Spill, Stretch, Tuning,
+};
 pub use shared_memory::SharedMemory;
 pub use sub_buffers::SubBuffers;

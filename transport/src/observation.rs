@@ -5,6 +5,8 @@
 
 use std::ffi::CStr;
 
+use serde::{Deserialize, Serialize};
+
 /// What `omniprobe_softgpu_version` gives when it has this interface.
 pub const VERSION: u32 = 1;
 /// The symbol of the [`Observe`] function.
@@ -33,7 +35,7 @@ pub struct Request {
 }
 
 /// An instruction at which a record is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(C)]
 pub struct Watch {
     /// The instruction's address.
@@ -49,7 +51,7 @@ pub struct Watch {
 }
 
 /// What is recorded at a [`Watch`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(u32)]
 pub enum WatchKind {
     /// The instruction's access to memory.

@@ -60,8 +60,7 @@ impl Sections for BlockSummary {
     fn sections<'a>(&'a self, kernel: &'a Subject) -> Vec<Section<'a>> {
         let Some(table) = self.filled_table(kernel) else { return Vec::new() };
         let cells = |(row, share): (&BlockRow, f64)| {
-            let location = &row.site.location;
-            let code = kernel.kernel.sources.line(&location.file, location.line).unwrap_or_default().trim().into();
+            let code = kernel.kernel.sources.code(&row.site.location).unwrap_or_default().trim().into();
             let mut cells = vec![Cell::TimeShare(share), Cell::Source { place: row.lines(), code }];
             cells.push(Cell::Count(row.executions.count));
             cells.extend(row.executions.durations.five_figures().map(|ticks| ticks.map_or(Cell::Missing, Cell::Count)));

@@ -1,6 +1,6 @@
 //! What one dispatch lacks, apart from what its kernel's code does.
 
-use omniprobe_events::{Dispatch, Outcome, WorkgroupFilter};
+use omniprobe_events::{Dispatch, Outcome, Provenance, WorkgroupFilter};
 
 use super::omission::Omission;
 
@@ -62,5 +62,10 @@ impl Omission {
     pub fn of(dispatch: &Dispatch, outcome: Option<&Outcome>) -> Vec<Self> {
         let kernel = outcome.map_or(&dispatch.kernel, |outcome| &outcome.kernel);
         Gap::of(dispatch, outcome).into_iter().map(Self::from).chain(Self::of_code(&kernel.sites)).collect()
+    }
+
+    /// The same, and any doubt about how its records were made.
+    pub fn of_launch(dispatch: &Dispatch, outcome: Option<&Outcome>, provenance: &Provenance) -> Vec<Self> {
+        Self::of(dispatch, outcome).into_iter().chain(provenance.doubt.clone().map(Self::Doubted)).collect()
     }
 }

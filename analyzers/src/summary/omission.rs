@@ -13,6 +13,7 @@ const OUT_OF_SCOPE: &str = "left out: code outside the scope ";
 const UNCOVERED: &str = "not covered by probes: ";
 const FILTERED: &str = "filtered: workgroups ";
 const SAMPLED: &str = "sampled: 1 workgroup in ";
+const DOUBTED: &str = "not to be trusted: ";
 const SEPARATOR: &str = "; ";
 
 /// Why figures are not those of all that ran.
@@ -33,6 +34,8 @@ pub enum Omission {
     Filtered(String),
     /// One workgroup in so many was kept.
     Sampled(u32),
+    /// The figures are those of a shadow run that the card has not confirmed, for the reason given.
+    Doubted(String),
 }
 
 impl Omission {
@@ -77,6 +80,7 @@ impl Omission {
             .or_else(|| after(NOT_INSTRUMENTED).map(Self::NotInstrumented))
             .or_else(|| after(OUT_OF_SCOPE).map(Self::OutOfScope))
             .or_else(|| after(UNCOVERED).map(Self::Uncovered))
+            .or_else(|| after(DOUBTED).map(Self::Doubted))
             .or_else(|| after(FILTERED).map(Self::Filtered))
             .or_else(|| after(SAMPLED)?.parse().ok().map(Self::Sampled))
     }
@@ -84,9 +88,11 @@ impl Omission {
     /// Text that may itself hold the separator.
     fn free_text(&mut self) -> Option<&mut String> {
         match self {
-            Self::Incomplete(text) | Self::NotInstrumented(text) | Self::OutOfScope(text) | Self::Uncovered(text) => {
-                Some(text)
-            }
+            Self::Incomplete(text)
+            | Self::NotInstrumented(text)
+            | Self::OutOfScope(text)
+            | Self::Uncovered(text)
+            | Self::Doubted(text) => Some(text),
             Self::NoProbes(_) | Self::Filtered(_) | Self::Sampled(_) => None,
         }
     }
@@ -112,6 +118,7 @@ impl fmt::Display for Omission {
             Self::Uncovered(operations) => write!(f, "{UNCOVERED}{operations}"),
             Self::Filtered(ranges) => write!(f, "{FILTERED}{ranges}"),
             Self::Sampled(every) => write!(f, "{SAMPLED}{every}"),
+            Self::Doubted(reason) => write!(f, "{DOUBTED}{reason}"),
         }
     }
 }
@@ -130,6 +137,7 @@ mod tests {
             Omission::Uncovered("image_load, indirect call".into()),
             Omission::Filtered("x=0:4 y=1:2".into()),
             Omission::Sampled(8),
+            Omission::Doubted("it differs; report this".into()),
         ];
         for omissions in [&all[..], &all[3..], &[]] {
             assert_eq!(Omission::from_cell(&Omission::to_cell(omissions)).unwrap(), omissions);

@@ -4,11 +4,13 @@
 //! no clone, and `matching` names the instruction behind each site of a kernel that has one.
 
 mod code;
+mod disassembly;
 mod matching;
 mod spills;
 mod survey;
 
 pub use code::Code;
+pub use disassembly::{disassembly, floats};
 pub(crate) use matching::match_sites;
 pub use spills::spills;
 pub use survey::{Survey, survey};

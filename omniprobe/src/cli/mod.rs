@@ -5,6 +5,7 @@ mod library_filter;
 pub mod output;
 mod run;
 mod selection;
+mod shadow;
 pub mod single;
 pub mod variables;
 

@@ -24,7 +24,7 @@ pub struct OutputArgs {
 
     /// Exit 3 if the run has more than N (default: any) of excess-lines or bank-conflicts in a kernel's mean dispatch,
     /// line-ratio or conflict-rate at one site, or uninstrumented dispatches. CostAnalysis has saved-ns for a mean
-    /// dispatch, and saved-percent for one finding. Add `patched` to judge kernels without PTX too. Implies -i
+    /// dispatch, and saved-percent for one finding. Add `patched` to judge kernels without a clone too. Implies -i
     #[arg(long, value_name = "LIMIT[=N]", value_delimiter = ',')]
     pub fail_on: Vec<Limit>,
 

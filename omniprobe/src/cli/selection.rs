@@ -8,10 +8,15 @@ use omniprobe_transport::control::{Choices, Settings};
 use omniprobe_transport::ring::Geometry;
 
 use super::filters::FilterArgs;
+use super::shadow::{DispatchesAreChosen, ShadowArgs};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to instrument")]
 pub struct SelectionArgs {
+    // Before the filters, which take `-d` out of the matches.
+    #[command(flatten)]
+    dispatches_are_chosen: DispatchesAreChosen,
+
     #[command(flatten)]
     filters: FilterArgs,
 
@@ -34,6 +39,9 @@ pub struct SelectionArgs {
     /// How long the program waits for a daemon that gives no sign of life
     #[arg(long, value_name = "SECONDS", default_value = "20", help_heading = "Tuning")]
     patience: NonZero<u16>,
+
+    #[command(flatten)]
+    shadow: ShadowArgs,
 }
 
 impl SelectionArgs {
@@ -56,6 +64,8 @@ impl SelectionArgs {
     pub fn choices(&self) -> Choices {
         let mut choices = self.filters.choices();
         choices.from_profiler_start = self.from_profiler_start;
+        choices.shadow_budget = self.shadow.budget();
+        choices.shadow_once = !self.dispatches_are_chosen.0;
         choices
     }
 

@@ -13,6 +13,7 @@ mod merge;
 mod plugin;
 mod replay;
 mod rewrite;
+mod shadow;
 mod tune;
 
 use std::process::ExitCode;
@@ -38,6 +39,9 @@ pub enum Command {
     /// Run one version of a capture, in a process of its own
     #[command(hide = true)]
     Play(replay::player::Args),
+    /// Interpret one dispatch of a card's, in a process of its own
+    #[command(hide = true)]
+    Shadow,
     /// Offer advise, capture, replay and tune to coding assistants, over stdio
     Mcp(mcp::Args),
     /// Serve programs that something else starts
@@ -68,6 +72,7 @@ impl Command {
             Self::Replay(args) => args.run(),
             Self::Tune(args) => args.run(),
             Self::Play(args) => args.run(),
+            Self::Shadow => shadow::run(),
             Self::Mcp(args) => args.run(grammar()),
             Self::Cc(args) => args.run(),
             Self::Plugin(args) => args.run(),

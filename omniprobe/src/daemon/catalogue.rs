@@ -33,7 +33,7 @@ impl Catalogue {
         shared.source_map.apply_to_kernel(&mut kernel);
         let build = self.builds.remove(&id).unwrap_or_default();
         self.allocators.extend(build.may_allocate.then_some(id));
-        kernel.sources = shared.sources_near(kernel.sites.locations(), build).await;
+        kernel.sources.0.extend(shared.sources_near(kernel.sites.locations(), build).await.0);
         self.kernels.insert(id, kernel.into());
     }
 

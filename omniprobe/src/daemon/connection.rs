@@ -19,6 +19,7 @@ use super::allocations::LateAllocations;
 use super::catalogue::Catalogue;
 use super::drain::{ChannelId, Job, Memory};
 use super::flight::{Flight, Landing, Launched};
+use super::shadows;
 use super::shared::Shared;
 
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -91,6 +92,12 @@ impl<R: Send> Connection<'_, R> {
                         self.catalogue.provenances.insert(dispatch, provenance);
                     }
                     Frame::Build { kernel, build } => drop(self.catalogue.builds.insert(kernel, build)),
+                    Frame::Shadow => {
+                        let socket = decoder.descriptor().context("it asked for a shadow run without a socket")?;
+                        if let Err(error) = shadows::start(socket) {
+                            self.shared.tally.borrow_mut().say_once(format!("a shadow run could not start: {error}"));
+                        }
+                    }
                     _ => bail!("it sent a message that this daemon does not know"),
                 }
             }

@@ -11,6 +11,7 @@ mod flight;
 mod lifeline;
 mod rings;
 mod server;
+mod shadows;
 mod share;
 mod shared;
 mod socket;

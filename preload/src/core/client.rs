@@ -166,6 +166,11 @@ impl Client {
         self.send_frames([Frame::Build { kernel, build }], None);
     }
 
+    /// Has the daemon start a shadow's process on `socket`.
+    pub fn ask_for_shadow(&self, socket: BorrowedFd) -> bool {
+        self.send_frames([Frame::Shadow], Some(socket))
+    }
+
     fn send_frames<'a>(&self, all: impl IntoIterator<Item = Frame<&'a Message>>, fd: Option<BorrowedFd>) -> bool {
         if !self.is_connected() {
             return false;

@@ -16,7 +16,7 @@ use super::origin::{self, tuning::Role};
 const MOST_FIELDS: usize = 64;
 
 /// How a launch is divided.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// Workgroups in each dimension.
     pub grid: [u32; 3],
@@ -32,6 +32,8 @@ pub struct Launch {
     dispatch: Dispatch,
     role: Role,
     has_origin: bool,
+    /// In place of the user's, where a shadow run has had time for fewer workgroups.
+    sample_every: Option<u32>,
     /// The daemon gets this with the launch. Its `probing` is taken to be a clone unless it says otherwise.
     pub provenance: Provenance,
 }
@@ -47,7 +49,8 @@ impl Launch {
         let dispatch = Dispatch { id, grid, workgroup_size, lds_bytes, ..Dispatch::default() };
         let (role, mut provenance) = (kernel.next_role(), Provenance::default());
         provenance.tuning = role.tuning;
-        Self { kernel: kernel.clone(), dispatch, role, provenance, has_origin: false }.with_arguments(arguments)
+        Self { kernel: kernel.clone(), dispatch, role, provenance, has_origin: false, sample_every: None }
+            .with_arguments(arguments)
     }
 
     /// Adds arguments that were not given to [`Self::new`].
@@ -70,6 +73,16 @@ impl Launch {
         self
     }
 
+    /// Only one workgroup in so many has records.
+    pub fn sampled(self, every: u32) -> Self {
+        Self { sample_every: Some(every), ..self }
+    }
+
+    /// Its kernel's name.
+    pub fn name(&self) -> &str {
+        &self.kernel.description.name
+    }
+
     /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
     /// the cure of why no clone can run.
     pub fn try_clone<T>(&self, swap: impl FnOnce() -> Result<T, String>) -> Result<T, Unchanged> {
@@ -81,7 +94,8 @@ impl Launch {
     pub fn begin(&self, route: Route, probes: Probes, counted: bool) -> Result<InFlight, String> {
         let client = self.kernel.client;
         self.kernel.announce();
-        let filter = client.selection().workgroups(self.dispatch.grid);
+        let mut filter = client.selection().workgroups(self.dispatch.grid);
+        filter.sample_every = self.sample_every.unwrap_or(filter.sample_every);
         let dispatch = Dispatch { probes, counted, filter, ..self.dispatch.clone() };
         let mut provenance = self.provenance.clone();
         if !self.has_origin {

@@ -20,6 +20,7 @@ use super::kernels::{Kernels, LoadedKernel};
 use super::memory::{self, ArgumentBlock};
 use super::pairing::{Method, Paired, Probing};
 use super::queue::Queue;
+use super::shadow::{Shadow, Shadows};
 use super::sys::Packet;
 use super::{amd_clones, arguments};
 use crate::core::launch::{Launch, Reports};
@@ -34,7 +35,15 @@ const MOST_SCRATCH_BYTES: u32 = (128 << 10) - 16;
 /// The packets to submit, in order.
 pub type Packets = [Option<Packet>; MOST_PACKETS];
 
-pub fn rewrite(kernels: &Kernels, completions: &Completions, queue: &Arc<Queue>, packet: &Packet) -> Packets {
+/// `pass_on` submits packets at once, behind all earlier ones. A shadow run needs that.
+pub fn rewrite(
+    kernels: &Kernels,
+    completions: &Completions,
+    shadows: &Shadows,
+    queue: &Arc<Queue>,
+    packet: &Packet,
+    pass_on: &mut dyn FnMut(&[Packet]),
+) -> Packets {
     let (session, launched) = (queue.session, process::now());
     let kernel = kernels.find(packet.kernel_object);
     let paired = kernel.paired(session, &queue.device.gpu);
@@ -44,10 +53,25 @@ pub fn rewrite(kernels: &Kernels, completions: &Completions, queue: &Arc<Queue>,
     let mut launch = Launch::new(&paired.known, packet.shape(), arguments);
 
     let rewriter = Rewriter { completions, queue, packet, paired };
-    if let Ok(Probing { method: Method::Observed { .. }, .. }) = paired.probing {
-        launch.provenance.probing = omniprobe_transport::Probing::Interpreter;
-    }
-    let swapped = launch.try_clone(|| rewriter.swap(&launch, &kernel, &values?));
+    let swapped = match paired.probing.as_ref().map(|probing| &probing.method) {
+        Ok(Method::Shadow(plan)) => {
+            launch.provenance.probing = omniprobe_transport::Probing::Shadow;
+            launch.try_clone(|| Ok((values?, completions.signals(&session.api)?))).and_then(|(values, signals)| {
+                let shadow = Shadow { shadows, queue, object: &kernel.object, plan, packet, signal: signals.done };
+                let follower = shadow.run(&launch, values, pass_on);
+                if session.api.is_open() && session.api.load_signal(signals.done) <= 0 {
+                    completions.recycle(signals);
+                }
+                Ok([Some(follower?), None, None])
+            })
+        }
+        method => {
+            if let Ok(Method::Observed { .. }) = method {
+                launch.provenance.probing = omniprobe_transport::Probing::Interpreter;
+            }
+            launch.try_clone(|| rewriter.swap(&launch, &kernel, &values?))
+        }
+    };
     swapped.unwrap_or_else(|why| rewriter.time(launch, why, launched))
 }
 
@@ -109,7 +133,7 @@ impl Rewriter<'_> {
 
         let (address, bytes) = (block.address(), block.bytes_mut());
         match probing.method {
-            Method::Observed { .. } => bytes[..values.len()].copy_from_slice(values),
+            Method::Observed { .. } | Method::Shadow(_) => bytes[..values.len()].copy_from_slice(values),
             Method::Clone { .. } | Method::AmdClone => {
                 let clones = &mut bytes[..descriptor_at];
                 arguments::translate(&self.paired.metadata, values, &probing.metadata, self.packet, clones);
@@ -174,7 +198,7 @@ impl Rewriter<'_> {
     fn destination(&self, probing: &Probing) -> Result<Destination> {
         match probing.method {
             Method::AmdClone => self.sub_buffers(),
-            Method::Clone { .. } | Method::Observed { .. } => self.rings(probing),
+            _ => self.rings(probing),
         }
     }
 

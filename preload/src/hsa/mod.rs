@@ -2,8 +2,8 @@
 //!
 //! [`entry`] gets the table and installs the [`hooks`]. They learn which [`kernels`] are loaded, and show each queue's
 //! packets to [`launch`], which swaps a dispatch for the clone that [`pairing`] finds. The packets then wait in the
-//! queue's [`backlog`] for room on the GPU, and [`completion`] reports them when they have ended. Under
-//! `omniprobe capture`, the packets go to [`capture`] instead.
+//! queue's [`backlog`] for room on the GPU, and [`completion`] reports them when they have ended. On a
+//! card, a kernel with no clone gets a [`shadow`] run. Under `omniprobe capture`, the packets go to [`capture`] instead.
 //!
 //! Nothing here calls HIP, and the program's packets are always passed on.
 
@@ -13,7 +13,9 @@ mod arguments;
 mod backlog;
 mod capture;
 mod completion;
+mod copy;
 mod device;
+mod disassembler;
 mod entry;
 mod finish;
 mod hooks;
@@ -30,5 +32,6 @@ mod resources;
 mod runtime;
 mod sdk;
 mod session;
+mod shadow;
 mod sys;
 mod traits;

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use omniprobe_arch::Architecture;
 use omniprobe_codeobj::KernelMetadata;
+use omniprobe_instrument::machine;
 use omniprobe_instrument::scope::Scope;
-use omniprobe_transport::{Clock, Gpu, Kernel, Probes, SiteTable, text};
+use omniprobe_transport::{Clock, Gpu, Kernel, Probes, SiteTable, Sources, text};
 
 use super::api::Result;
 use super::object::LoadedObject;
-use super::observe::{Observation, Observed, SoftwareGpu};
+use super::observe::{Observation, SoftwareGpu, Surveyed, When};
 use super::session::Session;
+use super::shadow::Plan;
 use super::{amd_clones, arguments, resources};
 use crate::core::build;
 use crate::core::client::Client;
@@ -33,6 +36,8 @@ pub struct Probing {
     /// Those that it has and that are wanted.
     pub probes: Probes,
     pub sites: Arc<SiteTable>,
+    /// For a kernel that has no source.
+    disassembly: Sources,
 }
 
 pub enum Method {
@@ -42,6 +47,8 @@ pub enum Method {
     AmdClone,
     /// The kernel itself, which the software GPU observes for as long as this is kept.
     Observed { _observation: Observation },
+    /// The kernel itself, which a card runs after its shadow.
+    Shadow(Plan),
 }
 
 impl Method {
@@ -53,7 +60,7 @@ impl Method {
 
 impl Probing {
     fn add_to(&self, description: &mut Kernel, object: &LoadedObject) {
-        description.sites = self.sites.clone();
+        (description.sites, description.sources) = (self.sites.clone(), self.disassembly.clone());
         if matches!(self.method, Method::AmdClone) {
             description.hashed_files = amd_clones::file_names(&object.bytes);
         }
@@ -100,7 +107,7 @@ impl Paired {
                 probing.add_to(description, object);
                 build
             });
-            let is_observed = matches!(probing.method, Method::Observed { .. });
+            let is_observed = matches!(probing.method, Method::Observed { .. } | Method::Shadow(_));
             known.describe_resources(|| resources::describe(object, symbol, &metadata, gpu, is_observed));
             mind_scope(client, &probing.sites);
         }
@@ -117,16 +124,20 @@ struct Original<'a> {
 }
 
 impl Original<'_> {
-    /// A clone, or else observation. `OMNIPROBE_OBSERVE` can be `always` or `never`.
+    /// A clone, or else observation.
     fn probing(&self, gpu: &Gpu) -> Result<Probing> {
         if self.metadata.descriptor.is_empty() {
             return Err(
                 "its code object has no metadata that can be read; build it as code object version 4 or later".into()
             );
         }
-        let (clone, when) = (self.find_clone(), std::env::var_os("OMNIPROBE_OBSERVE").unwrap_or_default());
-        let observes = if clone.is_ok() { when == "always" } else { when != "never" };
-        if observes && let Some(observed) = self.observe(gpu) { Ok(observed) } else { clone }
+        let (clone, when) = (self.find_clone(), When::from_environment());
+        let observes = if clone.is_ok() { when == When::Always } else { when != When::Never };
+        let observed = || match SoftwareGpu::find().filter(|_| when != When::Shadow) {
+            Some(software) => self.observe(software, gpu),
+            None => self.shadow(gpu, clone.as_ref().err().cloned()),
+        };
+        observes.then(observed).flatten().map_or(clone, Ok)
     }
 
     fn find_clone(&self) -> Result<Probing> {
@@ -158,22 +169,44 @@ impl Original<'_> {
             descriptor_offset,
             probes,
             sites: sites.into(),
+            disassembly: Sources::default(),
         })
     }
 
     /// The descriptor's address goes behind all the arguments, the hidden ones too.
-    fn observe(&self, gpu: &Gpu) -> Option<Probing> {
+    fn observe(&self, software: SoftwareGpu, gpu: &Gpu) -> Option<Probing> {
         let descriptor_offset = self.metadata.argument_bytes.checked_next_multiple_of(8)?;
         let metadata = KernelMetadata { argument_bytes: descriptor_offset.checked_add(8)?, ..self.metadata.clone() };
-        let Observed { observation, probes, sites } =
-            SoftwareGpu::find()?.observe(self.client.settings(), self.object, self.symbol, gpu, descriptor_offset)?;
+        let surveyed =
+            Surveyed::new(self.client.settings(), self.object, self.symbol, Architecture::find(&gpu.architecture)?)?;
+        let observation =
+            software.observe(&surveyed, *self.object.kernel_objects.get(self.symbol)?, descriptor_offset)?;
         Some(Probing {
             kernel_object: observation.kernel_object,
             method: Method::Observed { _observation: observation },
             metadata,
             descriptor_offset: descriptor_offset as usize,
+            probes: surveyed.probes,
+            sites: surveyed.sites.into(),
+            disassembly: surveyed.disassembly,
+        })
+    }
+
+    /// Nothing if shadow runs are off, or the interpreter does not know the GPU.
+    fn shadow(&self, gpu: &Gpu, no_clone: Option<String>) -> Option<Probing> {
+        self.client.choices().shadow_budget?;
+        let architecture = Architecture::find(&gpu.architecture).filter(|it| it.emulation.is_some())?;
+        let Surveyed { probes, sites, watches, linkage, disassembly } =
+            Surveyed::new(self.client.settings(), self.object, self.symbol, architecture)?;
+        let floats = machine::floats(self.object.code(architecture)?, self.symbol);
+        Some(Probing {
+            method: Method::Shadow(Plan { watches, linkage, probes, floats, no_clone, tried: Default::default() }),
+            kernel_object: *self.object.kernel_objects.get(self.symbol)?,
+            metadata: self.metadata.clone(),
+            descriptor_offset: 0,
             probes,
             sites: sites.into(),
+            disassembly,
         })
     }
 }

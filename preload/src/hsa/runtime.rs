@@ -8,6 +8,7 @@ use super::device::Devices;
 use super::kernels::Kernels;
 use super::queue::Queues;
 use super::session::Session;
+use super::shadow::Shadows;
 use crate::core::allocations::Allocations;
 use crate::core::client::Client;
 
@@ -20,6 +21,7 @@ pub struct Runtime {
     pub devices: Devices,
     pub queues: Queues,
     pub completions: Completions,
+    pub shadows: Shadows,
 }
 
 impl Runtime {
@@ -31,6 +33,7 @@ impl Runtime {
             devices: Devices::default(),
             queues: Queues::default(),
             completions: Completions::new(),
+            shadows: Shadows::default(),
         };
         CURRENT.store(Box::into_raw(Box::new(runtime)), Ordering::Release);
     }

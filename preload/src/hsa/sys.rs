@@ -50,6 +50,7 @@ pub const AMD_AGENT_MEMORY_POOL_INFO_ACCESS: u32 = 0;
 pub const AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED: u32 = 0;
 pub const ACCESS_PERMISSION_NONE: u32 = 0;
 pub const EXT_POINTER_TYPE_HSA: u32 = 1;
+pub const EXT_POINTER_TYPE_IPC: u32 = 4;
 pub const VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_MEMORY: u32 = 2;
 pub const VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE: u32 = 4;
 pub const VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE: u32 = 5;
@@ -126,7 +127,10 @@ pub struct Signal {
 pub struct PointerInfo {
     pub size: u32,
     pub kind: u32,
-    pub addresses_and_size: [u64; 4],
+    pub agent_address: u64,
+    pub host_address: u64,
+    pub bytes: u64,
+    pub user_data: u64,
     pub owner: Handle,
 }
 

@@ -4,6 +4,7 @@ use omniprobe_transport::Clock;
 use omniprobe_transport::ring::Geometry;
 
 use super::api::Api;
+use super::observe::When;
 use super::sys::Handle;
 
 #[derive(Clone, Copy)]
@@ -37,12 +38,14 @@ impl Traits {
         }
     }
 
-    /// With `OMNIPROBE_EMULATE_CARD` set to `large-bar` or `small-bar`, it is treated as such a card would be.
+    /// With `OMNIPROBE_EMULATE_CARD` set to `large-bar` or `small-bar`, it is treated as such a card would be. So it is
+    /// with `OMNIPROBE_OBSERVE=shadow`, under which its driver hides its memory.
     pub fn of_software_gpu(api: &Api, agent: Handle) -> Self {
         let card = Self { clock: Clock::Instructions, ..Self::of_card(api, agent) };
         match std::env::var("OMNIPROBE_EMULATE_CARD").as_deref() {
             Ok("large-bar") => card,
             Ok("small-bar") => Self { host_reaches_memory: false, ..card },
+            _ if When::from_environment() == When::Shadow => card,
             // It runs a few waves at a time, and its rings and counters should stay in the CPU's cache.
             _ => Self {
                 rings: Geometry { count: 8, ..card.rings },

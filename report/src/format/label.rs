@@ -73,6 +73,7 @@ pub(crate) fn probing_name(probing: Probing) -> Option<&'static str> {
         Probing::Clone => Some("clone"),
         Probing::Patch => Some("patch"),
         Probing::Interpreter => Some("interpreter"),
+        Probing::Shadow => Some("shadow"),
         _ => None,
     }
 }

@@ -27,7 +27,11 @@ pub(crate) struct KernelLaunches {
     pub analysed: u64,
     pub timed: u64,
     timed_ns: u64,
-    pub is_patched: bool,
+    /// Whether it was patched or had a shadow run, as a library's kernels are.
+    is_closed: bool,
+    shadow_runs: u64,
+    /// The first reason why its figures may be wrong.
+    doubt: Option<String>,
     pub is_winner: bool,
     /// Whether the program launched it for its results, and not only in an autotuner's trial.
     is_used: bool,
@@ -50,7 +54,9 @@ impl Launches {
     pub fn add_analysed(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance, waste: u64) {
         let launches = self.entry(kernel, provenance);
         launches.analysed += 1;
-        launches.is_patched |= provenance.probing == Probing::Patch;
+        launches.is_closed |= matches!(provenance.probing, Probing::Patch | Probing::Shadow);
+        launches.shadow_runs += u64::from(provenance.probing == Probing::Shadow);
+        launches.doubt = launches.doubt.take().or_else(|| provenance.doubt.clone());
         launches.add_origin(provenance, waste);
     }
 
@@ -92,8 +98,16 @@ impl Launches {
         self.kernels.get(&kernel_key(kernel))
     }
 
-    pub fn is_patched(&self, kernel: &Kernel) -> bool {
-        self.of(kernel).is_some_and(|launches| launches.is_patched)
+    pub fn is_closed(&self, kernel: &Kernel) -> bool {
+        self.of(kernel).is_some_and(|launches| launches.is_closed)
+    }
+
+    pub fn shadow_runs(&self, kernel: &Kernel) -> u64 {
+        self.of(kernel).map_or(0, |launches| launches.shadow_runs)
+    }
+
+    pub fn doubt(&self, kernel: &Kernel) -> Option<&str> {
+        self.of(kernel)?.doubt.as_deref()
     }
 
     pub fn is_winner(&self, kernel: &Kernel) -> bool {

@@ -25,7 +25,7 @@ pub(crate) mod times;
 pub(crate) mod variants;
 
 pub(crate) use self::label::{Label, hash_cell, probing_name};
-pub(crate) use self::launches::Launches;
+pub(crate) use self::launches::{Launches, kernel_key};
 pub(crate) use self::output::{Encoder, Output, Place, Shape};
 pub use self::registry::OutputFormat;
 pub use self::released::{Format, OpenError};

@@ -12,8 +12,8 @@ use omniprobe_transport::{Clock, Coverage, Kernel};
 use super::durations::DurationLog;
 use super::job::{EndedJob, guarded};
 use crate::flags::{self, APPEND, COMPILE, INSTRUMENT};
-use crate::format::Launches;
 use crate::format::coverage::{CoverageReport, Kind};
+use crate::format::{Launches, kernel_key};
 
 const NO_DISPATCH: &str =
     "no kernel dispatch was seen, so nothing was analysed; check that the program runs GPU kernels";
@@ -54,6 +54,7 @@ pub(super) fn of_analyzers(
         report.add(Kind::Note, line);
     }
     add_losses(&mut report, coverage);
+    add_shadows(&mut report, kernels, launches);
     add_gaps(&mut report, summary, only_estimates);
     for job in jobs {
         if let Some(failure) = &job.failure {
@@ -139,6 +140,24 @@ fn add_losses(report: &mut CoverageReport, coverage: &Coverage) {
     }
 }
 
+fn add_shadows(report: &mut CoverageReport, kernels: &[Subject], launches: &Launches) {
+    // A kernel that ran in many processes has one count for all of them.
+    let mut seen = HashSet::new();
+    let kernels = kernels.iter().map(|it| it.kernel).filter(|kernel| seen.insert(kernel_key(kernel)));
+    let kernels = Vec::from_iter(kernels.filter(|kernel| launches.shadow_runs(kernel) > 0));
+    if !kernels.is_empty() {
+        let runs = Vec::from_iter(kernels.iter().map(|kernel| (kernel.name.as_str(), launches.shadow_runs(kernel))));
+        let runs = dispatches_of(&runs);
+        report.add(
+            Kind::Note,
+            format!("shadow runs: an interpreter gave the figures of {runs}, and counts instructions as cycles"),
+        );
+    }
+    for (kernel, doubt) in kernels.iter().filter_map(|kernel| Some((kernel, launches.doubt(kernel)?))) {
+        report.add(Kind::Warning, format!("{} ({})", Omission::Doubted(doubt.into()), kernel_names(&[&kernel.name])));
+    }
+}
+
 fn add_gaps(report: &mut CoverageReport, summary: &Summary, only_estimates: bool) {
     let mut by_gap: BTreeMap<&Gap, Vec<_>> = BTreeMap::new();
     for kernel in &summary.kernels {
@@ -214,7 +233,10 @@ fn add_lineless(report: &mut CoverageReport, kernels: &[Subject], launches: &Lau
     };
     let cure = |kernel: &Kernel| {
         match kernel {
-        _ if launches.is_patched(kernel) => {
+        _ if launches.shadow_runs(kernel) > 0 => format!(
+            "a library's kernels have only machine code, so change the call that launches them; build your own with {COMPILE}"
+        ),
+        _ if launches.is_closed(kernel) => {
             "a library's kernels have only offsets, so change the call that launches them; build your own with -lineinfo".into()
         }
         _ if is_from_python(kernel) => {

@@ -25,7 +25,8 @@ enum Measure {
     Rate(&'static Rule),
     /// The dispatches that ran without probes, in all their code or in a part of it.
     Uninstrumented,
-    /// No measure, but the wish that the other limits hold for patched kernels too.
+    /// No measure, but the wish that the other limits hold for closed kernels too: those that are patched, or
+    /// get a shadow run.
     Patched,
 }
 
@@ -140,7 +141,7 @@ pub(super) struct Verdict {
     pub breaches: Vec<String>,
     /// The findings that are over a limit, or add to their kernel's being so.
     pub over_limit: HashSet<FindingKey>,
-    /// What to say if patched kernels are over a limit that does not hold for them.
+    /// What to say if closed kernels are over a limit that does not hold for them.
     pub unjudged: Option<String>,
 }
 
@@ -154,24 +155,27 @@ pub(super) fn judge(
     has_lost: bool,
 ) -> Verdict {
     let (mut verdict, mut has_figures) = (Verdict::default(), true);
-    // Patched kernels are mostly a library's, which a limit on the user's own kernels was never meant for.
-    let is_patched = |kernel: &Subject| launches.is_patched(kernel.kernel);
-    let judges_patched = limits.iter().any(|limit| limit.measure == Measure::Patched) || kernels.iter().all(is_patched);
-    let mut of_patched = Verdict::default();
+    let trusted = Vec::from_iter(kernels.iter().filter(|kernel| launches.doubt(kernel.kernel).is_none()));
+    // Closed kernels are mostly a library's, which a limit on the user's own kernels was never meant for.
+    let is_closed = |kernel: &Subject| launches.is_closed(kernel.kernel);
+    let judges_closed = limits.iter().any(|limit| limit.measure == Measure::Patched) || kernels.iter().all(is_closed);
+    let mut of_closed = Verdict::default();
     for limit in limits {
         let summary = summaries.iter().find(|summary| summary.name() == limit.analyzer && summary.is_own());
         has_figures &= summary.is_some_and(|summary| !summary.is_empty());
         if limit.measure == Measure::Uninstrumented {
             verdict.breaches.extend(limit.judge_probes(summary.copied(), kernels, coverage));
         } else if let Some(summary) = summary {
-            for kernel in kernels {
-                let verdict = if judges_patched || !is_patched(kernel) { &mut verdict } else { &mut of_patched };
+            for &kernel in &trusted {
+                let verdict = if judges_closed || !is_closed(kernel) { &mut verdict } else { &mut of_closed };
                 limit.judge_kernel(kernel, &summary.findings(kernel), verdict);
             }
         }
     }
-    verdict.unjudged = (!of_patched.breaches.is_empty()).then(|| {
-        format!("{FAIL_ON}: patched kernels are over a limit, and are judged only with `{FAIL_ON} {PATCHED}`")
+    verdict.unjudged = (!of_closed.breaches.is_empty()).then(|| {
+        let has_shadows = kernels.iter().any(|kernel| launches.shadow_runs(kernel.kernel) > 0);
+        let which = if has_shadows { "kernels without a clone" } else { "patched kernels" };
+        format!("{FAIL_ON}: {which} are over a limit, and are judged only with `{FAIL_ON} {PATCHED}`")
     });
     // Processes that run the same kernel give the same line.
     let (breaches, mut said) = (&mut verdict.breaches, HashSet::new());
@@ -182,6 +186,8 @@ pub(super) fn judge(
     }
     if !has_figures {
         breaches.push(format!("{FAIL_ON}: nothing was analysed, so the run cannot pass"));
+    } else if trusted.is_empty() && !limits.is_empty() {
+        breaches.push(format!("{FAIL_ON}: no figures are to be trusted, so the run cannot pass"));
     } else if has_lost && !limits.is_empty() {
         breaches.push(format!("{FAIL_ON}: the figures are incomplete, so the run cannot pass"));
     }

@@ -58,7 +58,7 @@ pub(super) struct Running {
 impl Running {
     fn label(&self) -> Label<'_> {
         let Self { dispatch, provenance, later_process } = self;
-        let omissions = Omission::of(dispatch, None);
+        let omissions = Omission::of_launch(dispatch, None, provenance);
         Label { dispatch, kernel: &dispatch.kernel, provenance, omissions, later_process: *later_process }
     }
 }
@@ -167,7 +167,8 @@ impl Job {
 
         if let Output::Rows(output) = &self.output {
             // Rows that were written while the dispatch ran have only the omissions that were known at its start.
-            let shown = shown == Some(true) || streamed && label.omissions == Omission::of(label.dispatch, None);
+            let shown = shown == Some(true)
+                || streamed && label.omissions == Omission::of_launch(label.dispatch, None, label.provenance);
             let is_said = label.omissions.is_empty() || shown && output.rows_show_gaps();
             if !is_said {
                 output.mark(&label);

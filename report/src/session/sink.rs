@@ -214,7 +214,7 @@ impl Sink for Session {
             dispatch,
             kernel: &outcome.kernel,
             provenance: &provenance,
-            omissions: Omission::of(dispatch, Some(outcome)),
+            omissions: Omission::of_launch(dispatch, Some(outcome), &provenance),
             later_process: self.is_later(&dispatch.process),
         };
         let mut waste = 0;

@@ -207,7 +207,8 @@ impl<S: Sink> Sink for Filtered<'_, S> {
             *sites = Some(Arc::new(ScopedSites::new(batch.sites, &self.filters.scope, &dispatch.kernel.gpu)));
         }
         words.clear();
-        records::keep(batch.words, dispatch, sites.as_deref(), words);
+        // Not the dispatch's own filter: a shadow run's sample has its size, but not its regular steps.
+        records::keep(batch.words, &self.filters.workgroups, dispatch.grid, sites.as_deref(), words);
         if !words.is_empty() {
             self.sink.read(reader, Batch { words, sites: sites.as_ref().map_or(batch.sites, |sites| &sites.table) });
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use omniprobe_arch::Vendor;
 use omniprobe_instrument::scope::Scope;
 use omniprobe_transport::record::{Frame, Header, Kind, Wave};
-use omniprobe_transport::{Dispatch, Gpu, Site, SiteTable, WorkgroupFilter};
+use omniprobe_transport::{Gpu, Site, SiteTable, WorkgroupFilter};
 
 /// A site table as a scope would have left it.
 pub struct ScopedSites {
@@ -49,15 +49,21 @@ pub fn both(first: WorkgroupFilter, second: WorkgroupFilter) -> WorkgroupFilter 
     }
 }
 
-/// Appends to `kept` the records that `dispatch`'s filter keeps, with the site ids of `sites`.
-pub fn keep(mut words: &[u64], dispatch: &Dispatch, sites: Option<&ScopedSites>, kept: &mut Vec<u64>) {
+/// Appends to `kept` the records of the workgroups that `filter` keeps in `grid`, with the site ids of `sites`.
+pub fn keep(
+    mut words: &[u64],
+    filter: &WorkgroupFilter,
+    grid: [u32; 3],
+    sites: Option<&ScopedSites>,
+    kept: &mut Vec<u64>,
+) {
     while let Some(frame) = words.first().and_then(|&word| Frame::decode(word))
         && let Some((record, rest)) = words.split_at_checked(frame.words())
     {
         words = rest;
         let is_totals = Header::decode(frame.encode()).is_some_and(|header| header.kind == Kind::Totals);
         let wave = record[1..].first_chunk().filter(|_| !is_totals).map(|&wave| Wave::decode(wave));
-        if frame.is_padding() || wave.is_some_and(|wave| !dispatch.filter.keeps(wave.workgroup, dispatch.grid)) {
+        if frame.is_padding() || wave.is_some_and(|wave| !filter.keeps(wave.workgroup, grid)) {
             continue;
         }
         if let Some(site) = sites.map_or(Some(frame.site()), |sites| *sites.ids.get(frame.site() as usize)?) {

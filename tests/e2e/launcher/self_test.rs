@@ -38,10 +38,10 @@ fn every_way_of_probing_passes_on_the_software_gpu() {
     }
     let report = command.succeed().stdout;
     assert_contains(&report, "Software GPU gfx90a:sramecc+:xnack-");
-    for name in ["observation", "clones, counted", "clones, streamed"] {
+    for name in ["observation", "shadow runs", "clones, counted", "clones, streamed"] {
         assert_contains(step(&report, name), "202752 lines used, 380928 conflicts");
     }
-    assert_contains(&report, if has_triton { "8 ok, 0 failed, 0 not run" } else { "7 ok, 0 failed, 1 not run" });
+    assert_contains(&report, if has_triton { "9 ok, 0 failed, 0 not run" } else { "8 ok, 0 failed, 1 not run" });
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn what_cannot_be_tested_is_named_with_its_cure() {
     let folder = scratch();
     let report = self_test(folder.path(), "--emulate gfx942 --cc /bin/true").succeed().stdout;
     assert_contains(step(&report, "clones"), "not run clones");
-    assert_contains(&report, "2 ok, 0 failed, 2 not run. Results and figures are right in the steps that ran.");
+    assert_contains(&report, "3 ok, 0 failed, 2 not run. Results and figures are right in the steps that ran.");
 
     std::fs::create_dir(folder.path().join("lib")).unwrap();
     std::fs::write(folder.path().join("lib/libamdhip64.so"), "").unwrap();

@@ -157,7 +157,7 @@ pub struct Dispatch {
     pub arguments: Vec<Argument>,
     /// The probes that were on: those that were asked for and that the clone has.
     pub probes: Probes,
-    /// The workgroups whose probes were on.
+    /// The workgroups whose probes were on. A shadow run that ran out of time has as many, but at irregular steps.
     pub filter: WorkgroupFilter,
     /// Whether accesses could be counted on the device, so that access records are only examples.
     pub counted: bool,

@@ -9,6 +9,7 @@
 #![deny(missing_docs)]
 
 mod coverage;
+mod disassembly;
 mod dispatch;
 mod provenance;
 pub mod record;
@@ -20,6 +21,7 @@ mod sources;
 pub mod text;
 
 pub use coverage::{Coverage, Skipped};
+pub use disassembly::MachineLine;
 pub use dispatch::{Allocation, Argument, Clock, Dispatch, Gpu, Kernel, Outcome, Process, Timing};
 pub use provenance::{Probing, Provenance, ReturnAddress, Tuning};
 pub use record::{Batch, Record, Space};

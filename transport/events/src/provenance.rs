@@ -43,6 +43,9 @@ pub struct Provenance {
     /// is told of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<Arc<Resources>>,
+    /// For a shadow run: why its figures may be wrong, as a clause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
 }
 
 /// A place in an executable or a library.
@@ -78,6 +81,8 @@ pub enum Probing {
     Patch,
     /// The software GPU's interpreter observed the kernel.
     Interpreter,
+    /// A card ran the kernel, and the interpreter ran its workgroups, or some of them, on a copy of the memory.
+    Shadow,
     /// The source does not say, or the dispatch was only timed.
     #[default]
     #[serde(other)]

@@ -1,5 +1,7 @@
 //! What the daemon wants of a program, beyond its [`Settings`](super::Settings), which cannot grow.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 /// Which launches are probed, and by what means.
@@ -21,4 +23,8 @@ pub struct Choices {
     pub fewest_workgroups: Option<u32>,
     /// Whether repeated launches may be timed in a sample, since no output shows them one by one.
     pub sample_timings: bool,
+    /// How long a shadow run may take. Without it, closed kernels on an AMD card are only timed.
+    pub shadow_budget: Option<Duration>,
+    /// Whether only the first dispatch of each kernel and shape gets a shadow run.
+    pub shadow_once: bool,
 }

@@ -108,6 +108,8 @@ pub enum Frame<M = Message> {
         /// Its build.
         build: Build,
     },
+    /// Asks for a process that serves a [shadow run](crate::shadow) on the socket that comes with this.
+    Shadow,
 }
 
 /// What the preload tells the daemon.

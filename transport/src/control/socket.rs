@@ -111,6 +111,17 @@ impl Decoder {
         rmp_serde::from_slice(body).map(Some).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
     }
 
+    /// How many bytes have arrived beyond the last message.
+    pub(crate) fn waiting(&self) -> usize {
+        self.bytes.len() - self.used
+    }
+
+    /// So many of those, for a protocol in which plain bytes follow a message.
+    pub(crate) fn take(&mut self, count: usize) -> &[u8] {
+        self.used += count;
+        &self.bytes[self.used - count..self.used]
+    }
+
     /// The file descriptor that came with the last message.
     pub fn descriptor(&mut self) -> Option<OwnedFd> {
         self.descriptors.pop_front()

@@ -5,13 +5,15 @@
 /// It changes whenever they do, and nobody has to remember to raise it.
 pub const PROTOCOL: u32 = hash(&DEFINITIONS);
 
-pub(super) const DEFINITIONS: [&str; 16] = [
+pub(super) const DEFINITIONS: [&str; 18] = [
     include_str!("mod.rs"),
     include_str!("build.rs"),
     include_str!("choices.rs"),
     include_str!("socket.rs"),
     include_str!("../liveness.rs"),
+    include_str!("../observation.rs"),
     include_str!("../ring/mod.rs"),
+    include_str!("../shadow.rs"),
     include_str!("../sub_buffers.rs"),
     include_str!("../../events/src/coverage.rs"),
     include_str!("../../events/src/dispatch.rs"),

@@ -105,7 +105,7 @@ impl Finder<'_> {
             Some(caller) => (Site { location: caller.clone(), ..Site::default() }, &provenance.sources, true),
             None => (own.or_else(|| self.first_line()).unwrap_or_default(), &kernel.sources, false),
         };
-        let code = sources.line(&site.location.file, site.location.line).map(|code| code.trim().into());
+        let code = sources.code(&site.location).map(|code| code.trim().into());
         let saving = Saving { cause, site, code, is_at_caller, reason, change, ..Saving::default() };
         self.problems.push_mut(Problem { saving, relief, spread: None })
     }

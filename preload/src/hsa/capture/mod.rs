@@ -7,11 +7,11 @@
 //! | The kernel | It is unchanged, but for its signal, which is ours. |
 //! | A hold | The queue waits here while the results are saved. The program's signal is on it. |
 //!
-//! A thread of ours does the saving. On a card it [`copy`]s whole allocations on both sides of the kernel. The software
+//! A thread of ours does the saving. On a card it [`read`]s whole allocations on both sides of the kernel. The software
 //! GPU lets it [`watch`] the kernel instead, and so save only what that touches.
 
-mod copy;
 mod describe;
+mod read;
 mod watch;
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use omniprobe_capture::{Allocation, AllocationKind, Description, Extent, PageLog, Writer};
 
-use self::copy::Copier;
+use self::read::Reader;
 use super::api::Result;
 use super::kernels::{Kernels, LoadedKernel};
 use super::queue::Queue;
@@ -138,12 +138,12 @@ impl Job {
         let code = &self.kernel.object.bytes;
         self.wait_for(self.signals.earlier_work)?;
         let (mut snapshot, entries) = self.snapshot(true);
-        snapshot.save_input(&mut Copier::new(&self.queue, entries, true), None)?;
+        snapshot.save_input(&mut Reader::new(&self.queue, entries, true), None)?;
         snapshot.describe(code, Err("the program ended before the kernel did".into()))?;
         self.release(self.signals.input_saved);
 
         self.wait_for(self.signals.kernel)?;
-        let saved = snapshot.save_changes(&mut Copier::new(&self.queue, self.queue.session.allocations.lock(), true));
+        let saved = snapshot.save_changes(&mut Reader::new(&self.queue, self.queue.session.allocations.lock(), true));
         snapshot.describe(code, saved.map(|()| self.duration()))
     }
 
@@ -151,7 +151,7 @@ impl Job {
         self.release(self.signals.input_saved);
         self.wait_for(self.signals.kernel)?;
         let (mut snapshot, entries) = self.snapshot(false);
-        let saved = snapshot.save_input(&mut Copier::new(&self.queue, entries, false), Some(log));
+        let saved = snapshot.save_input(&mut Reader::new(&self.queue, entries, false), Some(log));
         let saved = saved.and_then(|()| snapshot.save_writes(log));
         log.clear();
         saved.and_then(|()| snapshot.describe(&self.kernel.object.bytes, Ok(self.duration())))
@@ -161,7 +161,7 @@ impl Job {
     fn save_faulted(&self, log: &PageLog, fault: &str) -> Result<()> {
         self.is_saving.store(true, SeqCst);
         let (mut snapshot, entries) = self.snapshot(true);
-        snapshot.save_input(&mut Copier::new(&self.queue, entries, false), Some(log))?;
+        snapshot.save_input(&mut Reader::new(&self.queue, entries, false), Some(log))?;
         snapshot.describe(&self.kernel.object.bytes, Err(fault.into()))
     }
 
@@ -174,7 +174,7 @@ impl Job {
         let holds = |allocation: &Allocation, kind: &str| {
             description.hidden_pointer(kind).is_some_and(|pointer| allocation.range().contains(&pointer))
         };
-        let mut allocations = copy::allocations(&self.queue, &entries);
+        let mut allocations = read::allocations(&self.queue, &entries);
         allocations.retain(|allocation| !holds(allocation, HOSTCALL_BUFFER));
         for allocation in allocations.iter_mut().filter(|it| RUNTIME_POINTERS.iter().any(|kind| holds(it, kind))) {
             allocation.kind = AllocationKind::Runtime;

@@ -273,31 +273,37 @@ unsafe extern "C" fn on_packets(
         Arc::increment_strong_count(queue.cast::<Queue>());
         (std::slice::from_raw_parts(packets, count as usize), Arc::from_raw(queue.cast::<Queue>()))
     };
-    let Runtime { session, kernels, completions, .. } = runtime();
+    let Runtime { session, kernels, completions, shadows, .. } = runtime();
     // SAFETY: this is the queue's handler, and the writer is the one that it was given.
     shielded(|| unsafe { queue.ask_for_hardware(writer) });
+    let submit = |packets: &[Packet]| {
+        // SAFETY: as above.
+        if unsafe { queue.submit(packets, writer) } {
+            completions.watch_backlog(&queue);
+        }
+    };
     let mut rewritten = Vec::with_capacity(packets.len() + 2);
     let mut capturing = None;
     for packet in packets {
-        let count = rewritten.len();
         let replace = || match crate::core::capture::request() {
-            None => rewritten.extend(launch::rewrite(kernels, completions, &queue, packet).into_iter().flatten()),
+            None => {
+                let mut pass_on = |now: &[Packet]| submit(&Vec::from_iter(rewritten.drain(..).chain(now.to_vec())));
+                let packets = launch::rewrite(kernels, completions, shadows, &queue, packet, &mut pass_on);
+                rewritten.extend(packets.into_iter().flatten());
+                Some(())
+            }
             Some(request) => {
-                if let Some(begun) = capture::offer(request, kernels, &queue, packet) {
-                    rewritten.extend(capturing.insert(begun).packets);
-                }
+                let begun = capture::offer(request, kernels, &queue, packet)?;
+                rewritten.extend(capturing.insert(begun).packets);
+                Some(())
             }
         };
-        if packet.is_dispatch() && session.client.is_connected() {
-            shielded(replace);
-        }
-        if rewritten.len() == count {
+        let is_replaced =
+            packet.is_dispatch() && session.client.is_connected() && shielded(replace).flatten().is_some();
+        if !is_replaced {
             rewritten.push(*packet);
         }
     }
-    // SAFETY: as above.
-    if unsafe { queue.submit(&rewritten, writer) } {
-        completions.watch_backlog(&queue);
-    }
+    submit(&rewritten);
     capturing.into_iter().for_each(capture::Capturing::wait);
 }

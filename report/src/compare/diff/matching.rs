@@ -80,14 +80,14 @@ fn as_many<T>(old: &[T], new: &[T]) -> bool {
 }
 
 pub(super) fn kernels<'a>(old: &'a Sums, new: &'a Sums) -> Vec<Pair<Kernel<'a>>> {
-    let old_has_patched = old.analysed().any(|(_, kernel)| kernel.is_patched());
+    let old_has_closed = old.analysed().any(|(_, kernel)| kernel.is_closed());
     let (old, new) = (old.analysed().collect(), new.analysed().collect());
     let mut pairing: Pairing<Kernel> = Pairing { old, new, pairs: Vec::new() };
     pairing.pass(|(key, _)| Some(key), always);
     // Kernels that the old run could not see must not be taken for others, nor spoil those others' pairing.
-    if !old_has_patched {
-        let patched = pairing.new.extract_if(.., |(_, kernel)| kernel.is_patched());
-        pairing.pairs.extend(patched.map(|new| (None, Some(new))));
+    if !old_has_closed {
+        let closed = pairing.new.extract_if(.., |(_, kernel)| kernel.is_closed());
+        pairing.pairs.extend(closed.map(|new| (None, Some(new))));
     }
     pairing.pass(|(key, _)| Some(&key.name), one_each);
     // The parameters have changed, or else the template arguments.

@@ -86,15 +86,19 @@ impl<'a> Diff<'a> {
         // One hash stands for all the kernels of a code object, also for one that only the other input launches.
         let resized = comparisons.iter().filter(|it| it.is_same_code && it.is_resized).filter_map(|it| it.old);
         let resized: BTreeSet<u64> = resized.flat_map(|(_, kernel)| kernel.code_hashes.iter().copied()).collect();
-        let old_has_patched = old.analysed().any(|(_, kernel)| kernel.is_patched());
+        let old_has_closed = old.analysed().any(|(_, kernel)| kernel.is_closed());
         let (mut left_out, mut without_baseline) = (0, Vec::new());
         for comparison in &comparisons {
+            if let Some((key, _)) = comparison.old.into_iter().chain(comparison.new).find(|it| it.1.is_doubted()) {
+                diff.warnings.push(format!("not compared: {}, whose figures are not to be trusted", key.title()));
+                continue;
+            }
             left_out += comparison.sites_left_out();
             match (comparison.old, comparison.new.filter(|(_, kernel)| !kernel.sites.is_empty())) {
                 (gone, None) => diff.warn_of_absence(gone, comparison.new, new),
                 (None, Some((key, kernel)))
                     if old.skips(&key.name)
-                        || kernel.is_patched() && !old_has_patched
+                        || kernel.is_closed() && !old_has_closed
                         || !resized.is_disjoint(&kernel.code_hashes) =>
                 {
                     without_baseline.push(key);

@@ -179,8 +179,13 @@ impl KernelSums {
         self.gaps.iter().any(CoverageCell::is_loss)
     }
 
-    pub fn is_patched(&self) -> bool {
-        probing_name(Probing::Patch).is_some_and(|word| self.probings.contains(word))
+    /// Whether it was patched or had a shadow run.
+    pub fn is_closed(&self) -> bool {
+        [Probing::Patch, Probing::Shadow].into_iter().flat_map(probing_name).any(|word| self.probings.contains(word))
+    }
+
+    pub fn is_doubted(&self) -> bool {
+        self.omissions().iter().any(|omission| matches!(omission, Omission::Doubted(_)))
     }
 
     pub fn total(&self) -> Figures {

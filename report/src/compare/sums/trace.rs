@@ -37,7 +37,10 @@ impl Sink for Summing {
 
     fn launched(&self, dispatch: &Dispatch, provenance: &Provenance) {
         if let Some(word) = probing_name(provenance.probing) {
-            lock(&self.sums).kernels.entry(KernelKey::of(&dispatch.kernel)).or_default().probings.insert(word.into());
+            let mut sums = lock(&self.sums);
+            let summed = sums.kernels.entry(KernelKey::of(&dispatch.kernel)).or_default();
+            summed.probings.insert(word.into());
+            summed.add_gaps(&Omission::to_cell(provenance.doubt.clone().map(Omission::Doubted).as_slice()));
         }
     }
 

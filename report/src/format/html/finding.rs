@@ -76,12 +76,13 @@ fn card(Found { kernel, finding, .. }: &Found, id: &str, advice: Advice) -> Mark
 
 /// The source line, with a mark on the word at the column.
 fn quote(kernel: &Kernel, location: &Location) -> Markup {
-    let Some(line) = kernel.sources.line(&location.file, location.line) else { return html! {} };
+    let Some(line) = kernel.sources.code(location) else { return html! {} };
+    let label = kernel.sources.after_label(location).map(|label| clipped(&label, LINE_CHARS) + ": ");
     let (before, rest) = line.split_at(line.floor_char_boundary((location.column as usize).saturating_sub(1)));
     let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
     let (word, after) = rest.split_at(if location.column == 0 { 0 } else { rest.ceil_char_boundary(word.max(1)) });
     let [before, word, after] = [before.trim_start(), word, after].map(|part| clipped(part, LINE_CHARS));
-    html! { pre { (before) mark { (word) } (after) } }
+    html! { pre { (label.unwrap_or_default()) (before) mark { (word) } (after) } }
 }
 
 /// One execution's addresses, for the script to draw. Inactive lanes have none.

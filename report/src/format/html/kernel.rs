@@ -40,7 +40,7 @@ pub(super) fn section(run: &Run, entry: &Entry, room: &mut Room) -> Markup {
     let (sections, mut picture_bytes) = (run.summaries.iter().flat_map(|summary| summary.sections(kernel)), 0);
     let sections = html! { @for section in sections { (parts(&section, bytes, room, &mut picture_bytes)) } };
     let text_bytes = head.0.len() + sections.0.len().saturating_sub(picture_bytes);
-    let source = titled("Source", source::annotated(run, entry, bytes.saturating_sub(text_bytes)));
+    let source = source::annotated(run, entry, bytes.saturating_sub(text_bytes));
 
     room.text = room.text.saturating_sub(text_bytes + source.0.len());
     room.kernels -= 1;

@@ -9,6 +9,7 @@ mod entry;
 mod finding;
 mod kernel;
 mod launched;
+mod listing;
 mod markup;
 mod overview;
 mod picture;

@@ -78,7 +78,7 @@ fn worst(run: &Run, entries: &[Entry], rule: &Rule) -> Markup {
         |&((entry, index, Found { finding, .. }), (amount, processes)): &((&Entry, usize, &Found), (u64, u64))| {
             // The kernel's own line says more here than one in a header does.
             let location = finding.site.inlined_at.last().unwrap_or(&finding.site.location);
-            let code = entry.kernel.kernel.sources.line(&location.file, location.line).unwrap_or_default();
+            let code = entry.kernel.kernel.sources.code(location).unwrap_or_default();
             html! {
                 tr {
                     (bar(grouped(amount), share(amount, total), rule.tone))

@@ -1,4 +1,5 @@
-//! A kernel's source, with the analyzers' figures beside it, and a switch for the figure that colours its lines.
+//! A kernel's source or machine code, with the analyzers' figures beside it, and a switch for the figure that colours
+//! its lines.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,8 @@ use omniprobe_analyzers::section::{SiteMeasure, Tone};
 use omniprobe_analyzers::words::{Terms, grouped, percent};
 
 use super::entry::Entry;
-use super::markup::{class, clipped, out_of_room, share};
+use super::listing::{Line, Listing};
+use super::markup::{class, clipped, out_of_room, share, titled};
 use crate::format::run::Run;
 
 /// Lines that are shown above and below each line that has figures.
@@ -15,9 +17,6 @@ const CONTEXT: u32 = 4;
 /// A block that reaches further than this has lines from elsewhere in it, and only its first one is coloured.
 const BLOCK_LINES: u32 = 30;
 const LINE_CHARS: usize = 200;
-
-/// A file and a line.
-type Line<'a> = (&'a str, u32);
 
 /// One column's figure for one line.
 #[derive(Clone, Copy, Default)]
@@ -48,9 +47,9 @@ struct Annotations<'a> {
 pub(super) fn annotated(run: &Run, entry: &Entry, bytes: usize) -> Markup {
     let kernel = entry.kernel;
     let columns = run.summaries.iter().flat_map(|it| it.site_measures(kernel)).collect();
-    let annotations = Annotations::new(columns, Terms::of(kernel.kernel));
-    let source = |(file, line): Line| kernel.kernel.sources.line(file, line);
-    let mut hottest: Vec<_> = annotations.lines.iter().filter(|(line, _)| source(**line).is_some()).collect();
+    let listing = Listing::new(&kernel.kernel.sources);
+    let annotations = Annotations::new(columns, &listing, Terms::of(kernel.kernel));
+    let mut hottest: Vec<_> = annotations.lines.iter().filter(|(line, _)| listing.text(**line).is_some()).collect();
     hottest.sort_by(|(_, first), (_, second)| annotations.warmth(second).total_cmp(&annotations.warmth(first)));
 
     let (mut rows, mut room, mut omitted) = (BTreeMap::<Line, Markup>::new(), bytes, 0);
@@ -61,7 +60,9 @@ pub(super) fn annotated(run: &Run, entry: &Entry, bytes: usize) -> Markup {
         }
         let near = (line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT)).map(|line| (file, line));
         let new = near.filter(|line| !rows.contains_key(line));
-        let new: Vec<_> = new.filter_map(|line| Some((line, annotations.row(line, source(line)?)))).collect();
+        let new: Vec<_> = new
+            .filter_map(|line| Some((line, annotations.row(line, &listing.margin(line), listing.text(line)?))))
+            .collect();
         match room.checked_sub(new.iter().map(|(_, row)| row.0.len()).sum()) {
             Some(left) => {
                 room = left;
@@ -70,7 +71,7 @@ pub(super) fn annotated(run: &Run, entry: &Entry, bytes: usize) -> Markup {
             None => omitted += usize::from(!rows.contains_key(&(file, line))),
         }
     }
-    html! {
+    let tables = html! {
         @if !rows.is_empty() {
             div.sources {
                 (annotations.switch(&entry.id()))
@@ -82,24 +83,29 @@ pub(super) fn annotated(run: &Run, entry: &Entry, bytes: usize) -> Markup {
             }
         }
         (out_of_room(omitted, "cooler line"))
-    }
+    };
+    titled(if listing.is_machine_code() { "Machine code" } else { "Source" }, tables)
 }
 
 impl<'a> Annotations<'a> {
-    fn new(columns: Vec<SiteMeasure<'a>>, terms: Terms) -> Self {
+    fn new(columns: Vec<SiteMeasure<'a>>, listing: &Listing<'a>, terms: Terms) -> Self {
         let (mut totals, mut lines) = (vec![0u64; columns.len()], BTreeMap::new());
         let blank = || vec![Figure::default(); columns.len()];
         for (index, column) in columns.iter().enumerate() {
             for &(site, value) in &column.values {
                 totals[index] = totals[index].saturating_add(value);
                 let places = site.inlined_at.iter().chain([&site.location]);
-                for line in places.map(|place| (place.file.as_str(), place.line)).collect::<BTreeSet<_>>() {
+                for line in places.map(|place| listing.line_of(place)).collect::<BTreeSet<_>>() {
                     let figure = &mut lines.entry(line).or_insert_with(blank)[index];
                     figure.own = figure.own.saturating_add(value);
                 }
-                let (first, last) = (site.location.line, site.block().map_or(0, |block| block.end_line));
+                let (file, first) = listing.line_of(&site.location);
+                let last = site.block().map_or(0, |block| match site.location.line {
+                    0 => first.saturating_add(block.instructions.values().sum::<u32>().saturating_sub(1).min(CONTEXT)),
+                    _ => block.end_line,
+                });
                 for line in (first..=last).skip(1).take_while(|_| last - first <= BLOCK_LINES) {
-                    let figure = &mut lines.entry((&site.location.file, line)).or_insert_with(blank)[index];
+                    let figure = &mut lines.entry((file, line)).or_insert_with(blank)[index];
                     figure.continued = figure.continued.max(value);
                 }
             }
@@ -136,7 +142,7 @@ impl<'a> Annotations<'a> {
         }
     }
 
-    fn row(&self, line: Line, text: &str) -> Markup {
+    fn row(&self, line: Line, margin: &str, text: &str) -> Markup {
         let figures = self.lines.get(&line).cloned().unwrap_or_else(|| vec![Figure::default(); self.columns.len()]);
         let percent_of =
             |(index, _): (usize, _)| (share(figures[index].heat(), self.totals[index]) * 100.0).ceil().to_string();
@@ -150,7 +156,7 @@ impl<'a> Annotations<'a> {
         html! {
             tr data-heat=[heat] {
                 @for index in 0..figures.len() { td { (cell(index)) } }
-                td { (line.1) }
+                td { (margin) }
                 td { (clipped(text, LINE_CHARS)) }
             }
         }
@@ -161,7 +167,7 @@ impl<'a> Annotations<'a> {
         html! {
             div.scroll {
                 table.source {
-                    thead { tr { @for column in &self.columns { th { (self.terms.say(column.heading)) } } th {} th { (file) } } }
+                    thead { tr { @for column in &self.columns { th { (self.terms.say(column.heading)) } } th {} th { (clipped(file, LINE_CHARS)) } } }
                     tbody {
                         @for (index, run) in rows.chunk_by(|above, below| above.0 + 1 == below.0).enumerate() {
                             @if index > 0 { tr.gap { td colspan=(self.columns.len().max(4) + 2) {} } }

@@ -83,7 +83,9 @@ impl Lines {
     pub(super) fn encoder_for(&self, label: Option<&Label>, marker: bool) -> Box<dyn Encoder> {
         let is_csv = self.is_csv;
         // AMD's CSV rows end with the last active lane, so only a marker row can carry a gap.
-        let has_more = |label: &Label| !label.omissions.is_empty() || label.provenance.probing == Probing::Patch;
+        let has_more = |label: &Label| {
+            !label.omissions.is_empty() || matches!(label.provenance.probing, Probing::Patch | Probing::Shadow)
+        };
         let whole = marker || label.is_some_and(|label| label.later_process || !is_csv && has_more(label));
         let fields = if whole { &self.layout.fields } else { &self.layout.fields[..self.layout.optional_from] };
         let (mut steps, mut text) = (Vec::new(), Vec::from(if is_csv { "" } else { "{" }));

@@ -131,6 +131,9 @@ fn describe(run: &Run, entry: &Entry, others: &[Entry], total_weight: f64, style
     let quote = |out: &mut String, location: &Location, indent: &str| {
         if let Some((line, caret)) = excerpt(kernel.kernel, location) {
             say!(out, "{indent}{line}\n{indent}{}", style.paint(Ink::Green, caret));
+        } else if let Some(instruction) = kernel.kernel.sources.code(location) {
+            let label = kernel.kernel.sources.after_label(location).map(|label| label + ": ").unwrap_or_default();
+            say!(out, "{indent}    {}", printable(&(label + instruction)));
         }
     };
     say!(out, "{}", style.paint(Ink::Bold, place(&finding.site.location)));

@@ -4,7 +4,7 @@ use omniprobe_arch::Cache;
 use omniprobe_softgpu::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
 
 use super::tree::Tree;
-use crate::model::{Card, MEMORY_BYTES, Model};
+use crate::model::{Card, MEMORY_BYTES, Model, hides_memory};
 
 const DRIVER: &str = "devices/virtual/kfd/kfd";
 
@@ -34,10 +34,14 @@ fn describe_node(model: Model, card: Option<Card>, tree: &mut Tree) {
             tree.properties(path(&format!("caches/{index}/properties")), &cache(card, index + 1, level));
         }
     }
-    // Every node is linked to every other.
-    for (index, other) in (0..=model.gpu_count).filter(|&other| other != node).enumerate() {
+    for (index, other) in linked_nodes(model, node).enumerate() {
         tree.properties(path(&format!("io_links/{index}/properties")), &link(node, other));
     }
+}
+
+/// Every node is linked to every other. Only a link from the CPU tells the runtime that a card has a large BAR.
+fn linked_nodes(model: Model, node: u32) -> impl Iterator<Item = u32> {
+    (0..=model.gpu_count).filter(move |&other| other != node && (node != 0 || !hides_memory()))
 }
 
 fn system_value(name: i32) -> u64 {
@@ -50,7 +54,7 @@ fn cpu(model: Model) -> Properties {
     let value = |name| match name {
         "cpu_cores_count" => system_value(libc::_SC_NPROCESSORS_ONLN),
         "mem_banks_count" => 1,
-        "io_links_count" => model.gpu_count.into(),
+        "io_links_count" => linked_nodes(model, 0).count() as u64,
         _ => 0,
     };
     let names = gpu(model, Card { index: 0 }).into_iter().map(|(name, _)| name);
@@ -119,7 +123,7 @@ fn memory(card: Option<Card>) -> Properties {
     const VISIBLE_TO_HOST: u64 = 1;
     const PRIVATE: u64 = 2;
     let host_bytes = system_value(libc::_SC_PHYS_PAGES) * system_value(libc::_SC_PAGESIZE);
-    let on_card = if crate::model::hides_memory() { PRIVATE } else { VISIBLE_TO_HOST };
+    let on_card = if hides_memory() { PRIVATE } else { VISIBLE_TO_HOST };
     let (kind, bytes) = if card.is_some() { (on_card, MEMORY_BYTES) } else { (SYSTEM, host_bytes) };
     vec![
         ("heap_type", kind),

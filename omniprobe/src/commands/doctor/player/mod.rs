@@ -22,6 +22,8 @@ pub const WORKGROUP_SIZE: usize = 64;
 pub const THREADS: usize = 1024 * WORKGROUP_SIZE;
 /// `reverse` uses every so many elements of its input and of its tile.
 const STRIDE: usize = 64;
+/// The last element that `reverse` reads, which is also its value.
+pub const LAST_INPUT: usize = (THREADS - 1) * STRIDE;
 /// More than one, so that counters which were not zeroed would show.
 pub const REVERSALS: usize = 3;
 /// Launches of `count`. There are more than a hardware queue holds.

@@ -8,16 +8,16 @@ mod sheet;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use figures::Table;
 use omniprobe_arch::{Architecture, Vendor};
 use sheet::{Sheet, Untestable};
 
 use super::installed;
-use super::player::{REVERSALS, THREADS};
+use super::player::{LAST_INPUT, REVERSALS, THREADS};
 
 const FILES: [(&str, &str); 4] = [
     ("kernels.hip", include_str!("kernels.hip")),
@@ -28,6 +28,8 @@ const FILES: [(&str, &str); 4] = [
 const COUNTED: &str = "-i -a MemoryAnalysis";
 /// The rings are small, so that waves have to wait for room.
 const STREAMED: &str = "-i -a MemoryAnalysis --stream --rings 4 --ring-size 4K";
+/// The budget is large enough for a whole dispatch on any host.
+const SHADOWED: &str = "-i -a MemoryAnalysis -d all -v --shadow-budget 60";
 
 pub fn run(emulate: Option<String>, compiler: Option<OsString>, limit: Duration) -> anyhow::Result<ExitCode> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR to one with free space")?;
@@ -100,6 +102,9 @@ impl Bench<'_> {
             sheet
                 .step("observation", || self.check(COUNTED, "reverse", &plain, |it| it.check_lines_and_conflicts(gpu)));
         }
+        if gpu.emulation.is_some() {
+            sheet.step("shadow runs", || self.shadow(&plain, gpu));
+        }
         let cloned = if self.vendor == Vendor::Amd { self.compile(name, compiler, sheet) } else { Some(plain) };
         if let Some(module) = &cloned {
             for (step, flags) in [("clones, counted", COUNTED), ("clones, streamed", STREAMED)] {
@@ -145,6 +150,23 @@ impl Bench<'_> {
         self.judge(flags, kernel, program, judge)
     }
 
+    /// The card must confirm a shadow run's results, and refute those of one that misreads a number.
+    fn shadow(&self, module: &Path, gpu: &Architecture) -> anyhow::Result<String> {
+        let program = [installed::player("reverse", &self.runtime)?, vec![module.into()]].concat();
+        let run = |misread: &str| {
+            let mut command = self.command(SHADOWED, program.clone())?;
+            command.env("OMNIPROBE_OBSERVE", "shadow").env("OMNIPROBE_SHADOW_MISREAD", misread);
+            limited::run(&mut command, self.limit)
+        };
+        let (printed, bytes) = (run("")?, THREADS * size_of::<u32>());
+        let figures = Table::read(&self.table(), "reverse").and_then(|table| table.check_lines_and_conflicts(gpu));
+        let figures = figures.map_err(|why| anyhow!("{why}; omniprobe said: {}", printed.last_words()))?;
+        ensure!(printed.stderr.contains(&format!("on {bytes} bytes")), "the card did not check all of the results");
+        let printed = run(&format!("{LAST_INPUT:x}={:x}", LAST_INPUT + 1))?;
+        ensure!(printed.stderr.contains("differs from the card in 1 of"), "a wrong result was not noticed");
+        Ok(format!("{figures}, {bytes} bytes checked"))
+    }
+
     fn triton(&self, gpu: &Architecture) -> anyhow::Result<String> {
         let mut program = vec!["python3".into(), self.folder.join("gather.py").into()];
         program.extend([THREADS.to_string().into(), REVERSALS.to_string().into(), self.runtime.clone().into()]);
@@ -175,6 +197,10 @@ impl Bench<'_> {
     }
 
     fn launch(&self, flags: &str, program: Vec<OsString>) -> anyhow::Result<limited::Printed> {
+        limited::run(&mut self.command(flags, program)?, self.limit)
+    }
+
+    fn command(&self, flags: &str, program: Vec<OsString>) -> anyhow::Result<Command> {
         // A step that writes no table must not be judged by the one before it.
         let _ = std::fs::remove_file(self.table());
         let mut command = installed::omniprobe()?;
@@ -182,7 +208,8 @@ impl Bench<'_> {
         // Observation must not make up for a clone that was refused.
         let is_plain = program.last().is_some_and(|module| module.as_encoded_bytes().ends_with(b".hip"));
         command.env("OMNIPROBE_OBSERVE", if is_plain { "always" } else { "never" });
-        limited::run(command.arg("-l").arg(self.table()).arg("--").args(program), self.limit)
+        command.arg("-l").arg(self.table()).arg("--").args(program);
+        Ok(command)
     }
 
     fn table(&self) -> PathBuf {
