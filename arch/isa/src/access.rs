@@ -1,7 +1,8 @@
 //! How an instruction touches memory. LLVM's names spell out the direction and the width, so those are read from the
 //! name.
 
-use crate::{Fields, Format};
+use crate::Format;
+use crate::identity::{Identity, Route};
 
 /// A kind of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,10 +43,10 @@ pub struct Access {
     pub fills_lds: bool,
 }
 
-/// `flags_fill_lds` says whether bit 13 of a global or scratch load sends its data to LDS.
-pub(crate) fn describe(format: Format, mnemonic: &str, fields: Fields, flags_fill_lds: bool) -> Option<Access> {
+pub(crate) fn describe(&Identity { format, mnemonic, route, .. }: &Identity) -> Option<Access> {
     let space = match format {
-        Format::Ds => return describe_lds(mnemonic, fields),
+        Format::Ds if route == Route::GlobalDataShare => return None,
+        Format::Ds => return describe_lds(mnemonic),
         Format::Smem if mnemonic.starts_with("s_scratch_") => Space::Scratch,
         Format::Smem | Format::Global | Format::Mubuf | Format::Mtbuf | Format::Mimg => Space::Global,
         Format::Flat => Space::Flat,
@@ -58,18 +59,13 @@ pub(crate) fn describe(format: Format, mnemonic: &str, fields: Fields, flags_fil
         "atomic" => Some(AccessKind::Atomic),
         _ => None,
     })?;
-    let bytes = match (format, kind) {
-        (Format::Mimg, _) => 4 * fields.field(8, 4).count_ones().max(1),
-        (_, AccessKind::Atomic) if mnemonic.ends_with("_x2") || mnemonic.ends_with("_f64") => 8,
+    let bytes = match (route, kind) {
+        (Route::Image { components }, _) => 4 * components.count_ones().max(1),
+        (_, AccessKind::Atomic) if mnemonic.ends_with("_x2") || mnemonic.ends_with("64") => 8,
         (_, AccessKind::Atomic) => 4,
         _ => transfer_bytes(mnemonic)?,
     };
-    let names_lds = match format {
-        Format::Mubuf => fields.flag(16),
-        Format::Global | Format::Scratch if flags_fill_lds => fields.flag(13),
-        _ => mnemonic.contains("_lds_"),
-    };
-    Some(Access { space, kind, bytes, paired: false, fills_lds: names_lds && kind == AccessKind::Read })
+    Some(Access { space, kind, bytes, paired: false, fills_lds: route == Route::IntoLds && kind == AccessKind::Read })
 }
 
 fn transfer_bytes(mnemonic: &str) -> Option<u32> {
@@ -77,27 +73,34 @@ fn transfer_bytes(mnemonic: &str) -> Option<u32> {
         "byte" | "ubyte" | "sbyte" => Some(1),
         "short" | "ushort" | "sshort" => Some(2),
         "dword" => Some(4),
+        // At most 32 registers, of which `M0` chooses some.
+        "block" => Some(128),
         "x" | "xy" | "xyz" | "xyzw" => Some(word.len() as u32 * if mnemonic.contains("_d16") { 2 } else { 4 }),
-        _ => Some(4 * word.strip_prefix("dwordx")?.parse::<u32>().ok()?),
+        _ => type_bytes(word).or_else(|| Some(4 * word.strip_prefix("dwordx")?.parse::<u32>().ok()?)),
     })
 }
 
-fn describe_lds(mnemonic: &str, fields: Fields) -> Option<Access> {
-    let is_global_data_share = fields.flag(16);
+/// The size of a type such as `b128` or `u8`.
+fn type_bytes(word: &str) -> Option<u32> {
+    Some(word.strip_prefix(['b', 'i', 'u', 'f'])?.parse::<u32>().ok()? / 8)
+}
+
+fn describe_lds(mnemonic: &str) -> Option<Access> {
     let mut words = mnemonic.split('_').skip(1);
     let verb = words.next()?;
     let kind = match verb {
-        _ if is_global_data_share => return None,
         // These use the LDS's wiring, but not its memory.
         "nop" | "swizzle" | "permute" | "bpermute" | "gws" | "ordered" => return None,
+        "load" => AccessKind::Read,
+        "store" => AccessKind::Write,
         _ if verb.starts_with("read") => AccessKind::Read,
         _ if verb.starts_with("write") => AccessKind::Write,
         _ => AccessKind::Atomic,
     };
     let bytes = match verb {
         "pk" | "append" | "consume" => 4,
-        _ => words.find_map(|word| word.strip_prefix(['b', 'i', 'u', 'f'])?.parse::<u32>().ok())? / 8,
+        _ => words.find_map(type_bytes)?,
     };
-    let paired = matches!(verb.trim_end_matches("st64"), "read2" | "write2" | "wrxchg2");
+    let paired = matches!(verb.trim_end_matches("st64"), "read2" | "write2" | "wrxchg2") || mnemonic.contains("_2addr_");
     Some(Access { space: Space::Lds, kind, bytes, paired, fills_lds: false })
 }

@@ -1,10 +1,7 @@
-//! The layouts of gfx9's instructions. The top bits of the first dword choose one.
+//! The layouts of instructions. The top bits of the first dword choose one.
 
 /// The code of a source that is the dword after the instruction.
-const LITERAL: u32 = 255;
-/// The codes of a vector source that the dword after the instruction describes.
-const SDWA: u32 = 249;
-const DPP: u32 = 250;
+pub(crate) const LITERAL: u32 = 255;
 
 /// The dwords of an instruction. Bit 0 is the lowest bit of the first. A scaled matrix product has its prefix last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,10 +68,20 @@ pub enum Format {
     Mimg,
     /// An export, for graphics.
     Exp,
+    /// Two vector instructions that are issued together.
+    Vopd,
+    /// A load of a parameter from LDS, for graphics.
+    LdsDirect,
+}
+
+/// Whether `mnemonic` is a multiply-add that has a constant in its last dword.
+pub(crate) fn carries_constant(mnemonic: &str) -> bool {
+    ["_madmk_", "_madak_", "_fmamk_", "_fmaak_"].iter().any(|word| mnemonic.contains(word))
 }
 
 impl Format {
-    pub(crate) fn of(fields: Fields) -> Option<Self> {
+    /// The scalar formats and the short vector ones, which all families have in common.
+    pub(crate) fn of_common(fields: Fields) -> Option<Self> {
         Some(match fields.field(23, 9) {
             0x000..=0x0f7 => Self::Vop2,
             0x0f8..=0x0fb => Self::Vopc,
@@ -84,59 +91,34 @@ impl Format {
             0x17d => Self::Sop1,
             0x17e => Self::Sopc,
             0x17f => Self::Sopp,
-            0x180..=0x187 => Self::Smem,
-            0x188..=0x18f => Self::Exp,
-            0x1a0..=0x1a6 => Self::Vop3,
-            0x1a7 => Self::Vop3p,
-            0x1a8..=0x1af => Self::Vintrp,
-            0x1b0..=0x1b7 => Self::Ds,
-            0x1b8..=0x1bf => *[Self::Flat, Self::Scratch, Self::Global].get(fields.field(14, 2) as usize)?,
-            0x1c0..=0x1c7 => Self::Mubuf,
-            0x1d0..=0x1d7 => Self::Mtbuf,
-            0x1e0..=0x1e7 => Self::Mimg,
             _ => return None,
         })
     }
 
-    pub(crate) fn opcode(self, fields: Fields) -> u32 {
+    /// The opcode of a scalar or a vector ALU instruction, which all families have in the same place.
+    pub(crate) fn alu_opcode(self, fields: Fields) -> u32 {
         let (first, count) = match self {
             Self::Sop2 => (23, 7),
             Self::Sopk => (23, 5),
             Self::Sop1 => (8, 8),
             Self::Sopc | Self::Sopp | Self::Vop3p => (16, 7),
-            Self::Smem => (18, 8),
             Self::Vop2 => (25, 6),
             Self::Vop1 => (9, 8),
-            Self::Vopc | Self::Ds => (17, 8),
+            Self::Vopc => (17, 8),
             Self::Vop3 => (16, 10),
-            Self::Vintrp => (16, 2),
-            Self::Flat | Self::Scratch | Self::Global | Self::Mubuf | Self::Mimg => (18, 7),
-            Self::Mtbuf => (15, 4),
-            Self::Exp => (0, 0),
+            _ => (0, 0),
         };
         fields.field(first, count)
     }
 
-    /// Whether the instruction `mnemonic` has a second dword, either always or because of its sources.
-    pub(crate) fn has_second_dword(self, mnemonic: &str, fields: Fields) -> bool {
+    /// Whether a literal follows the scalar ALU instruction `mnemonic`.
+    pub(crate) fn has_scalar_literal(self, mnemonic: &str, fields: Fields) -> bool {
         let is_literal = |first_bit| fields.field(first_bit, 8) == LITERAL;
         match self {
-            Self::Sopp | Self::Vintrp => false,
             Self::Sopk => mnemonic == "s_setreg_imm32_b32",
-            Self::Sop1 => is_literal(0) && mnemonic != "s_getpc_b64",
-            Self::Sop2 | Self::Sopc => is_literal(0) || is_literal(8),
-            // These two have no source, but the first has a DPP form.
-            Self::Vop1 if mnemonic == "v_nop" => fields.field(0, 9) == DPP,
-            Self::Vop1 if mnemonic == "v_clrexcp" => false,
-            Self::Vop1 | Self::Vop2 | Self::Vopc => {
-                matches!(fields.field(0, 9), LITERAL | SDWA | DPP) || carries_constant(mnemonic)
-            }
-            _ => true,
+            Self::Sop1 => is_literal(0) && mnemonic != "s_getpc_b64" && !mnemonic.starts_with("s_sendmsg_rtn"),
+            Self::Sop2 | Self::Sopc => is_literal(0) || is_literal(8) || carries_constant(mnemonic),
+            _ => false,
         }
     }
-}
-
-/// Whether `mnemonic` is a multiply-add that has a constant in its second dword.
-pub(crate) fn carries_constant(mnemonic: &str) -> bool {
-    ["v_madmk_", "v_madak_", "v_fmamk_", "v_fmaak_"].iter().any(|prefix| mnemonic.starts_with(prefix))
 }

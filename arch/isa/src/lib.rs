@@ -1,7 +1,7 @@
 //! Decodes AMD machine code, and runs nothing.
 //!
-//! [`decode`] knows every instruction of the gfx9 family, which is Vega and CDNA. It gives an instruction's name, its
-//! length, where a wave goes after it and how it touches memory.
+//! [`decode`] knows every instruction of the gfx9 family, which is Vega and CDNA, and of Radeon from RDNA3 on. It gives
+//! an instruction's name, its length, where a wave goes after it and how it touches memory.
 //!
 //! ```
 //! use omniprobe_decoder::{Flow, Space, decode};
@@ -17,8 +17,11 @@
 
 mod access;
 mod format;
+mod gfx9;
+mod identity;
 mod instruction;
 mod opcodes;
+mod radeon;
 
 pub use access::{Access, AccessKind, Space};
 pub use format::{Fields, Format};

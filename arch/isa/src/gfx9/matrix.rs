@@ -2,9 +2,9 @@
 
 use omniprobe_arch::Feature::*;
 
-use super::Condition::*;
-use super::Group;
 use crate::Format::*;
+use crate::opcodes::Condition::*;
+use crate::opcodes::Group;
 
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[

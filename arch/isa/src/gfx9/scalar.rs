@@ -1,7 +1,7 @@
 //! The scalar ALU and the flow of control.
 
-use super::Group;
 use crate::Format::*;
+use crate::opcodes::Group;
 
 #[rustfmt::skip]
 pub(super) const GROUPS: &[Group] = &[
