@@ -1,6 +1,7 @@
 //! How fast one card of each architecture is. docs/advise.md says where the figures come from.
 
-/// The sizes and peak rates of one card. A *unit* is a compute unit or an SM, and rates for a unit are in each clock.
+/// The sizes and peak rates of one card. A *unit* is a compute unit, Radeon's pair of them, or an SM. Rates for a unit
+/// are in each clock.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Card {
@@ -34,13 +35,15 @@ pub struct Card {
     pub lds_bytes: u32,
     /// Whether L1 and LDS are one memory, with the same banks and the same port.
     pub has_unified_l1: bool,
+    /// How many passes through L1, and how many through LDS, a unit can make at once.
+    pub ports: f64,
     /// The most waves that a unit holds.
     pub waves: u32,
     /// The most workgroups that a unit holds.
     pub workgroups: u32,
     /// The 32-bit vector registers of a unit.
     pub registers: u32,
-    /// The ordinary vector instructions that a unit issues.
+    /// The ordinary vector instructions that a unit issues, for waves of the usual size.
     pub issue_rate: f64,
     /// How many ordinary instructions one on doubles costs.
     pub double_cost: f64,
@@ -57,7 +60,7 @@ pub struct Card {
 }
 
 /// The first row that matches a name counts.
-static CARDS: &[Card] = &[MI50, MI100, MI210, MI355X, MI300X, B200, A100, H100, T4, V100, A10];
+static CARDS: &[Card] = &[MI50, MI100, MI210, MI355X, MI300X, RX6900, RX7900, RX9070, B200, A100, H100, T4, V100, A10];
 
 impl Card {
     /// The card that stands for a GPU such as `gfx942` or `sm_90`, if there is one.
@@ -88,6 +91,7 @@ const MI210: Card = Card {
     l1_bytes: 16 << 10,
     lds_bytes: 64 << 10,
     has_unified_l1: false,
+    ports: 1.0,
     waves: 32,
     workgroups: 32,
     registers: 128 << 10,
@@ -152,6 +156,54 @@ const MI355X: Card = Card {
     ..MI300X
 };
 
+/// Its last level of cache is the Infinity Cache, and what AMD calls L0 stands for L1.
+const RX7900: Card = Card {
+    name: "RX 7900 XTX",
+    prefixes: &["gfx11"],
+    units: 48,
+    gigahertz: 2.5,
+    dram_rate: 960.0,
+    cache_bytes: 96 << 20,
+    read_sector_bytes: 128,
+    l2_read_rate: 43.0,
+    l2_write_rate: 21.0,
+    l1_bytes: 64 << 10,
+    lds_bytes: 128 << 10,
+    ports: 2.0,
+    waves: 64,
+    registers: 192 << 10,
+    issue_rate: 4.0,
+    double_cost: 32.0,
+    latency_clocks: [80.0, 230.0, 650.0],
+    ..MI210
+};
+
+const RX6900: Card = Card {
+    name: "RX 6900 XT",
+    prefixes: &["gfx103"],
+    units: 40,
+    gigahertz: 2.25,
+    dram_rate: 512.0,
+    cache_bytes: 128 << 20,
+    l1_bytes: 32 << 10,
+    registers: 128 << 10,
+    double_cost: 16.0,
+    // It has no matrix cores, and this is the rate of its dot products.
+    matrix_rate: 512.0,
+    ..RX7900
+};
+
+const RX9070: Card = Card {
+    name: "RX 9070 XT",
+    prefixes: &["gfx120"],
+    units: 32,
+    gigahertz: 2.97,
+    dram_rate: 640.0,
+    cache_bytes: 64 << 20,
+    matrix_rate: 2048.0,
+    ..RX7900
+};
+
 /// On NVIDIA the driver gives the units, the clock, the bandwidth and the cache of the card at hand.
 const H100: Card = Card {
     name: "H100",
@@ -169,6 +221,7 @@ const H100: Card = Card {
     l1_bytes: 256 << 10,
     lds_bytes: 228 << 10,
     has_unified_l1: true,
+    ports: 1.0,
     waves: 64,
     workgroups: 32,
     registers: 64 << 10,

@@ -11,6 +11,19 @@ pub enum Feature {
     SeveralDies,
     /// Each kernel chooses waves of 32 or of 64 lanes.
     TwoWaveSizes,
+    /// Its memories have error-correcting codes, and code is built for them being on or off. A d16 load then clears the
+    /// other half of its register.
+    SramEcc,
+    /// It can retry an access that has faulted, and code is built for that being on or off.
+    Xnack,
+    /// A workgroup runs on a pair of compute units, with two SIMDs each. Hardware register 23 names a wave's place.
+    WorkgroupProcessors,
+    /// A wave finds its workgroup's id in `ttmp9` and `ttmp7`, and not after the user's registers.
+    ArchitectedWorkgroupIds,
+    /// In a wave of 64, `ds_permute_b32` and `ds_bpermute_b32` stay within each half.
+    HalfWavePermutes,
+    /// Its cycle counter has 20 bits.
+    ShortCycleCounter,
     /// The hardware sets scratch memory up. Bit 13 of a `scratch_*` instruction says whether it has a vector address.
     ArchitectedScratch,
     /// `global_load_lds_*` and `scratch_load_lds_*` have opcodes of their own. Without this, bit 13 of a load selects
@@ -51,4 +64,9 @@ pub enum Feature {
     /// It has the instructions that are new in CDNA4: deeper and scaled matrix products, scaled conversions,
     /// transposing LDS reads, `v_bitop3_*` and `v_permlane*_swap_b32`.
     Cdna4Instructions,
+    /// Its scalar unit has arithmetic on floats and halves.
+    ScalarFloats,
+    /// It has the instructions that are new in RDNA4, and the names that RDNA4 gives to older ones. Its matrix products
+    /// spread A and B over the whole wave. Without this, each 16 lanes hold a copy of them.
+    Rdna4Instructions,
 }

@@ -4,9 +4,9 @@ use crate::architecture::{Architecture, Cache, Emulation, Encoding, Vendor};
 use crate::feature::Feature::*;
 use crate::memory::{ConflictRule, LaneGroups, Memory};
 
-/// Every architecture. The first row that matches a name counts, so the row for other gfx9 GPUs follows the known ones.
+/// Every architecture. The first row that matches a name counts, so the row of a family follows those of its members.
 pub static ARCHITECTURES: &[Architecture] =
-    &[GFX906, GFX908, GFX90A, GFX942, GFX950, OTHER_GFX9, RDNA2, RDNA3, RDNA4, NVIDIA];
+    &[GFX906, GFX908, GFX90A, GFX942, GFX950, OTHER_GFX9, RDNA2, GFX1100, RDNA3_5, RDNA3, GFX1201, RDNA4, NVIDIA];
 
 impl Architecture {
     /// The row for a name such as `gfx942`, `gfx90a:xnack-` or `sm_90`.
@@ -29,6 +29,9 @@ const CONSECUTIVE: [LaneGroups; 4] =
     [LaneGroups::RUNS_OF_32, LaneGroups::RUNS_OF_16, LaneGroups::RUNS_OF_8, LaneGroups::RUNS_OF_8];
 /// libdrm's `AMDGPU_FAMILY_AI`.
 const VEGA_FAMILY: u32 = 141;
+/// libdrm's `AMDGPU_FAMILY_GC_11_0_0` and `AMDGPU_FAMILY_GC_12_0_0`.
+const RDNA3_FAMILY: u32 = 145;
+const RDNA4_FAMILY: u32 = 152;
 
 /// The lines and banks of gfx90a. Most AMD GPUs share them, so they also serve for a GPU whose own are not known.
 pub const DEFAULT_MEMORY: Memory = Memory {
@@ -78,7 +81,16 @@ pub const GFX90A: Architecture = Architecture {
     name: "gfx90a",
     prefixes: &["gfx90a"],
     elf_machines: &[0x3f],
-    features: &[UnfusedMultiplyAdd, Images, DotProducts, Cdna1Instructions, Cdna2Instructions, Cdna1Matrices],
+    features: &[
+        SramEcc,
+        Xnack,
+        UnfusedMultiplyAdd,
+        Images,
+        DotProducts,
+        Cdna1Instructions,
+        Cdna2Instructions,
+        Cdna1Matrices,
+    ],
     memory: Some(DEFAULT_MEMORY),
     emulation: Some(Emulation {
         target_version: 90010,
@@ -97,6 +109,8 @@ pub const GFX942: Architecture = Architecture {
     prefixes: &["gfx940", "gfx941", "gfx942"],
     elf_machines: &[0x40, 0x4b, 0x4c],
     features: &[
+        SramEcc,
+        Xnack,
         SeveralDies,
         ArchitectedScratch,
         LoadToLdsOpcodes,
@@ -138,6 +152,8 @@ const GFX950: Architecture = Architecture {
         ..DEFAULT_MEMORY
     }),
     features: &[
+        SramEcc,
+        Xnack,
         SeveralDies,
         ArchitectedScratch,
         LoadToLdsOpcodes,
@@ -174,7 +190,7 @@ const RDNA2: Architecture = Architecture {
     lds_bytes: 64 << 10,
     memory: Some(Memory { conflict_rule: ConflictRule::PerGroupUnlessMisaligned, ..DEFAULT_MEMORY }),
     encoding: Encoding::Gfx10,
-    features: &[TwoWaveSizes],
+    features: &[TwoWaveSizes, WorkgroupProcessors, HalfWavePermutes, ShortCycleCounter],
     has_probes: false,
     emulation: None,
 };
@@ -183,20 +199,76 @@ const RDNA2: Architecture = Architecture {
 const RDNA3: Architecture = Architecture {
     name: "RDNA3",
     prefixes: &["gfx11"],
-    elf_machines: &[0x41, 0x43, 0x44, 0x46, 0x47, 0x4a, 0x54, 0x55, 0x58],
+    elf_machines: &[0x44, 0x46, 0x47, 0x54],
     memory: Some(DEFAULT_MEMORY),
     encoding: Encoding::Gfx11,
+    features: &[TwoWaveSizes, WorkgroupProcessors, HalfWavePermutes, ShortCycleCounter, ArchitectedScratch],
     ..RDNA2
+};
+
+/// The Radeon RX 7900.
+const GFX1100: Architecture = Architecture {
+    name: "gfx1100",
+    prefixes: &["gfx1100"],
+    elf_machines: &[0x41],
+    emulation: Some(Emulation {
+        target_version: 110000,
+        device_id: 0x744c,
+        generic_target: Some("gfx11-generic"),
+        family_id: RDNA3_FAMILY,
+        caches: [Cache { kilobytes: 32, line_bytes: 128 }, Cache { kilobytes: 6144, line_bytes: 128 }],
+    }),
+    ..RDNA3
+};
+
+/// The GPUs of Ryzen AI.
+const RDNA3_5: Architecture = Architecture {
+    name: "RDNA3.5",
+    prefixes: &["gfx115"],
+    elf_machines: &[0x43, 0x4a, 0x55, 0x58],
+    features: &[
+        TwoWaveSizes,
+        WorkgroupProcessors,
+        HalfWavePermutes,
+        ShortCycleCounter,
+        ArchitectedScratch,
+        ScalarFloats,
+    ],
+    ..RDNA3
 };
 
 /// The Radeon RX 9000 series.
 const RDNA4: Architecture = Architecture {
     name: "RDNA4",
     prefixes: &["gfx120"],
-    elf_machines: &[0x48, 0x4e],
+    elf_machines: &[0x48],
     memory: Some(Memory { read_line_bytes: 256, write_line_bytes: 256, read_groups: CONSECUTIVE, ..DEFAULT_MEMORY }),
     encoding: Encoding::Gfx12,
+    features: &[
+        TwoWaveSizes,
+        WorkgroupProcessors,
+        ArchitectedScratch,
+        ArchitectedWorkgroupIds,
+        ScalarFloats,
+        OcpFp8,
+        Rdna4Instructions,
+    ],
     ..RDNA3
+};
+
+/// The Radeon RX 9070.
+const GFX1201: Architecture = Architecture {
+    name: "gfx1201",
+    prefixes: &["gfx1201"],
+    elf_machines: &[0x4e],
+    emulation: Some(Emulation {
+        target_version: 120001,
+        device_id: 0x7550,
+        generic_target: Some("gfx12-generic"),
+        family_id: RDNA4_FAMILY,
+        caches: [Cache { kilobytes: 32, line_bytes: 128 }, Cache { kilobytes: 8192, line_bytes: 256 }],
+    }),
+    ..RDNA4
 };
 
 /// Every NVIDIA GPU. The probes are PTX, which is the same for all from sm_70 on.

@@ -1,6 +1,9 @@
 //! The 64 bytes that tell an AMD GPU how to start a kernel. LLVM's "User Guide for AMDGPU Backend" defines them.
 
 use bytemuck::{Pod, Zeroable};
+use omniprobe_arch::{Architecture, Feature};
+
+const WAVES_OF_32: u16 = 1 << 10;
 
 /// What a kernel's `NAME.kd` symbol, and a dispatch packet's kernel object, point at.
 ///
@@ -38,6 +41,17 @@ impl KernelDescriptor {
     /// Any bytes are a descriptor: a GPU checks nothing either.
     pub fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {
         bytemuck::cast(bytes)
+    }
+
+    /// The lanes of the kernel's waves on `gpu`.
+    pub fn lanes(&self, gpu: &Architecture) -> u32 {
+        if gpu.has(Feature::TwoWaveSizes) && self.properties & WAVES_OF_32 != 0 { 32 } else { 64 }
+    }
+
+    /// The vector registers that each lane is given on `gpu`, with the accumulation registers where they share a file.
+    pub fn vector_registers(&self, gpu: &Architecture) -> u32 {
+        let granule = if gpu.has(Feature::Cdna2Instructions) || self.lanes(gpu) == 32 { 8 } else { 4 };
+        ((self.resources1 & 0x3f) + 1) * granule
     }
 
     /// The address of the kernel's code, given that of this descriptor.

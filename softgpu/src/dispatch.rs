@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use omniprobe_codeobj::KernelDescriptor;
-use omniprobe_isa::{AddressSpace, LANES, SCRATCH_DESCRIPTOR};
 
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::launch::{DispatchPacket, Launch};
 use crate::observation::Observation;
-use crate::size::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+use crate::size::COMPUTE_UNITS;
+use crate::start::Start;
 use crate::watch::Watch;
 
 const LARGEST_WORKGROUP: u64 = 1024;
@@ -23,10 +23,7 @@ pub struct Dispatch {
     pub watch: Option<Arc<Watch>>,
     pub code_start: u64,
     pub entry: u64,
-    /// The first value of the `MODE` register.
-    pub mode: u32,
-    user_sgprs: Vec<u32>,
-    resources2: u32,
+    pub start: Start,
     /// The size of the grid, in workgroups.
     workgroups: [u64; 3],
     workgroups_to_run: u64,
@@ -75,12 +72,7 @@ impl Dispatch {
             watch: gpu.watchers.take(launch, &packet),
             code_start,
             entry: code_start.wrapping_add(skipped),
-            mode: descriptor.resources1 >> 12 & 0xff
-                | (descriptor.resources1 >> 21 & 1) << 8
-                | (descriptor.resources1 >> 23 & 1) << 9
-                | (descriptor.resources1 >> 26 & 1) << 23,
-            user_sgprs: user_sgprs(&gpu.memory, &descriptor, &packet, pointers),
-            resources2: descriptor.resources2,
+            start: Start::new(gpu, &descriptor, &packet, pointers),
             workgroups,
             workgroups_to_run: launch.chosen_workgroups.as_ref().map_or(in_grid, |chosen| chosen.len() as u64),
             chosen_workgroups: launch.chosen_workgroups.clone(),
@@ -103,12 +95,12 @@ impl Dispatch {
     }
 
     pub fn waves_per_workgroup(&self) -> u32 {
-        self.packet.workgroup.iter().map(|&size| u32::from(size)).product::<u32>().div_ceil(LANES as u32)
+        self.packet.workgroup.iter().map(|&size| u32::from(size)).product::<u32>().div_ceil(self.start.lanes)
     }
 
     /// How many of its workgroups the GPU could hold at once, had it nothing else to do.
     pub fn most_resident(&self) -> u32 {
-        COMPUTE_UNITS * (SIMDS_PER_UNIT * WAVES_PER_SIMD / self.waves_per_workgroup())
+        COMPUTE_UNITS * (self.start.waves_per_unit() / self.waves_per_workgroup())
     }
 
     /// The number of the next workgroup to start. They are numbered along x first, then y, then z.
@@ -132,38 +124,4 @@ impl Dispatch {
             full.min(self.packet.grid[axis] - id[axis] * full)
         })
     }
-
-    /// Fills in the scalar registers that a wave starts with.
-    pub fn initial_sgprs(&self, sgprs: &mut Vec<u32>, id: [u32; 3], wave: u32, waves: u32) {
-        let information = u32::from(wave == 0) << 31 | wave << 6 | waves;
-        let scratch_offset = 0;
-        let optional = [(7, id[0]), (8, id[1]), (9, id[2]), (10, information), (0, scratch_offset)];
-        sgprs.clone_from(&self.user_sgprs);
-        sgprs.extend(optional.iter().filter(|(bit, _)| self.resources2 >> bit & 1 != 0).map(|(_, value)| value));
-    }
-
-    /// The bits of the packed work-item id that the kernel asks for.
-    pub fn work_item_mask(&self) -> u32 {
-        (1 << (10 * (1 + (self.resources2 >> 11 & 3).min(2)))) - 1
-    }
-}
-
-/// `pairs` are the packet, the queue, the arguments, the dispatch's id and the base of flat scratch.
-fn user_sgprs(
-    memory: &AddressSpace,
-    descriptor: &KernelDescriptor,
-    packet: &DispatchPacket,
-    pairs: [u64; 5],
-) -> Vec<u32> {
-    let wanted = |bit: usize| descriptor.properties >> bit & 1 != 0;
-    let mut sgprs = if wanted(0) { SCRATCH_DESCRIPTOR.to_vec() } else { Vec::new() };
-    for (_, pair) in pairs.into_iter().enumerate().filter(|(index, _)| wanted(index + 1)) {
-        sgprs.extend([pair as u32, (pair >> 32) as u32]);
-    }
-    sgprs.extend(wanted(6).then_some(packet.scratch_bytes));
-    let (count, first) = (u64::from(descriptor.preload & 0x7f), u64::from(descriptor.preload >> 7));
-    let argument = |dword: u64| memory.read(packet.arguments.wrapping_add(4 * dword)).map_or(0, u32::from_le_bytes);
-    sgprs.extend((first..first + count).map(argument));
-    sgprs.resize((descriptor.resources2 >> 1 & 31) as usize, 0);
-    sgprs
 }

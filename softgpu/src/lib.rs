@@ -33,6 +33,7 @@ mod observation;
 mod queues;
 mod run;
 mod size;
+mod start;
 mod watch;
 mod workgroup;
 
@@ -44,7 +45,7 @@ pub use launch::{DispatchPacket, Launch};
 pub use observation::ObservedKernels;
 pub use omniprobe_isa::{AddressSpace, Effect, LDS_APERTURE, SCRATCH_APERTURE, Watcher};
 pub use queues::{Host, Queue, Scheduler};
-pub use size::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+pub use size::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, waves_per_simd};
 pub use watch::DispatchWatcher;
 
 #[cfg(test)]

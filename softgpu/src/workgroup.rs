@@ -9,7 +9,6 @@ use crate::dispatch::Dispatch;
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::observation::Recorder;
-use crate::size::{COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD, compute_unit};
 
 /// Instructions that a wave runs before the others of its workgroup get a turn.
 const WAVE_TURN: u64 = 4_000;
@@ -155,39 +154,25 @@ impl Workgroup {
     }
 
     fn start(&mut self, gpu: &Gpu, number: u64) {
-        let dispatch = &self.dispatch;
+        let (dispatch, start) = (&self.dispatch, &self.dispatch.start);
         self.id = dispatch.workgroup_id(number);
         self.start_tick = gpu.clock.ticks();
         self.recorder.iter_mut().for_each(|recorder| recorder.start_workgroup(number, self.id));
         let size = dispatch.workgroup_size(self.id);
         if self.work_items.1 != size {
-            self.work_items = (work_item_ids(size, dispatch.work_item_mask()), size);
+            self.work_items = (start.work_item_ids(size), size);
         }
         let (count, lanes) = (self.work_items.0.len(), size.iter().product::<u32>());
         self.waves.resize_with(self.waves.len().max(count), Wave::default);
         self.states.clear();
         self.states.resize(count, State::Ready);
         for ((index, wave), ids) in (0..).zip(&mut self.waves).zip(&self.work_items.0) {
-            let exec = u64::MAX >> (LANES as u32).saturating_sub(lanes - index * LANES as u32);
-            dispatch.initial_sgprs(&mut self.sgprs, self.id, index, count as u32);
+            let exec = u64::MAX >> (u64::BITS - start.lanes.min(lanes - index * start.lanes));
+            start.sgprs(&mut self.sgprs, self.id, index, count as u32);
+            wave.set_lanes(start.lanes);
             wave.start(dispatch.entry, exec, &self.sgprs, ids);
-            (wave.clock, wave.mode) = (self.start_tick, dispatch.mode);
-            wave.hardware_id = hardware_id(number, index, count as u32);
+            (wave.clock, wave.mode) = (self.start_tick, start.mode);
+            wave.hardware_id = start.hardware_id(number, index, count as u32);
         }
     }
-}
-
-fn work_item_ids([width, height, depth]: [u32; 3], mask: u32) -> Vec<[u32; LANES]> {
-    let mut waves = vec![[0; LANES]; ((width * height * depth) as usize).div_ceil(LANES)];
-    let rows = (0..depth).flat_map(|z| (0..height).map(move |y| z << 20 | y << 10));
-    let ids = rows.flat_map(|row| (0..width).map(move |x| (row | x) & mask));
-    waves.as_flattened_mut().iter_mut().zip(ids).for_each(|(lane, id)| *lane = id);
-    waves
-}
-
-/// Deals each compute unit's waves round its SIMDs.
-fn hardware_id(workgroup: u64, wave: u32, waves: u32) -> u32 {
-    let (round, unit) = (workgroup / u64::from(COMPUTE_UNITS), compute_unit(workgroup));
-    let place = (round as u32).wrapping_mul(waves).wrapping_add(wave) % (SIMDS_PER_UNIT * WAVES_PER_SIMD);
-    unit << 8 | (place % SIMDS_PER_UNIT) << 4 | (place / SIMDS_PER_UNIT)
 }

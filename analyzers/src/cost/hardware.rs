@@ -1,6 +1,6 @@
 //! The card that a dispatch is modelled on, and how much of it the dispatch fills.
 
-use omniprobe_arch::{Card, Vendor};
+use omniprobe_arch::{Architecture, Card, Feature, Vendor};
 use omniprobe_events::{Dispatch, Provenance};
 
 use crate::words::Terms;
@@ -39,10 +39,15 @@ impl Hardware {
         if let Some(device) = device.filter(|it| it.dram_rate > 0.0 && it.cache_bytes > 0) {
             (card.dram_rate, card.cache_bytes) = (device.dram_rate, device.cache_bytes);
         }
+        let lanes = if gpu.wave_size == 32 { 32 } else { 64 };
+        if let Some(row) = Architecture::find(&gpu.architecture).filter(|row| row.has(Feature::TwoWaveSizes)) {
+            // A wave of 64 takes two turns for each instruction.
+            card.issue_rate *= f64::from(row.lanes) / f64::from(lanes);
+        }
         Self {
             card,
             is_nvidia: Vendor::of(&gpu.architecture) == Some(Vendor::Nvidia),
-            lanes: if gpu.wave_size == 32 { 32 } else { 64 },
+            lanes,
             workgroups: dispatch.grid.iter().map(|&size| f64::from(size.max(1))).product(),
             threads: dispatch.workgroup_size.iter().fold(1, |threads: u32, &size| threads.saturating_mul(size.max(1))),
             lds_bytes: dispatch.lds_bytes,

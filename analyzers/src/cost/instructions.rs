@@ -65,7 +65,9 @@ fn issue_slots(card: &Card, name: &str) -> f64 {
 fn matrix_operations(name: &str) -> Option<f64> {
     let words = || name.split(['.', '_']);
     let waves = words().find_map(|word| match word {
-        "mma" | "mfma" | "smfmac" => Some(1.0),
+        "mma" | "mfma" | "smfmac" | "swmmac" => Some(1.0),
+        // In PTX, loads and stores of matrices start with this word too.
+        "wmma" if !name.starts_with("wmma") => Some(1.0),
         "wgmma" => Some(4.0),
         _ => None,
     })?;
@@ -79,6 +81,7 @@ fn matrix_operations(name: &str) -> Option<f64> {
     let has = |types: &[&str]| types.iter().any(|of_type| name.contains(of_type));
     let cost = match () {
         () if has(&["tf32", "xf32"]) => 2.0,
+        () if has(&["iu4"]) => 0.25,
         () if has(&["i8", "s8", "u8", "fp8", "bf8", "e4m3", "e5m2"]) => 0.5,
         () if has(&["f16"]) => 1.0,
         () => 8.0,
@@ -98,6 +101,9 @@ mod tests {
             ("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16", Some(65536.0)),
             ("v_mfma_f32_32x32x8f16", Some(16384.0)),
             ("v_mfma_f32_16x16x4_f32", Some(16384.0)),
+            ("v_wmma_f32_16x16x16_f16", Some(8192.0)),
+            ("v_swmmac_i32_16x16x32_iu8", Some(8192.0)),
+            ("wmma.load.a.sync.aligned.row.m16n16k16.f16", None),
             ("wgmma.fence.sync.aligned", None),
             ("fma.rn.f32", None),
         ] {

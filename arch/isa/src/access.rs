@@ -101,6 +101,7 @@ fn describe_lds(mnemonic: &str) -> Option<Access> {
         "pk" | "append" | "consume" => 4,
         _ => words.find_map(type_bytes)?,
     };
-    let paired = matches!(verb.trim_end_matches("st64"), "read2" | "write2" | "wrxchg2") || mnemonic.contains("_2addr_");
+    let paired =
+        matches!(verb.trim_end_matches("st64"), "read2" | "write2" | "wrxchg2") || mnemonic.contains("_2addr_");
     Some(Access { space: Space::Lds, kind, bytes, paired, fills_lds: false })
 }

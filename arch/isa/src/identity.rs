@@ -20,5 +20,7 @@ pub(crate) enum Route {
     /// An LDS instruction goes to the global data share.
     GlobalDataShare,
     /// A bit for each component that is moved.
-    Image { components: u8 },
+    Image {
+        components: u8,
+    },
 }

@@ -92,7 +92,19 @@ impl Instruction {
 
     /// Whether it acts on the active lanes, and not on the wave as a whole.
     pub fn is_per_lane(&self) -> bool {
-        const WHOLE_WAVE: &[&str] = &["v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_", "v_readlane_", "v_readfirstlane_", "v_writelane_", "v_s_", "v_nop", "v_clrexcp", "v_pipeflush"];
+        const WHOLE_WAVE: &[&str] = &[
+            "v_mfma_",
+            "v_smfmac_",
+            "v_wmma_",
+            "v_swmmac_",
+            "v_readlane_",
+            "v_readfirstlane_",
+            "v_writelane_",
+            "v_s_",
+            "v_nop",
+            "v_clrexcp",
+            "v_pipeflush",
+        ];
         if self.0.mnemonic.starts_with("v_") {
             !WHOLE_WAVE.iter().any(|prefix| self.0.mnemonic.starts_with(prefix))
         } else {

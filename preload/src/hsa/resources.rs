@@ -18,9 +18,8 @@ pub fn describe(
     let architecture = Architecture::find(&gpu.architecture)?;
     let address = object.kernel_objects.get(symbol)?.wrapping_sub(object.delta);
     let descriptor = CodeObject::parse(&object.bytes).ok()?.kernel_descriptor(address)?;
-    let granule = if architecture.has(Feature::Cdna2Instructions) { 8 } else { 4 };
     let mut resources = Resources::default();
-    resources.registers = ((descriptor.resources1 & 0x3f) + 1) * granule;
+    resources.registers = descriptor.vector_registers(architecture);
     resources.scratch_bytes = metadata.scratch_bytes;
     if metadata.scratch_bytes > 0 && !is_observed {
         let buffers_are_scratch = !architecture.has(Feature::ArchitectedScratch);

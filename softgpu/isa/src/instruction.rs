@@ -4,7 +4,7 @@ use omniprobe_decoder as decoder;
 
 use crate::conversion::ScaledConversion;
 use crate::cross_lane::CrossLane;
-use crate::matrix::MatrixProduct;
+use crate::matrix::{MatrixProduct, WaveProduct};
 use crate::memory::{ScalarMemory, VectorMemory};
 use crate::scalar::{Control, ScalarAlu};
 use crate::vector::VectorAlu;
@@ -24,9 +24,12 @@ pub(crate) enum Operation {
     Scalar(ScalarAlu),
     Control(Control),
     Vector(VectorAlu),
-    /// The low and the high half of a packed instruction.
+    /// Arithmetic of the vector tables, done once for the whole wave.
+    Uniform(VectorAlu),
+    /// The two halves of a packed or a dual instruction.
     Packed(Box<[VectorAlu; 2]>),
     Matrix(Box<MatrixProduct>),
+    WaveProduct(Box<WaveProduct>),
     Conversion(Box<ScaledConversion>),
     CrossLane(CrossLane),
     ScalarMemory(ScalarMemory),

@@ -110,6 +110,8 @@ impl<'a> Interpreter<'a> {
                     Operation::Vector(alu) => vector::run::<AVX2>(std::slice::from_ref(alu), wave, &mut self.workspace),
                     Operation::Packed(halves) => vector::run::<AVX2>(&**halves, wave, &mut self.workspace),
                     Operation::Matrix(product) => product.run::<AVX2>(wave, &mut self.matrices),
+                    Operation::WaveProduct(product) => product.run::<AVX2>(wave, &mut self.matrices),
+                    Operation::Uniform(alu) => alu.run_once(wave, &mut self.workspace),
                     Operation::Conversion(conversion) => conversion.run(wave),
                     Operation::Show(tag, shown) => {
                         wave.clock -= 1;

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-/// Lanes in a wave.
+/// The most lanes that a wave has.
 pub const LANES: usize = 64;
 
 /// One vector register: a dword for each lane.
@@ -43,6 +43,10 @@ impl Row {
     pub fn assign(&mut self, values: &Self, mask: u64) {
         if mask == u64::MAX {
             *self = *values;
+            return;
+        }
+        if mask == u32::MAX.into() {
+            self[..32].copy_from_slice(&values[..32]);
             return;
         }
         let chosen = Self::from_mask(mask);

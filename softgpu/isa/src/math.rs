@@ -46,6 +46,9 @@ pub(crate) trait Float: Copy {
     /// Like `min`, with -0 below +0.
     fn lesser(self, other: Self) -> Self;
     fn greater(self, other: Self) -> Self;
+    /// Like [`Self::lesser`], but a NaN wins over a number.
+    fn lesser_or_nan(self, other: Self) -> Self;
+    fn greater_or_nan(self, other: Self) -> Self;
     fn median(self, b: Self, c: Self) -> Self;
     fn fraction(self, limit: Self) -> Self;
     /// The bit that `v_cmp_class` tests.
@@ -71,6 +74,16 @@ macro_rules! float {
             #[inline(always)]
             fn greater(self, other: Self) -> Self {
                 if self == other { Self::from_bits(self.to_bits() & other.to_bits()) } else { self.max(other) }
+            }
+
+            #[inline(always)]
+            fn lesser_or_nan(self, other: Self) -> Self {
+                if self.is_nan() | other.is_nan() { Self::NAN } else { self.lesser(other) }
+            }
+
+            #[inline(always)]
+            fn greater_or_nan(self, other: Self) -> Self {
+                if self.is_nan() | other.is_nan() { Self::NAN } else { self.greater(other) }
             }
 
             #[inline(always)]

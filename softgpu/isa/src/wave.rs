@@ -7,6 +7,8 @@ use crate::mode;
 pub(crate) const VCC: u8 = 106;
 pub(crate) const M0: u8 = 124;
 pub(crate) const EXEC: u8 = 126;
+/// Takes what is written to Radeon's null register. No operand code names it or those after it.
+pub(crate) const DISCARDED: u8 = 192;
 /// Where the accumulation registers start in the vector register file.
 pub(crate) const FIRST_AGPR: u16 = 256;
 /// Both files, and room for the widest operand to start at the last register.
@@ -22,7 +24,9 @@ pub struct Wave {
     pub hardware_id: u32,
     /// The `MODE` register.
     pub mode: u32,
-    /// Indexed by operand code, so `VCC`, `M0` and `EXEC` are among them.
+    /// A bit for each lane that the wave has. The other lanes of its registers hold nothing.
+    all_lanes: u64,
+    /// Indexed by gfx9's operand code, so `VCC`, `M0` and `EXEC` are among them.
     pub(crate) sgprs: [u32; 256],
     pub(crate) vgprs: Box<[Row; VECTOR_REGISTERS]>,
     pub(crate) scc: bool,
@@ -33,7 +37,17 @@ impl Default for Wave {
     fn default() -> Self {
         let vgprs = vec![Row::ZERO; VECTOR_REGISTERS].try_into().unwrap_or_else(|_| unreachable!());
         let scratch = Scratch::default();
-        Self { pc: 0, clock: 0, hardware_id: 0, mode: 0, sgprs: [0; 256], vgprs, scc: false, scratch }
+        Self {
+            pc: 0,
+            clock: 0,
+            hardware_id: 0,
+            mode: 0,
+            all_lanes: u64::MAX,
+            sgprs: [0; 256],
+            vgprs,
+            scc: false,
+            scratch,
+        }
     }
 }
 
@@ -47,10 +61,32 @@ impl Wave {
         self.mode &= !(mode::INDEXES_REGISTERS | mode::SKIPS_VECTOR);
     }
 
+    /// Makes it a wave of 32 lanes, or else of 64, as a new wave is.
+    pub fn set_lanes(&mut self, lanes: u32) {
+        self.all_lanes = if lanes == 32 { u32::MAX.into() } else { u64::MAX };
+    }
+
+    /// The number of its lanes, active or not.
+    #[inline(always)]
+    pub fn lanes(&self) -> usize {
+        if self.all_lanes == u64::MAX { LANES } else { LANES / 2 }
+    }
+
     /// The active lanes.
     #[inline(always)]
     pub fn exec(&self) -> u64 {
-        self.pair(EXEC)
+        self.mask(EXEC)
+    }
+
+    /// A bit for each lane. That takes one register in a wave of 32, and the next may hold something else.
+    #[inline(always)]
+    pub(crate) fn mask(&self, register: u8) -> u64 {
+        self.pair(register) & self.all_lanes
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_mask(&mut self, register: u8, mask: u64) {
+        if self.lanes() == LANES { self.set_pair(register, mask) } else { self.set_sgpr(register, mask as u32) }
     }
 
     #[inline(always)]

@@ -28,7 +28,8 @@ static OPCODES: LazyLock<Opcodes> = LazyLock::new(|| {
 
 pub(crate) fn identify(architecture: &Architecture, fields: Fields) -> Option<Identity> {
     let first = identify_without_prefix(architecture, fields)?;
-    let product = (first.mnemonic == SCALE_PREFIX).then(|| identify_without_prefix(architecture, Fields(fields.0 >> 64)));
+    let product =
+        (first.mnemonic == SCALE_PREFIX).then(|| identify_without_prefix(architecture, Fields(fields.0 >> 64)));
     let mnemonic = match product.flatten().map(|product| product.mnemonic) {
         Some("v_mfma_f32_16x16x128_f8f6f4") => "v_mfma_scale_f32_16x16x128_f8f6f4",
         Some("v_mfma_f32_32x32x64_f8f6f4") => "v_mfma_scale_f32_32x32x64_f8f6f4",

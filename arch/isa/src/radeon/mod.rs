@@ -87,7 +87,9 @@ fn format(is_gfx12: bool, fields: Fields) -> Option<Format> {
 fn opcode(is_gfx12: bool, format: Format, fields: Fields) -> u32 {
     match format {
         Format::Smem if is_gfx12 => fields.field(13, 6),
-        Format::Flat | Format::Scratch | Format::Global | Format::Mubuf | Format::Mimg if is_gfx12 => fields.field(14, 8),
+        Format::Flat | Format::Scratch | Format::Global | Format::Mubuf | Format::Mimg if is_gfx12 => {
+            fields.field(14, 8)
+        }
         Format::Flat | Format::Scratch | Format::Global => fields.field(18, 7),
         Format::Smem | Format::Ds | Format::Mubuf | Format::Mimg => fields.field(18, 8),
         Format::Mtbuf => fields.field(15, 4),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 
 use anyhow::{Context, ensure};
-use omniprobe_arch::{Architecture, Feature};
+use omniprobe_arch::Architecture;
 use omniprobe_capture::{AllocationKind, Description};
 use omniprobe_codeobj::{LineTable, demangle};
 use omniprobe_instrument::machine::{self, Survey};
@@ -170,9 +170,8 @@ impl Daemon {
 
     fn resources(&self, code: &Code) -> Option<Resources> {
         let descriptor = code.object().kernel_descriptor(code.descriptor)?;
-        let has_wide_granules = Architecture::find(&self.description.architecture)?.has(Feature::Cdna2Instructions);
         let mut resources = Resources::default();
-        resources.registers = ((descriptor.resources1 & 0x3f) + 1) * if has_wide_granules { 8 } else { 4 };
+        resources.registers = descriptor.vector_registers(Architecture::find(&self.description.architecture)?);
         resources.scratch_bytes = code.metadata.scratch_bytes;
         Some(resources)
     }

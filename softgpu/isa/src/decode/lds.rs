@@ -1,9 +1,10 @@
 //! The operands of LDS instructions.
 
+use omniprobe_arch::Feature;
 use omniprobe_decoder::{Access, AccessKind};
 
 use super::memory::{data_register, load, store};
-use crate::cross_lane::CrossLane;
+use crate::cross_lane::{CrossLane, Partner};
 use crate::instruction::Operation;
 use crate::memory::VectorMemory;
 use crate::memory::address::Addressing;
@@ -17,13 +18,17 @@ pub(super) fn decode_ds(access: Option<Access>, encoding: &Encoding) -> Option<O
     let [first, second, destination] = [40, 48, 56].map(|bit| data_register(encoding, bit, 25));
     let Some(access) = access else {
         let exchange = |exchange| Some(Operation::CrossLane(exchange));
+        let within_half = encoding.architecture.has(Feature::HalfWavePermutes);
+        let partner = Partner { register: address, offset, within_half };
         return match name {
             // Each dispatch has its own barrier, which learns its size from those who arrive.
             "ds_gws_init" | "ds_nop" => Some(Operation::Nothing),
             "ds_gws_barrier" => Some(Operation::Control(Control::GridBarrier(data_register(encoding, 32, 25)))),
             "ds_swizzle_b32" => exchange(CrossLane::Swizzle { pattern: offset, source: address, destination }),
-            "ds_permute_b32" => exchange(CrossLane::Push { index: address, offset, source: first, destination }),
-            "ds_bpermute_b32" => exchange(CrossLane::Pull { index: address, offset, source: first, destination }),
+            "ds_permute_b32" => exchange(CrossLane::Push { partner, source: first, destination }),
+            "ds_bpermute_b32" | "ds_bpermute_fi_b32" => {
+                exchange(CrossLane::Pull { partner, source: first, destination, reads_inactive: name.contains("_fi_") })
+            }
             _ => None,
         };
     };
@@ -32,15 +37,17 @@ pub(super) fn decode_ds(access: Option<Access>, encoding: &Encoding) -> Option<O
     let transfers = match access.kind {
         _ if name.contains("_src2_") => return None,
         _ if let Some((_, bits)) = name.split_once("_tr_b") => {
-            [Transfer::TransposingLoad { destination, bytes: access.bytes as u8, element_bits: bits.parse().ok()? }; 2]
+            let element_bits = bits.parse().ok()?;
+            [Transfer::TransposingLoad { destination, bytes: access.bytes as u8, element_bits, columns: 16 }; 2]
         }
-        AccessKind::Read => [destination, second_destination].map(|destination| load(name, access, destination)),
+        AccessKind::Read => [destination, second_destination].map(|destination| load(encoding, access, destination)),
         AccessKind::Write => [first, second].map(|source| store(name, access, source)),
         AccessKind::Atomic => {
             let (atomic, returns) = (Atomic::named(name, access.bytes)?, name.contains("_rtn"));
             let transfer = |data, at| Transfer::Atomic { atomic, data, destination: returns.then_some(at) };
-            // Here the value to compare with comes first.
-            let data = if name.starts_with("ds_cmpst") { [second, first] } else { [first, second] };
+            // On gfx9 the value to compare with comes first.
+            let data =
+                if name.starts_with("ds_cmpst") && !encoding.is_radeon() { [second, first] } else { [first, second] };
             [transfer(data, destination), transfer([second; 2], second_destination)]
         }
     };

@@ -7,40 +7,46 @@ use crate::instruction::Operation;
 use crate::memory::VectorMemory;
 use crate::memory::address::{Addressing, BufferAddressing, LdsSlots};
 use crate::memory::atomic::{Atomic, Function};
-use crate::memory::transfer::Transfer;
+use crate::memory::transfer::{RegisterHalf, Transfer};
 use crate::operand::{Encoding, LITERAL, Scalar, Type};
 use crate::wave::FIRST_AGPR;
 
 const NO_SCALAR_BASE: u32 = 0x7f;
 
 /// The fields that say what is moved.
-struct Data {
-    source: u16,
-    destination: u16,
-    returns: bool,
+pub(super) struct Data {
+    pub source: u16,
+    pub destination: u16,
+    pub returns: bool,
     /// A load into LDS adds this to its place there too.
-    offset: u32,
+    pub offset: u32,
 }
 
-/// The data register at `bit`, which the flag at `accumulator_bit` puts among the accumulation registers.
+/// The data register at `bit`, which gfx9's flag at `accumulator_bit` puts among the accumulation registers.
 pub(super) fn data_register(encoding: &Encoding, bit: u32, accumulator_bit: u32) -> u16 {
-    encoding.field(bit, 8) as u16 + FIRST_AGPR * u16::from(encoding.flag(accumulator_bit))
+    encoding.field(bit, 8) as u16 + FIRST_AGPR * u16::from(!encoding.is_radeon() && encoding.flag(accumulator_bit))
 }
 
-fn is_signed(name: &str) -> bool {
-    ["_sbyte", "_sshort", "ds_read_i"].iter().any(|part| name.contains(part))
+pub(super) fn is_signed(name: &str) -> bool {
+    name.split('_').any(|word| matches!(word, "sbyte" | "sshort" | "i8" | "i16"))
 }
 
-pub(super) fn load(name: &str, access: Access, destination: u16) -> Transfer {
-    let half = name.contains("_d16").then_some(name.ends_with("_hi"));
+pub(super) fn load(encoding: &Encoding, access: Access, destination: u16) -> Transfer {
+    let (name, clears_other) = (encoding.name, encoding.architecture.has(Feature::SramEcc));
+    let half = name.contains("_d16").then_some(RegisterHalf { high: name.contains("_d16_hi"), clears_other });
     Transfer::Load { destination, bytes: access.bytes as u8, signed: is_signed(name), half }
 }
 
 pub(super) fn store(name: &str, access: Access, source: u16) -> Transfer {
-    Transfer::Store { source, bytes: access.bytes as u8, high_half: name.ends_with("_hi") }
+    Transfer::Store { source, bytes: access.bytes as u8, high_half: name.contains("_d16_hi") }
 }
 
-fn decode_access(encoding: &Encoding, access: Access, addressing: Addressing, data: Data) -> Option<Operation> {
+pub(super) fn decode_access(
+    encoding: &Encoding,
+    access: Access,
+    addressing: Addressing,
+    data: Data,
+) -> Option<Operation> {
     let (name, Data { source, destination, returns, offset }) = (encoding.name, data);
     let transfer = match access.kind {
         AccessKind::Read if access.fills_lds => {
@@ -53,11 +59,17 @@ fn decode_access(encoding: &Encoding, access: Access, addressing: Addressing, da
             let slots = LdsSlots { offset, stride, base_bits };
             Transfer::LoadToLds { bytes: access.bytes as u8, signed: is_signed(name), slots }
         }
-        AccessKind::Read => load(name, access, destination),
+        AccessKind::Read if name.contains("_tr_") => {
+            // Each lane loads eight elements.
+            let bytes = access.bytes as u8;
+            Transfer::TransposingLoad { destination, bytes, element_bits: bytes, columns: 8 }
+        }
+        AccessKind::Read => load(encoding, access, destination),
         AccessKind::Write => store(name, access, source),
         AccessKind::Atomic => {
             let atomic = Atomic::named(name, access.bytes)?;
-            let compared = source + u16::from(atomic.function == Function::CompareSwap) * atomic.bytes() as u16 / 4;
+            let compares = matches!(atomic.function, Function::CompareSwap | Function::CompareSwapFloat);
+            let compared = source + u16::from(compares) * atomic.bytes() as u16 / 4;
             Transfer::Atomic { atomic, data: [source, compared], destination: returns.then_some(destination) }
         }
     };
@@ -95,6 +107,7 @@ pub(super) fn decode_mubuf(access: Option<Access>, encoding: &Encoding) -> Optio
         register: encoding.flag(12).then_some(first + u16::from(indexed)),
         scalar_offset: Scalar::decode(scalar_offset, Type::I32, encoding)?,
         offset,
+        descriptor_names_check: false,
     });
     let register = data_register(encoding, 40, 55);
     let data = Data { source: register, destination: register, returns: encoding.flag(14), offset };

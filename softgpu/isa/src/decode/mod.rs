@@ -5,6 +5,7 @@ mod lds;
 mod matrix;
 mod memory;
 mod packed;
+mod radeon;
 mod scalar;
 mod vector;
 
@@ -20,13 +21,14 @@ impl Instruction {
         let decoded = decoder::decode(architecture, code)?;
         let encoding = &Encoding::new(architecture, &decoded);
         let operation = match decoded.format() {
+            _ if encoding.is_radeon() => radeon::decode(&decoded, encoding),
             _ if encoding.name.starts_with(conversion::PREFIX) => conversion::decode(encoding),
             format @ (Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp) => {
                 scalar::decode(format, encoding)
             }
             Format::Vop1 | Format::Vop2 | Format::Vopc => vector::decode_short(encoding),
             Format::Vop3 => vector::decode_vop3(encoding),
-            Format::Vop3p => packed::decode_vop3p(encoding),
+            Format::Vop3p => packed::decode_vop3p(encoding.field(32, 9), encoding),
             Format::Smem => scalar::decode_smem(decoded.access(), encoding),
             Format::Ds => lds::decode_ds(decoded.access(), encoding),
             Format::Flat | Format::Scratch | Format::Global => memory::decode_flat(decoded.access()?, encoding),
@@ -46,7 +48,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut decoded = 0;
         for _ in 0..200_000 {
-            let code = &(random.u64(..) & (random.u64(..) | 0xffff_0000)).to_le_bytes()[..random.usize(3..=8)];
+            let code = &(random.u128(..) & (random.u128(..) | 0xffff_0000)).to_le_bytes()[..random.usize(3..=16)];
             for instruction in Architecture::emulated().filter_map(|row| Instruction::decode(row, code)) {
                 assert!(instruction.bytes() <= code.len() as u64);
                 decoded += 1;

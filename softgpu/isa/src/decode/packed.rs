@@ -2,7 +2,7 @@
 
 use super::vector::{Field, MOV, moved};
 use crate::instruction::Operation;
-use crate::operand::{Encoding, FIRST_VGPR, Type};
+use crate::operand::{Encoding, FIRST_VGPR, Operand, Scalar, Type};
 use crate::vector::opcode::Opcode;
 use crate::vector::{Modifier, Part, Placement, VectorAlu};
 use crate::wave::FIRST_AGPR;
@@ -17,10 +17,11 @@ struct PackedField {
     negate: [bool; 2],
 }
 
-pub(super) fn decode_vop3p(encoding: &Encoding) -> Option<Operation> {
+/// The code of the first source is given, because DPP moves it elsewhere.
+pub(super) fn decode_vop3p(first: u32, encoding: &Encoding) -> Option<Operation> {
     let destination = encoding.field(0, 8);
     let fields = [0, 1, 2].map(|index| PackedField {
-        code: encoding.field(32 + 9 * index, 9),
+        code: if index == 0 { first } else { encoding.field(32 + 9 * index, 9) },
         select: [encoding.flag(11 + index), encoding.flag(if index == 2 { 14 } else { 59 + index })],
         negate: [encoding.flag(61 + index), encoding.flag(8 + index)],
     });
@@ -84,10 +85,14 @@ fn decode_mixed(fields: [PackedField; 3], destination: u32, encoding: &Encoding)
 fn decode_dot(fields: [PackedField; 3], destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
     let opcode = Opcode::named(encoding.name)?;
     let mut alu = VectorAlu::new(opcode, &fields.map(|field| Field::plain(field.code)), destination, encoding)?;
+    if opcode.name.contains("_iu") {
+        // The bits that would negate the first two sources say whether they are signed.
+        alu.sources[3].operand = Operand::Scalar(Scalar::Constant(encoding.field(61, 2).into()));
+        return alu.set_output(0, encoding.flag(15)).map(|()| alu);
+    }
     for (index, (source, field)) in alu.sources.iter_mut().zip(fields).enumerate() {
         let [low, high] = field.negate.map(u32::from);
-        let is_pair = matches!(opcode.sources[index], Type::F16Pair | Type::Bf16Pair);
-        let flip = if is_pair { low << 15 | high << 31 } else { low << 31 };
+        let flip = if opcode.sources[index].is_pair() { low << 15 | high << 31 } else { low << 31 };
         let moves_halves = opcode.name.starts_with("v_dot2_") && index < 2 && field.select != [false, true];
         let modifier = Modifier { halves: moves_halves.then_some(field.select), flip, ..Modifier::NONE };
         source.modifier = (modifier != Modifier::NONE).then_some(modifier);

@@ -6,7 +6,7 @@ use crate::instruction::Operation;
 use crate::memory::ScalarMemory;
 use crate::memory::atomic::Atomic;
 use crate::memory::scalar::Action;
-use crate::operand::{Encoding, Scalar, Type};
+use crate::operand::{Encoding, Indexing, Scalar, Type};
 use crate::scalar::{Control, Destination, RegisterField, ScalarAlu, table};
 use crate::stop::Pause;
 use crate::wave::EXEC;
@@ -14,8 +14,8 @@ use crate::wave::EXEC;
 const DEBUG_TRAP: u32 = 3;
 const MESSAGE_INTERRUPT: u32 = 1;
 
-fn destination(encoding: &Encoding) -> u8 {
-    encoding.field(16, 7) as u8
+pub(super) fn destination(encoding: &Encoding) -> u8 {
+    encoding.scalar_register(encoding.field(16, 7))
 }
 
 pub(super) fn decode(format: Format, encoding: &Encoding) -> Option<Operation> {
@@ -28,7 +28,7 @@ pub(super) fn decode(format: Format, encoding: &Encoding) -> Option<Operation> {
     let register = destination(encoding);
     let source = |index: usize| Scalar::decode(encoding.field(8 * index as u32, 8), opcode.sources[index], encoding);
     let sources = match format {
-        Format::Sop1 => [source(0)?, Scalar::Register(if name.ends_with("exec_b64") { EXEC } else { register })],
+        Format::Sop1 => [source(0)?, Scalar::Register(if name.contains("exec_") { EXEC } else { register })],
         Format::Sopk => {
             let constant =
                 if name.ends_with("u32") { encoding.field(0, 16) } else { encoding.signed_field(0, 16) as u32 };
@@ -38,8 +38,9 @@ pub(super) fn decode(format: Format, encoding: &Encoding) -> Option<Operation> {
     };
     let destination = match opcode.result {
         Type::None => Destination::None,
-        _ if name.ends_with("saveexec_b64") => Destination::SaveExec(register),
-        _ if name.ends_with("wrexec_b64") => Destination::WriteExec(register),
+        kind if name.contains("exec_") => {
+            Destination::Exec { register, saves_old: name.contains("saveexec"), wide: kind.is_wide() }
+        }
         kind if kind.is_wide() => Destination::Pair(register),
         _ => Destination::Register(register),
     };
@@ -74,12 +75,9 @@ fn decode_control(encoding: &Encoding) -> Option<Operation> {
         "s_getpc_b64" => Control::GetPc(destination),
         "s_setpc_b64" => Control::Jump { target: source(0)?, link: None },
         "s_swappc_b64" => Control::Jump { target: source(0)?, link: Some(destination) },
-        name @ ("s_movrels_b32" | "s_movrels_b64" | "s_movreld_b32" | "s_movreld_b64") => Control::MoveRelative {
-            source: source(0)?,
-            destination,
-            relative_source: name.starts_with("s_movrels"),
-            wide: name.ends_with("64"),
-        },
+        name if let Some(indexing) = Indexing::named(name) => {
+            Control::MoveRelative { source: source(0)?, destination, indexing, wide: name.ends_with("64") }
+        }
         "s_set_gpr_idx_on" => {
             Control::SetIndexing { index: Some(source(0)?), operands: Some(encoding.field(8, 4)), enable: Some(true) }
         }

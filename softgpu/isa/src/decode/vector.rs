@@ -78,13 +78,18 @@ impl VectorAlu {
 }
 
 /// Builds any opcode of the tables from its encoded sources, and adds those that it implies.
-fn build(fields: &[Field], destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
+pub(super) fn build(fields: &[Field], destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
+    build_onto(fields, Field::plain(FIRST_VGPR + destination), encoding)
+}
+
+/// Like [`build`], for a destination that is given as the source that reads its `old` value.
+pub(super) fn build_onto(fields: &[Field], old: Field, encoding: &Encoding) -> Option<VectorAlu> {
     if let Some(Comparison { opcode, relations, writes_exec }) = Comparison::named(encoding.name) {
         let mut alu = VectorAlu::new(opcode, &fields[..2], 0, encoding)?;
         alu.sources[2].operand = Operand::Scalar(Scalar::Constant(relations.into()));
         return Some(VectorAlu { writes_exec, ..alu });
     }
-    let (literal, old) = (Field::plain(LITERAL), Field::plain(FIRST_VGPR + destination));
+    let (literal, destination) = (Field::plain(LITERAL), old.code % FIRST_VGPR);
     let third = encoding.name.split('_').find_map(|word| match word {
         "madmk" | "fmamk" => Some([fields[0], literal, fields[1]]),
         "madak" | "fmaak" => Some([fields[0], fields[1], literal]),
@@ -108,7 +113,11 @@ pub(super) fn decode_short(encoding: &Encoding) -> Option<Operation> {
         ("v_nop" | "v_clrexcp", _) => Operation::Nothing,
         ("v_readfirstlane_b32", _) => {
             let source = Operand::decode(first, Type::I32, encoding)?;
-            Operation::CrossLane(CrossLane::Read { source, lane: None, destination: destination as u8 })
+            Operation::CrossLane(CrossLane::Read {
+                source,
+                lane: None,
+                destination: encoding.scalar_register(destination),
+            })
         }
         ("v_swap_b32", _) => Operation::CrossLane(CrossLane::Swap(vector_source? as u16, destination as u16)),
         ("v_permlane16_swap_b32" | "v_permlane32_swap_b32", _) => swap_runs(first, destination, [false; 2], encoding)?,
@@ -121,7 +130,7 @@ pub(super) fn decode_short(encoding: &Encoding) -> Option<Operation> {
                 ..Field::plain(FIRST_VGPR + register)
             };
             let alu = build(&[field(encoding.field(32, 8), 52), field(second, 54)], destination, encoding)?;
-            Operation::Vector(VectorAlu { dpp: Some(Box::new(Dpp::decode(encoding)?)), ..alu })
+            Operation::Vector(VectorAlu { dpp: Some(Box::new(Dpp::decode(encoding, 32)?)), ..alu })
         }
         _ => {
             let fields = [Field::plain(first), Field::plain(FIRST_VGPR + second)];
@@ -146,8 +155,8 @@ fn is_comparison(encoding: &Encoding) -> bool {
 }
 
 fn decode_sdwa(second: u32, destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
-    let part = |bit| match encoding.field(bit, 3) as u8 {
-        byte @ 0..4 => Some(Part { shift: 8 * byte, bits: 8 }),
+    let part = |bit| match encoding.field(bit, 3) {
+        byte @ 0..4 => Some(Part::byte(byte)),
         half @ 4..6 => Some(Part::half(half == 5)),
         6 => Some(Part::WHOLE),
         _ => None,
@@ -176,7 +185,7 @@ fn decode_sdwa(second: u32, destination: u32, encoding: &Encoding) -> Option<Vec
 pub(super) fn decode_vop3(encoding: &Encoding) -> Option<Operation> {
     let destination = encoding.field(0, 8);
     let source = |index: u32| encoding.field(32 + 9 * index, 9);
-    if (0..3).any(|index| source(index) == LITERAL) {
+    if !encoding.is_radeon() && (0..3).any(|index| source(index) == LITERAL) {
         return None;
     }
     let scalar = |index| Scalar::decode(source(index), Type::I32, encoding);
@@ -184,7 +193,7 @@ pub(super) fn decode_vop3(encoding: &Encoding) -> Option<Operation> {
         "v_nop" | "v_clrexcp" => Operation::Nothing,
         "v_readlane_b32" => {
             let (source, lane) = (Operand::decode(source(0), Type::I32, encoding)?, Some(scalar(1)?));
-            Operation::CrossLane(CrossLane::Read { source, lane, destination: destination as u8 })
+            Operation::CrossLane(CrossLane::Read { source, lane, destination: encoding.scalar_register(destination) })
         }
         "v_writelane_b32" => {
             let (value, lane) = (scalar(0)?, scalar(1)?);
@@ -223,7 +232,7 @@ fn decode_vop3_alu(destination: u32, encoding: &Encoding) -> Option<VectorAlu> {
         alu.set_output(encoding.field(59, 2), encoding.flag(15))?;
     }
     if encoding.name.starts_with("v_cvt_sr_") && !alu.opcode.result.is_half() {
-        alu.placement = Placement::Merged(Part { shift: 8 * encoding.field(13, 2) as u8, bits: 8 });
+        alu.placement = Placement::Merged(Part::byte(encoding.field(13, 2)));
     } else if encoding.field(16, 10) >= FIRST_MERGING && alu.opcode.result.is_half() {
         alu.placement = Placement::Merged(Part::half(encoding.flag(14)));
     }

@@ -17,7 +17,7 @@ type Items<T> = [[T; LANES]; MOST_ITEMS];
 pub(super) struct Inputs<T> {
     pub a: Items<T>,
     pub b: Items<T>,
-    spare: Items<T>,
+    pub spare: Items<T>,
 }
 
 impl<T: Accumulator> Default for Inputs<T> {
@@ -55,7 +55,7 @@ impl<T: Accumulator> Inputs<T> {
 }
 
 /// A sparse A holds two of each four elements, and two bits of `places` for each say which it is.
-fn spread<T: Accumulator>(held: &[[T; LANES]], places: [u32; LANES], items: &mut [[T; LANES]]) {
+pub(super) fn spread<T: Accumulator>(held: &[[T; LANES]], places: [u32; LANES], items: &mut [[T; LANES]]) {
     items.fill([T::default(); LANES]);
     for (index, item) in held.iter().enumerate() {
         for lane in 0..LANES {

@@ -5,8 +5,10 @@
 
 mod inputs;
 pub(crate) mod tile;
+pub(crate) mod wave_product;
 
 pub(crate) use inputs::MOST_ITEMS;
+pub(crate) use wave_product::WaveProduct;
 
 use crate::conversion::scale_factor;
 use crate::element::Element;

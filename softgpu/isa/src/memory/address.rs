@@ -5,6 +5,7 @@ use crate::lanes::{LANES, Row};
 use crate::local::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::operand::Scalar;
 use crate::wave::{M0, Wave};
+use RangeCheck::*;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Addressing {
@@ -23,6 +24,11 @@ pub(crate) enum Addressing {
         register: u16,
         offset: i32,
     },
+    /// Lanes take consecutive dwords from a scalar base.
+    GlobalByLane {
+        base: u8,
+        offset: i32,
+    },
     Scratch {
         base: Option<u8>,
         register: Option<u16>,
@@ -38,6 +44,18 @@ pub(crate) struct BufferAddressing {
     pub register: Option<u16>,
     pub scalar_offset: Scalar,
     pub offset: u32,
+    /// On Radeon the descriptor says how its range is checked. On gfx9 that follows from how it is used.
+    pub descriptor_names_check: bool,
+}
+
+/// When an access lies in a buffer, in the order of Radeon's numbers for these.
+#[derive(Clone, Copy)]
+enum RangeCheck {
+    WithinRecord,
+    Index,
+    NotEmpty,
+    Bytes,
+    Always,
 }
 
 /// An address for each lane, and which lanes go to which space. An active lane in none is out of a buffer's range.
@@ -59,6 +77,15 @@ impl Addresses {
             *slot = address(lane);
         }
         Self { lanes, global: 0, lds: 0, scratch: 0, room: None }
+    }
+
+    /// Leaves out the lanes that have no `room` in their buffer for an access of `bytes`.
+    #[inline(always)]
+    fn limit(&mut self, bytes: u32, room: impl Fn(usize) -> u32) {
+        self.global &= lanes_where(|lane| room(lane) >= bytes.min(4));
+        if self.global & lanes_where(|lane| room(lane) < bytes) != 0 {
+            self.room = Some(Row(std::array::from_fn(room)));
+        }
     }
 }
 
@@ -129,6 +156,11 @@ impl Addressing {
                 addresses = Addresses::new(|lane| base.wrapping_add(offsets[lane].into()));
                 addresses.global = exec;
             }
+            Self::GlobalByLane { base, offset } => {
+                let base = wave.pair(base).wrapping_add_signed(offset.into());
+                addresses = Addresses::new(|lane| base.wrapping_add(4 * lane as u64));
+                addresses.global = exec;
+            }
             Self::Scratch { base, register, offset } => {
                 let base = base.map_or(0, |base| wave.sgpr(base)).wrapping_add_signed(offset);
                 let offsets = row_or_zero(wave, register);
@@ -147,8 +179,10 @@ pub(crate) struct Descriptor {
     pub stride: u32,
     /// In bytes for a raw buffer, and in strides for a structured one.
     pub records: u32,
-    swizzled: bool,
+    /// Two bits, of which gfx9 has only the higher.
+    swizzle: u8,
     adds_lane: bool,
+    named_check: RangeCheck,
 }
 
 impl Descriptor {
@@ -159,8 +193,9 @@ impl Descriptor {
             base: first & ((1 << 48) - 1),
             stride: (first >> 48) as u32 & 0x3fff,
             records: second as u32,
-            swizzled: first >> 63 != 0,
+            swizzle: (first >> 62) as u8,
             adds_lane: second >> 55 & 1 != 0,
+            named_check: [WithinRecord, Index, NotEmpty, Bytes][(second >> 60 & 3) as usize],
         }
     }
 }
@@ -168,13 +203,14 @@ impl Descriptor {
 impl BufferAddressing {
     #[inline(always)]
     fn resolve(&self, wave: &Wave, bytes: u32) -> Result<Addresses, Cause> {
-        let Descriptor { base, stride, records, swizzled, adds_lane } = Descriptor::read(wave, self.descriptor);
+        let Descriptor { base, stride, records, swizzle, adds_lane, named_check } =
+            Descriptor::read(wave, self.descriptor);
         let scalar_offset = self.scalar_offset.read(wave) as u32;
         let base = base + u64::from(scalar_offset);
         let (indices, offsets) = (row_or_zero(wave, self.index), row_or_zero(wave, self.register));
         let offset = |lane: usize| offsets[lane].wrapping_add(self.offset);
-        if swizzled {
-            if !adds_lane {
+        if swizzle > u8::from(!self.descriptor_names_check) {
+            if !adds_lane || self.descriptor_names_check {
                 return Err(Cause::Unsupported("a swizzled buffer other than scratch"));
             }
             // The base counts the bytes of the whole wave.
@@ -185,19 +221,23 @@ impl BufferAddressing {
         let index = |lane: usize| indices[lane].wrapping_add(if adds_lane { lane as u32 } else { 0 });
         let mut addresses =
             Addresses::new(|lane| base + u64::from(index(lane)) * u64::from(stride) + u64::from(offset(lane)));
-        if adds_lane {
-            // Such a buffer is private memory, whose range is not checked.
-            addresses.global = wave.exec();
-        } else if stride != 0 && self.index.is_some() {
-            addresses.global = wave.exec() & lanes_where(|lane| index(lane) < records);
-        } else {
-            // AMD's manuals leave the scalar offset out of the check, but the hardware counts it, and rocBLAS's kernels
-            // rely on that to read zeros past the end of a matrix.
-            let room = |lane| records.saturating_sub(scalar_offset).saturating_sub(offset(lane));
-            addresses.global = wave.exec() & lanes_where(|lane| room(lane) >= bytes.min(4));
-            if addresses.global & lanes_where(|lane| room(lane) < bytes) != 0 {
-                addresses.room = Some(Row(std::array::from_fn(room)));
-            }
+        let check = match self.index {
+            _ if self.descriptor_names_check => named_check,
+            // Such a buffer is private memory.
+            _ if adds_lane => Always,
+            Some(_) if stride != 0 => Index,
+            _ => Bytes,
+        };
+        addresses.global = wave.exec();
+        match check {
+            // AMD's manuals for gfx9 leave the scalar offset out of the check, but the hardware counts it, and rocBLAS's
+            // kernels rely on that to read zeros past the end of a matrix.
+            Bytes => addresses.limit(bytes, |lane| records.saturating_sub(scalar_offset).saturating_sub(offset(lane))),
+            WithinRecord => addresses
+                .limit(bytes, |lane| if index(lane) < records { stride.saturating_sub(offset(lane)) } else { 0 }),
+            Index => addresses.global &= lanes_where(|lane| index(lane) < records),
+            NotEmpty if records == 0 => addresses.global = 0,
+            NotEmpty | Always => {}
         }
         Ok(addresses)
     }

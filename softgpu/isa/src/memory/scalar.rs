@@ -2,7 +2,7 @@
 
 use super::address::Descriptor;
 use super::atomic::Atomic;
-use super::transfer::{read, write};
+use super::transfer::{load_extended, read, write};
 use crate::wave::Wave;
 use crate::{AddressSpace, Cause, Footprint, LANES};
 
@@ -20,8 +20,16 @@ pub(crate) struct ScalarMemory {
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
     Load,
+    /// Loads less than a dword, from any address.
+    NarrowLoad {
+        bytes: u8,
+        signed: bool,
+    },
     Store,
-    Atomic { atomic: Atomic, returns: bool },
+    Atomic {
+        atomic: Atomic,
+        returns: bool,
+    },
 }
 
 impl ScalarMemory {
@@ -31,24 +39,30 @@ impl ScalarMemory {
         }
     }
 
-    /// The address, and how many dwords there are in range.
+    /// The bytes of each of its registers that are in memory.
+    #[inline(always)]
+    pub(super) fn unit(&self) -> u64 {
+        if let Action::NarrowLoad { bytes, .. } = self.action { bytes.into() } else { 4 }
+    }
+
+    /// The address, and for how many of its registers it is in range.
     #[inline(always)]
     pub(super) fn resolve(&self, wave: &Wave) -> (u64, u8) {
         let offset = i64::from(self.offset) + self.offset_register.map_or(0, |register| wave.sgpr(register).into());
         let (base, dwords) = if self.is_buffer {
             let Descriptor { base, stride, records, .. } = Descriptor::read(wave, self.base);
-            let room = (i64::from(records) * i64::from(stride.max(1)) - offset) / 4;
+            let room = (i64::from(records) * i64::from(stride.max(1)) - offset) / self.unit() as i64;
             (base, room.clamp(0, self.dwords.into()) as u8)
         } else {
             (wave.pair(self.base), self.dwords)
         };
-        (base.wrapping_add_signed(offset) & !3, dwords)
+        (base.wrapping_add_signed(offset) & !(self.unit() - 1), dwords)
     }
 
     #[inline(always)]
     pub fn run(&self, wave: &mut Wave, memory: &AddressSpace) -> Result<(), Cause> {
         let (address, dwords) = self.resolve(wave);
-        if dwords != 0 && !memory.contains(address, 4 * u64::from(dwords)) {
+        if dwords != 0 && !memory.contains(address, self.unit() * u64::from(dwords)) {
             return Err(Cause::Unmapped(address));
         }
         let start = memory.host_address(address);
@@ -59,6 +73,11 @@ impl ScalarMemory {
                     // SAFETY: the dwords in range are mapped.
                     wave.set_sgpr(self.data + dword, if dword < dwords { unsafe { read(pointer(dword)) } } else { 0 });
                 }
+            }
+            Action::NarrowLoad { bytes, signed } => {
+                // SAFETY: as above.
+                let loaded = unsafe { load_extended(bytes, signed, dwords.into(), |_| pointer(0)) };
+                wave.set_sgpr(self.data, loaded[0]);
             }
             Action::Store => {
                 // SAFETY: as above.

@@ -13,18 +13,18 @@ use crate::wave::Wave;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Transfer {
-    /// With `half`, the value goes to the low or the high half of the register. The other half is cleared, because
-    /// these GPUs keep an error-correcting code for each dword of a register and so write it whole.
     Load {
         destination: u16,
         bytes: u8,
         signed: bool,
-        half: Option<bool>,
+        half: Option<RegisterHalf>,
     },
     TransposingLoad {
         destination: u16,
         bytes: u8,
         element_bits: u8,
+        /// The lanes that exchange their elements.
+        columns: u8,
     },
     Store {
         source: u16,
@@ -41,6 +41,14 @@ pub(crate) enum Transfer {
         signed: bool,
         slots: LdsSlots,
     },
+}
+
+/// The half of a register that a load goes to.
+#[derive(Clone, Copy)]
+pub(crate) struct RegisterHalf {
+    pub high: bool,
+    /// A GPU that keeps an error-correcting code for each dword of a register writes it whole.
+    pub clears_other: bool,
 }
 
 #[repr(C, packed)]
@@ -66,8 +74,8 @@ pub(crate) unsafe fn write<T: Copy>(pointer: *mut u8, value: T) {
 /// Plain loops, because `for_each` is left out of line here and then reloads what the closure captures for each lane.
 #[inline(always)]
 fn each_lane(lanes: u64, mut visit: impl FnMut(usize)) {
-    if lanes == u64::MAX {
-        for lane in 0..LANES {
+    if lanes == u64::MAX || lanes == u32::MAX.into() {
+        for lane in 0..if lanes == u64::MAX { LANES } else { LANES / 2 } {
             visit(lane);
         }
     } else {
@@ -133,16 +141,21 @@ impl Transfer {
             Self::Load { destination, bytes, signed, half } => {
                 // SAFETY: the caller's promise.
                 let mut loaded = unsafe { load_extended(bytes, signed, lanes, pointer) };
-                if let Some(high) = half {
-                    loaded.iter_mut().for_each(|value| *value = (*value & 0xffff) << (16 * u32::from(high)));
+                if let Some(RegisterHalf { high, clears_other }) = half {
+                    let (shift, old) = (16 * u32::from(high), wave.row(destination));
+                    let kept = if clears_other { 0 } else { 0xffff_0000 >> shift };
+                    (0..LANES).for_each(|lane| loaded[lane] = (loaded[lane] & 0xffff) << shift | old[lane] & kept);
                 }
                 wave.row_mut(destination).assign(&loaded, exec);
             }
-            Self::TransposingLoad { destination, bytes, element_bits } => {
-                let loaded = &mut [Row::ZERO; 3][..usize::from(bytes / 4)];
+            Self::TransposingLoad { destination, bytes, element_bits, columns } => {
+                if columns == 8 && wave.lanes() == LANES {
+                    return Err(Cause::Unsupported("a transposing global load in a wave of 64"));
+                }
+                let loaded = &mut [Row::ZERO; 4][..usize::from(bytes / 4)];
                 // SAFETY: the caller's promise.
                 unsafe { load_dwords(loaded, lanes, pointer) };
-                transpose(loaded, element_bits);
+                transpose(loaded, element_bits, columns);
                 (destination..).zip(loaded).for_each(|(register, row)| wave.row_mut(register).assign(row, exec));
             }
             Self::Store { source, bytes, high_half } => {
@@ -201,7 +214,7 @@ unsafe fn load_dwords(rows: &mut [Row], lanes: u64, pointer: impl Fn(usize) -> *
 /// # Safety
 /// As for [`Transfer::run`].
 #[inline(always)]
-unsafe fn load_extended(bytes: u8, signed: bool, lanes: u64, pointer: impl Fn(usize) -> *mut u8) -> Row {
+pub(super) unsafe fn load_extended(bytes: u8, signed: bool, lanes: u64, pointer: impl Fn(usize) -> *mut u8) -> Row {
     let mut row = Row::ZERO;
     // SAFETY: the caller's promise.
     unsafe {

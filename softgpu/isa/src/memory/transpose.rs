@@ -1,23 +1,22 @@
-//! What a transposing LDS read does with the data that its lanes have loaded.
+//! What a transposing load does with the data that its lanes have loaded.
 
 use crate::lanes::{LANES, Row};
 
-/// The lanes that exchange their elements, and the columns of the matrix that they have loaded.
-const COLUMNS: usize = 16;
-
-/// Each group of 16 lanes has loaded a matrix of 16 columns, one row after another. Gives each lane one column.
+/// Each group of 8 or 16 lanes has loaded a matrix of as many columns, one row after another. Gives each lane one column.
 #[inline(always)]
-pub(super) fn transpose(registers: &mut [Row], element_bits: u8) {
-    match element_bits {
-        4 => transpose_as::<4, 2>(registers),
-        6 => transpose_as::<6, 3>(registers),
-        8 => transpose_as::<8, 2>(registers),
-        _ => transpose_as::<16, 2>(registers),
+pub(super) fn transpose(registers: &mut [Row], element_bits: u8, columns: u8) {
+    match (element_bits, columns) {
+        (8, 8) => transpose_as::<8, 2, 8>(registers),
+        (_, 8) => transpose_as::<16, 4, 8>(registers),
+        (4, _) => transpose_as::<4, 2, 16>(registers),
+        (6, _) => transpose_as::<6, 3, 16>(registers),
+        (8, _) => transpose_as::<8, 2, 16>(registers),
+        _ => transpose_as::<16, 2, 16>(registers),
     }
 }
 
 #[inline(never)]
-fn transpose_as<const BITS: usize, const DWORDS: usize>(registers: &mut [Row]) {
+fn transpose_as<const BITS: usize, const DWORDS: usize, const COLUMNS: usize>(registers: &mut [Row]) {
     let (registers, elements) = (&mut registers[..DWORDS], 32 * DWORDS / BITS);
     let loaded: [u128; LANES] =
         std::array::from_fn(|lane| registers.iter().rev().fold(0, |bits, row| bits << 32 | u128::from(row[lane])));

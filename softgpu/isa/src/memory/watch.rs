@@ -60,11 +60,11 @@ impl ScalarMemory {
     pub fn show(&self, wave: &Wave, memory: &AddressSpace, watcher: &dyn Watcher) {
         let (address, dwords) = self.resolve(wave);
         let effect = match self.action {
-            Action::Load => Effect::Read,
+            Action::Load | Action::NarrowLoad { .. } => Effect::Read,
             Action::Store => Effect::Write,
             Action::Atomic { returns: false, .. } => Effect::Update,
             Action::Atomic { .. } => Effect::Exchange,
         };
-        show(watcher, memory, (address, 4 * u64::from(dwords)), effect);
+        show(watcher, memory, (address, self.unit() * u64::from(dwords)), effect);
     }
 }

@@ -1,14 +1,10 @@
 //! Scalar instructions that steer a wave or reach its special registers.
 
+use super::RegisterField;
 use crate::lanes::LANES;
-use crate::local::{LDS_APERTURE, SCRATCH_APERTURE};
-use crate::operand::{Encoding, Scalar};
+use crate::operand::{Indexing, Scalar};
 use crate::wave::{M0, Wave};
 use crate::{Cause, Pause, mode};
-
-const MODE: u32 = 1;
-const HW_ID: u32 = 4;
-const SH_MEM_BASES: u32 = 15;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Control {
@@ -40,11 +36,11 @@ pub(crate) enum Control {
         field: RegisterField,
         value: Scalar,
     },
-    /// Copies scalar registers, with `M0` added to the number of the source or else of the destination.
+    /// Copies scalar registers, whose numbers have some bits of `M0` added.
     MoveRelative {
         source: Scalar,
         destination: u8,
-        relative_source: bool,
+        indexing: Indexing,
         wide: bool,
     },
     /// Changes the parts of `M0` and `MODE` that index vector registers.
@@ -58,35 +54,6 @@ pub(crate) enum Control {
         bits: Scalar,
         bit: Scalar,
     },
-}
-
-/// Some bits of a hardware register.
-#[derive(Clone, Copy)]
-pub(crate) struct RegisterField {
-    register: u32,
-    offset: u32,
-    mask: u32,
-}
-
-impl RegisterField {
-    pub fn decode(encoding: &Encoding) -> Self {
-        Self {
-            register: encoding.field(0, 6),
-            offset: encoding.field(6, 5),
-            mask: u32::MAX >> (31 - encoding.field(11, 5)),
-        }
-    }
-
-    fn read(self, wave: &Wave) -> u32 {
-        let whole = match self.register {
-            MODE => wave.mode,
-            HW_ID => wave.hardware_id,
-            SH_MEM_BASES => (SCRATCH_APERTURE >> 48 | LDS_APERTURE >> 32) as u32,
-            // No trap is pending, no access is outstanding, and there is one XCC.
-            _ => 0,
-        };
-        whole >> self.offset & self.mask
-    }
 }
 
 impl Control {
@@ -132,17 +99,14 @@ impl Control {
             Self::Trap => return Err(Cause::Trap),
             Self::ReadClock(register) => wave.set_pair(register, wave.clock),
             Self::GetRegister { field, destination } => wave.set_sgpr(destination, field.read(wave)),
-            Self::SetRegister { field: RegisterField { register: MODE, offset, mask }, value } => {
-                wave.mode = wave.mode & !(mask << offset) | (value.read(wave) as u32 & mask) << offset;
-                mode::check(wave.mode)?;
-            }
-            Self::SetRegister { .. } => {}
-            Self::MoveRelative { source, destination, relative_source, wide } => {
-                let index = wave.sgpr(M0) as u8;
-                let (value, destination) = match source {
-                    Scalar::Register(first) if relative_source => (wave.pair(first.wrapping_add(index)), destination),
-                    _ => (source.read(wave), destination.wrapping_add(index)),
+            Self::SetRegister { field, value } => field.write(wave, value.read(wave) as u32)?,
+            Self::MoveRelative { source, destination, indexing, wide } => {
+                let [from, to] = indexing.offsets(wave).map(|offset| offset as u8);
+                let value = match source {
+                    Scalar::Register(first) => wave.pair(first.wrapping_add(from)),
+                    _ => source.read(wave),
                 };
+                let destination = destination.wrapping_add(to);
                 if wide { wave.set_pair(destination, value) } else { wave.set_sgpr(destination, value as u32) }
             }
             Self::SetIndexing { index, operands, enable } => {

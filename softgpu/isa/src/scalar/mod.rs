@@ -1,9 +1,11 @@
 //! Scalar instructions, and how their arithmetic runs.
 
 mod control;
+mod register;
 pub(crate) mod table;
 
-pub(crate) use control::{Control, RegisterField};
+pub(crate) use control::Control;
+pub(crate) use register::RegisterField;
 
 use crate::operand::Scalar;
 use crate::wave::{EXEC, Wave};
@@ -21,10 +23,12 @@ pub(crate) enum Destination {
     None,
     Register(u8),
     Pair(u8),
-    /// The result goes to `EXEC`, and the old `EXEC` to this pair.
-    SaveExec(u8),
-    /// The result goes to `EXEC` and to this pair.
-    WriteExec(u8),
+    /// The result goes to `EXEC`, or to its low half. The register gets the old `EXEC` or else the result too.
+    Exec {
+        register: u8,
+        saves_old: bool,
+        wide: bool,
+    },
 }
 
 impl ScalarAlu {
@@ -36,13 +40,10 @@ impl ScalarAlu {
             Destination::None => {}
             Destination::Register(register) => wave.set_sgpr(register, result as u32),
             Destination::Pair(register) => wave.set_pair(register, result),
-            Destination::SaveExec(register) => {
-                wave.set_pair(register, b);
-                wave.set_pair(EXEC, result);
-            }
-            Destination::WriteExec(register) => {
-                wave.set_pair(register, result);
-                wave.set_pair(EXEC, result);
+            Destination::Exec { register, saves_old, wide } => {
+                for (register, value) in [(register, if saves_old { b } else { result }), (EXEC, result)] {
+                    if wide { wave.set_pair(register, value) } else { wave.set_sgpr(register, value as u32) }
+                }
             }
         }
     }

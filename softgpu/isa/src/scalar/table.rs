@@ -144,6 +144,10 @@ pub(crate) static SOP2: &[Opcode] = table! { scc;
     "s_pack_ll_b32_b16" (a: u32, b: u32) -> u32 { a & 0xffff | b << 16 }
     "s_pack_lh_b32_b16" (a: u32, b: u32) -> u32 { a & 0xffff | b & 0xffff_0000 }
     "s_pack_hh_b32_b16" (a: u32, b: u32) -> u32 { a >> 16 | b & 0xffff_0000 }
+    "s_pack_hl_b32_b16" (a: u32, b: u32) -> u32 { a >> 16 | b << 16 }
+    "s_add_u64" (a: u64, b: u64) -> u64 { a.wrapping_add(b) }
+    "s_sub_u64" (a: u64, b: u64) -> u64 { a.wrapping_sub(b) }
+    "s_mul_u64" (a: u64, b: u64) -> u64 { a.wrapping_mul(b) }
 };
 
 /// The second source is implied: `EXEC` for the instructions that write it, and otherwise the destination.
@@ -191,6 +195,18 @@ pub(crate) static SOP1: &[Opcode] = table! { scc;
     "s_orn1_saveexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a | exec) }
     "s_andn1_wrexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, !a & exec) }
     "s_andn2_wrexec_b64" (a: u64, exec: u64) -> u64 { tested(scc, a & !exec) }
+    "s_and_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, a & exec) }
+    "s_or_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, a | exec) }
+    "s_xor_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, a ^ exec) }
+    "s_andn2_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, a & !exec) }
+    "s_orn2_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, a | !exec) }
+    "s_nand_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, !(a & exec)) }
+    "s_nor_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, !(a | exec)) }
+    "s_xnor_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, !(a ^ exec)) }
+    "s_andn1_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, !a & exec) }
+    "s_orn1_saveexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, !a | exec) }
+    "s_andn1_wrexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, !a & exec) }
+    "s_andn2_wrexec_b32" (a: u32, exec: u32) -> u32 { tested(scc, a & !exec) }
     "s_bitreplicate_b64_b32" (a: u32, _: ()) -> u64 { replicate(a.into(), 2) }
 };
 

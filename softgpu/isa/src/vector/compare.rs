@@ -15,7 +15,7 @@ type Verdict = ((), bool);
 static OPCODES: &[Opcode] = table! {
     "class_f32" (a: f32, classes: u32) -> Verdict { ((), classes >> a.class(f32::MIN_POSITIVE) & 1 != 0) }
     "class_f64" (a: f64, classes: u32) -> Verdict { ((), classes >> a.class(f64::MIN_POSITIVE) & 1 != 0) }
-    "class_f16" (a: Half, classes: u32) -> Verdict { ((), classes >> a.0.class(SMALLEST_NORMAL_HALF) & 1 != 0) }
+    "class_f16" (a: Half, classes: u16) -> Verdict { ((), classes >> a.0.class(SMALLEST_NORMAL_HALF) & 1 != 0) }
     "f16" (a: Half, b: Half, relations: u32) -> Verdict { holds(a.0, b.0, relations) }
     "f32" (a: f32, b: f32, relations: u32) -> Verdict { holds(a, b, relations) }
     "f64" (a: f64, b: f64, relations: u32) -> Verdict { holds(a, b, relations) }

@@ -20,8 +20,8 @@ macro_rules! conversions {
         table! {
             "v_cvt_f32_fp8" (a: u32) -> f32 { $fp8.decode(a) }
             "v_cvt_f32_bf8" (a: u32) -> f32 { $bf8.decode(a) }
-            "v_cvt_pk_f32_fp8" (a: u32) -> u64 { widen_pair($fp8, a) }
-            "v_cvt_pk_f32_bf8" (a: u32) -> u64 { widen_pair($bf8, a) }
+            "v_cvt_pk_f32_fp8" (a: u16) -> u64 { widen_pair($fp8, a.into()) }
+            "v_cvt_pk_f32_bf8" (a: u16) -> u64 { widen_pair($bf8, a.into()) }
             "v_cvt_pk_fp8_f32" (a: f32, b: f32) -> u16 { narrow_pair($fp8, a, b) }
             "v_cvt_pk_bf8_f32" (a: f32, b: f32) -> u16 { narrow_pair($bf8, a, b) }
             "v_cvt_sr_fp8_f32" (a: f32, noise: u32) -> u32 { $fp8.encode(a.into(), Some(noise), false) }

@@ -10,35 +10,19 @@ fn unfused_half(a: Half, b: Half, c: Half) -> Half {
 }
 
 #[inline(always)]
-fn dot(a: [f32; 2], b: [f32; 2], c: f32) -> f32 {
+pub(super) fn dot(a: [f32; 2], b: [f32; 2], c: f32) -> f32 {
     (f64::from(a[0] * b[0]) + f64::from(a[1] * b[1]) + f64::from(c)) as f32
 }
 
 #[inline(always)]
-fn pair(low: u32, high: u32) -> u32 {
+pub(super) fn pair(low: u32, high: u32) -> u32 {
     low & 0xffff | high << 16
 }
 
 #[inline(always)]
-fn bfloat_dot(a: [Bfloat; 2], b: [Bfloat; 2], c: f32) -> f32 {
+pub(super) fn bfloat_dot(a: [Bfloat; 2], b: [Bfloat; 2], c: f32) -> f32 {
     let product = |index: usize| f64::from(a[index].0) * f64::from(b[index].0);
     (product(0) + product(1) + f64::from(c)) as f32
-}
-
-/// `result`, unless one of `sources` is a NaN.
-#[inline(always)]
-fn keeping_nans([a, b, c]: [f32; 3], result: f32) -> f32 {
-    if a.is_nan() | b.is_nan() | c.is_nan() { f32::NAN } else { result }
-}
-
-#[inline(always)]
-fn minimum(a: f32, b: f32, c: f32) -> f32 {
-    keeping_nans([a, b, c], a.lesser(b).lesser(c))
-}
-
-#[inline(always)]
-fn maximum(a: f32, b: f32, c: f32) -> f32 {
-    keeping_nans([a, b, c], a.greater(b).greater(c))
 }
 
 fn randomly_rounded_half(value: f32, noise: u32) -> Half {
@@ -195,10 +179,10 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_cvt_pk_bf16_f32" (a: f32, b: f32) -> [Bfloat; 2] { [Bfloat(a), Bfloat(b)] }
     "v_cvt_sr_f16_f32" (a: f32, noise: u32) -> Half { randomly_rounded_half(a, noise) }
     "v_cvt_sr_bf16_f32" (a: f32, noise: u32) -> u16 { BFLOAT.encode(a.into(), Some(noise), false) as u16 }
-    "v_minimum3_f32" (a: f32, b: f32, c: f32) -> f32 { minimum(a, b, c) }
-    "v_maximum3_f32" (a: f32, b: f32, c: f32) -> f32 { maximum(a, b, c) }
-    "v_minimum3_f16" (a: Half, b: Half, c: Half) -> Half { Half(minimum(a.0, b.0, c.0)) }
-    "v_maximum3_f16" (a: Half, b: Half, c: Half) -> Half { Half(maximum(a.0, b.0, c.0)) }
+    "v_minimum3_f32" (a: f32, b: f32, c: f32) -> f32 { a.lesser_or_nan(b).lesser_or_nan(c) }
+    "v_maximum3_f32" (a: f32, b: f32, c: f32) -> f32 { a.greater_or_nan(b).greater_or_nan(c) }
+    "v_minimum3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.lesser_or_nan(b.0).lesser_or_nan(c.0)) }
+    "v_maximum3_f16" (a: Half, b: Half, c: Half) -> Half { Half(a.0.greater_or_nan(b.0).greater_or_nan(c.0)) }
 
     "v_fma_mix_f32" (a: f32, b: f32, c: f32) -> f32 { a.mul_add(b, c) }
     "v_fma_mixlo_f16" (a: f32, b: f32, c: f32) -> Half { Half(a.mul_add(b, c)) }

@@ -37,27 +37,33 @@ fn joined(high: u32, low: u32) -> u64 {
 
 /// The sum of `term` over the `BITS`-wide elements of two dwords.
 #[inline(always)]
-fn sum<const BITS: u32>(a: u32, b: u32, signed: bool, term: impl Fn(i64, i64) -> i64) -> i64 {
-    let element = |dword: u32, index: u32| {
+fn sum<const BITS: u32>(a: u32, b: u32, signed: [bool; 2], term: impl Fn(i64, i64) -> i64) -> i64 {
+    let element = |dword: u32, index: u32, signed: bool| {
         let top = dword << (32 - BITS * (index + 1));
         if signed { i64::from(top as i32 >> (32 - BITS)) } else { i64::from(top >> (32 - BITS)) }
     };
-    (0..32 / BITS).map(|index| term(element(a, index), element(b, index))).sum()
+    (0..32 / BITS).map(|index| term(element(a, index, signed[0]), element(b, index, signed[1]))).sum()
 }
 
 #[inline(always)]
 fn dot<const BITS: u32>(a: u32, b: u32, signed: bool, c: impl Into<i64>) -> i64 {
-    sum::<BITS>(a, b, signed, |a, b| a * b) + c.into()
+    sum::<BITS>(a, b, [signed; 2], |a, b| a * b) + c.into()
+}
+
+/// The low two bits of `signs` say whether the elements of `a` and those of `b` are signed.
+#[inline(always)]
+fn mixed_dot<const BITS: u32>(a: u32, b: u32, c: i32, signs: u32) -> i64 {
+    sum::<BITS>(a, b, [signs & 1 != 0, signs & 2 != 0], |a, b| a * b) + i64::from(c)
 }
 
 #[inline(always)]
 fn distance<const BITS: u32>(a: u32, b: u32) -> u32 {
-    sum::<BITS>(a, b, false, |a, b| (a - b).abs()) as u32
+    sum::<BITS>(a, b, [false; 2], |a, b| (a - b).abs()) as u32
 }
 
 /// Bytes where `b` is zero do not count.
 fn masked_distance(a: u32, b: u32) -> u32 {
-    sum::<8>(a, b, false, |a, b| if b == 0 { 0 } else { (a - b).abs() }) as u32
+    sum::<8>(a, b, [false; 2], |a, b| if b == 0 { 0 } else { (a - b).abs() }) as u32
 }
 
 /// The distances of `b` from four overlapping dwords of `a`, each added to 16 bits of `c`.
@@ -180,7 +186,7 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_ffbl_b32" (a: u32) -> u32 { trailing_zeros(a.into()) }
     "v_ffbh_i32" (a: i32) -> u32 { leading_sign_bits(a) }
     "v_mov_b64" (a: u64) -> u64 { a }
-    "v_sat_pk_u8_i16" (a: i32) -> i32 { (a << 16 >> 16).clamp(0, 255) | (a >> 16).clamp(0, 255) << 8 }
+    "v_sat_pk_u8_i16" (a: i32) -> u16 { ((a << 16 >> 16).clamp(0, 255) | (a >> 16).clamp(0, 255) << 8) as u16 }
 
     "v_mad_i32_i24" (a: i32, b: i32, c: i32) -> i32 { ((i24(a) * i24(b)) as i32).wrapping_add(c) }
     "v_mad_u32_u24" (a: u32, b: u32, c: u32) -> u32 { ((u24(a) * u24(b)) as u32).wrapping_add(c) }
@@ -188,8 +194,8 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_bfe_i32" (a: i32, b: u32, c: u32) -> i32 { signed_field(a, b, c) }
     "v_bfi_b32" (a: u32, b: u32, c: u32) -> u32 { a & b | !a & c }
     "v_lerp_u8" (a: u32, b: u32, c: u32) -> u32 { average_bytes(a, b, c) }
-    "v_alignbit_b32" (a: u32, b: u32, c: u32) -> u32 { (joined(a, b) >> (c & 31)) as u32 }
-    "v_alignbyte_b32" (a: u32, b: u32, c: u32) -> u32 { (joined(a, b) >> (8 * (c & 3))) as u32 }
+    "v_alignbit_b32" (a: u32, b: u32, c: u16) -> u32 { (joined(a, b) >> (c & 31)) as u32 }
+    "v_alignbyte_b32" (a: u32, b: u32, c: u16) -> u32 { (joined(a, b) >> (8 * (c & 3))) as u32 }
     "v_min3_i32" (a: i32, b: i32, c: i32) -> i32 { a.min(b).min(c) }
     "v_min3_u32" (a: u32, b: u32, c: u32) -> u32 { a.min(b).min(c) }
     "v_max3_i32" (a: i32, b: i32, c: i32) -> i32 { a.max(b).max(c) }
@@ -254,6 +260,8 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_dot4_u32_u8" (a: u32, b: u32, c: u32) -> u32 { dot::<8>(a, b, false, c) as u32 }
     "v_dot8_i32_i4" (a: u32, b: u32, c: i32) -> i32 { dot::<4>(a, b, true, c) as i32 }
     "v_dot8_u32_u4" (a: u32, b: u32, c: u32) -> u32 { dot::<4>(a, b, false, c) as u32 }
+    "v_dot4_i32_iu8" (a: u32, b: u32, c: i32, signs: u32) -> i32 { mixed_dot::<8>(a, b, c, signs) as i32 }
+    "v_dot8_i32_iu4" (a: u32, b: u32, c: i32, signs: u32) -> i32 { mixed_dot::<4>(a, b, c, signs) as i32 }
 };
 
 /// What the clamp bit makes of the opcodes above.
@@ -283,4 +291,6 @@ pub(crate) static SATURATING: &[Opcode] = table! {
     "v_dot4_u32_u8" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<8>(a, b, false, c)) }
     "v_dot8_i32_i4" (a: u32, b: u32, c: i32) -> i32 { saturate_i32(dot::<4>(a, b, true, c)) }
     "v_dot8_u32_u4" (a: u32, b: u32, c: u32) -> u32 { saturate_u32(dot::<4>(a, b, false, c)) }
+    "v_dot4_i32_iu8" (a: u32, b: u32, c: i32, signs: u32) -> i32 { saturate_i32(mixed_dot::<8>(a, b, c, signs)) }
+    "v_dot8_i32_iu4" (a: u32, b: u32, c: i32, signs: u32) -> i32 { saturate_i32(mixed_dot::<4>(a, b, c, signs)) }
 };

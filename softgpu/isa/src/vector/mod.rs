@@ -8,6 +8,7 @@ mod float_table;
 mod integer_table;
 pub(crate) mod opcode;
 mod overflow;
+mod radeon_table;
 
 use crate::lanes::{LANES, Row};
 use crate::mode;
@@ -24,7 +25,7 @@ pub(crate) struct VectorAlu {
     pub sources: [Source; SOURCES],
     pub destination: u16,
     pub placement: Placement,
-    /// The scalar pair that takes a comparison or a carry.
+    /// The scalar register that takes a comparison or a carry.
     pub mask_destination: u8,
     pub writes_exec: bool,
     /// What a floating-point result is multiplied by, and whether it is then clamped to [0, 1].
@@ -54,6 +55,10 @@ impl Part {
 
     pub fn half(high: bool) -> Self {
         Self { shift: 16 * u8::from(high), bits: 16 }
+    }
+
+    pub fn byte(index: u32) -> Self {
+        Self { shift: 8 * index as u8, bits: 8 }
     }
 
     #[inline(always)]
@@ -145,7 +150,7 @@ fn run_together<const AVX2: bool, const RARE_MODE: bool>(
 ) {
     let mut active = 0;
     for (part, results) in parts.iter().zip(&mut workspace.results) {
-        active = part.compute::<AVX2, RARE_MODE>(wave, &mut workspace.sources, results);
+        active = part.compute::<AVX2, RARE_MODE>(wave, wave.lanes(), &mut workspace.sources, results);
     }
     for (part, results) in parts.iter().zip(&mut workspace.results) {
         part.write(wave, results, active);
@@ -153,6 +158,17 @@ fn run_together<const AVX2: bool, const RARE_MODE: bool>(
 }
 
 impl VectorAlu {
+    /// Works out one lane, whatever `EXEC` is. A value goes to the scalar register `destination`, a verdict to `SCC`.
+    #[inline(never)]
+    pub fn run_once(&self, wave: &mut Wave, Workspace { sources, results: [results, _] }: &mut Workspace) {
+        self.compute::<false, true>(wave, 1, sources, results);
+        if self.opcode.gives_mask {
+            wave.scc = results.mask[0] != 0;
+        } else {
+            wave.set_sgpr(self.destination as u8, results.value[0][0]);
+        }
+    }
+
     /// The low byte of `m0` is added to the registers that bits 12 to 15 choose: three sources, then the destination.
     fn indexed(&self, m0: u16) -> Self {
         let offset = |register: u16, operand: usize| (register + (m0 >> (12 + operand) & 1) * (m0 & 0xff)) % 512;
@@ -170,6 +186,7 @@ impl VectorAlu {
     fn compute<const AVX2: bool, const RARE_MODE: bool>(
         &self,
         wave: &Wave,
+        lanes: usize,
         spare: &mut [[Row; 2]; SOURCES],
         results: &mut Results,
     ) -> u64 {
@@ -204,12 +221,12 @@ impl VectorAlu {
         }
         if AVX2 {
             // SAFETY: only the interpreter's AVX2 entry sets `AVX2`, after it has checked the CPU.
-            unsafe { (self.opcode.all_lanes)(&rows, results) };
+            unsafe { (self.opcode.all_lanes)(&rows, results, lanes) };
         } else {
-            (0..LANES).for_each(|lane| (self.opcode.one_lane)(&rows, results, lane));
+            (0..lanes).for_each(|lane| (self.opcode.one_lane)(&rows, results, lane));
         }
         if let Some((factor, clamp)) = self.output {
-            scale_and_clamp(self.opcode.result, factor.into(), clamp, results);
+            scale_and_clamp(self.opcode.result, factor.into(), clamp, lanes, results);
         }
         if RARE_MODE && wave.mode & mode::CLAMPS_OVERFLOW != 0 {
             overflow::clamp(self.opcode, &rows, results);
@@ -229,9 +246,9 @@ impl VectorAlu {
         }
         if self.opcode.gives_mask {
             let mask = results.mask.as_mask() & active;
-            wave.set_pair(self.mask_destination, mask);
+            wave.set_mask(self.mask_destination, mask);
             if self.writes_exec {
-                wave.set_pair(EXEC, mask);
+                wave.set_mask(EXEC, mask);
             }
         }
     }
@@ -254,7 +271,7 @@ impl Placement {
     }
 }
 
-fn scale_and_clamp(kind: Type, factor: f64, clamp: bool, results: &mut Results) {
+fn scale_and_clamp(kind: Type, factor: f64, clamp: bool, lanes: usize, results: &mut Results) {
     // A clamped NaN becomes zero.
     let modify = |value: f64| {
         if !clamp {
@@ -266,7 +283,7 @@ fn scale_and_clamp(kind: Type, factor: f64, clamp: bool, results: &mut Results) 
         }
     };
     let [low, high] = results.value;
-    for lane in 0..LANES {
+    for lane in 0..lanes {
         match kind {
             Type::F16 => Half(modify(Half::get([&low, &high], lane).0.into()) as f32).put(results, lane),
             Type::F16Pair => {

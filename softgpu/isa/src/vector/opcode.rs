@@ -1,6 +1,6 @@
 //! A row of the vector opcode tables, and the macro that turns a function of one lane into SIMD code.
 
-use super::{float_table, float8_table, integer_table};
+use super::{float_table, float8_table, integer_table, radeon_table};
 use crate::lanes::Row;
 use crate::narrow::{self, Bfloat, Half};
 use crate::operand::Type;
@@ -26,14 +26,14 @@ pub(crate) struct Opcode {
     pub sources: &'static [Type],
     pub result: Type,
     pub gives_mask: bool,
-    /// Needs AVX2 and FMA.
-    pub all_lanes: unsafe fn(&Sources, &mut Results),
+    /// Works out the first 32 or 64 lanes. It needs AVX2 and FMA.
+    pub all_lanes: unsafe fn(&Sources, &mut Results, usize),
     pub one_lane: fn(&Sources, &mut Results, usize),
 }
 
 impl Opcode {
     pub fn named(name: &str) -> Option<&'static Self> {
-        let tables = [integer_table::OPCODES, float_table::OPCODES, float8_table::FNUZ_OPCODES];
+        let tables = [integer_table::OPCODES, float_table::OPCODES, float8_table::FNUZ_OPCODES, radeon_table::OPCODES];
         tables.into_iter().flatten().find(|opcode| opcode.name == name)
     }
 
@@ -146,8 +146,9 @@ macro_rules! table {
                 <$result as Lane>::put($body, results, lane);
             }
             #[target_feature(enable = "avx2,fma")]
-            fn all_lanes(sources: &Sources, results: &mut Results) {
-                for lane in 0..$crate::LANES {
+            fn all_lanes(sources: &Sources, results: &mut Results, lanes: usize) {
+                // In this form the compiler sees that no lanes are left over.
+                for lane in 0..(lanes & !31).min($crate::LANES) {
                     one_lane(sources, results, lane);
                 }
             }

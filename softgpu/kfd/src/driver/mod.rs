@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering::SeqCst};
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
+use omniprobe_arch::Feature;
 use omniprobe_softgpu::{Gpu, LDS_APERTURE, Queue, SCRATCH_APERTURE, Scheduler, host_time};
 
 use crate::model::Model;
@@ -172,7 +173,7 @@ impl Driver {
 
     /// A negative mode only asks. The runtime makes this request as it starts, with the value of `HSA_XNACK`.
     fn set_xnack_mode(&self, mode: &mut i32) -> Result<(), c_int> {
-        if *mode > 0 {
+        if *mode > 0 && self.model.architecture.has(Feature::Xnack) {
             self.memory.enable_xnack();
         }
         let is_on = self.memory.has_xnack();

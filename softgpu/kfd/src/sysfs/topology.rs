@@ -1,7 +1,7 @@
 //! The compute driver's topology, with every property that Linux lists. Node 0 is the CPU, and the GPUs follow.
 
-use omniprobe_arch::Cache;
-use omniprobe_softgpu::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, WAVES_PER_SIMD};
+use omniprobe_arch::{Cache, Feature};
+use omniprobe_softgpu::{CLOCK_MHZ, COMPUTE_UNITS, SIMDS_PER_UNIT, waves_per_simd};
 
 use super::tree::Tree;
 use crate::model::{Card, MEMORY_BYTES, Model, hides_memory};
@@ -74,6 +74,8 @@ fn gpu(model: Model, card: Card) -> Properties {
     const SVM_API: u64 = 1 << 27;
     /// Without this, ROCr 7 leaves the driver open when it shuts down, and cannot start a second time.
     const DEBUG_FIRMWARE: u64 = 1 << 29;
+    let sram_ecc = if model.architecture.has(Feature::SramEcc) { SRAM_ECC } else { 0 };
+    let parts_of_unit = if model.architecture.has(Feature::WorkgroupProcessors) { 2 } else { 1 };
     vec![
         ("cpu_cores_count", 0),
         ("simd_count", (COMPUTE_UNITS * SIMDS_PER_UNIT).into()),
@@ -83,15 +85,15 @@ fn gpu(model: Model, card: Card) -> Properties {
         ("p2p_links_count", 0),
         ("cpu_core_id_base", 0),
         ("simd_id_base", first_simd_id(card)),
-        ("max_waves_per_simd", WAVES_PER_SIMD.into()),
+        ("max_waves_per_simd", waves_per_simd(model.architecture).into()),
         ("lds_size_in_kb", (model.architecture.lds_bytes >> 10).into()),
         ("gds_size_in_kb", 0),
         ("num_gws", 64),
         ("wave_front_size", model.architecture.lanes.into()),
         ("array_count", 1),
         ("simd_arrays_per_engine", 1),
-        ("cu_per_simd_array", COMPUTE_UNITS.into()),
-        ("simd_per_cu", SIMDS_PER_UNIT.into()),
+        ("cu_per_simd_array", (COMPUTE_UNITS * parts_of_unit).into()),
+        ("simd_per_cu", (SIMDS_PER_UNIT / parts_of_unit).into()),
         ("max_slots_scratch_cu", 32),
         ("gfx_target_version", model.emulation.target_version.into()),
         ("vendor_id", model.architecture.vendor.pci_id().into()),
@@ -108,7 +110,7 @@ fn gpu(model: Model, card: Card) -> Properties {
         ("max_engine_clk_fcompute", CLOCK_MHZ.into()),
         ("local_mem_size", 0),
         ("fw_version", 0),
-        ("capability", AQL_DOORBELLS | SRAM_ECC | SVM_API | DEBUG_FIRMWARE),
+        ("capability", AQL_DOORBELLS | sram_ecc | SVM_API | DEBUG_FIRMWARE),
         ("capability2", 0),
         ("debug_prop", 0),
         ("sdma_fw_version", 0),

@@ -10,7 +10,7 @@ use std::ffi::c_void;
 use std::io::{self, Read};
 use std::sync::Mutex;
 
-use omniprobe_arch::Architecture;
+use omniprobe_arch::{Architecture, Feature};
 
 use crate::exit;
 use crate::loader::{self, Library};
@@ -127,13 +127,20 @@ impl Suspect {
         } else {
             other_gpu.map(|other| format!("use --emulate {}, or ", other.name)).unwrap_or_default()
         };
-        let (file, targets, sign) = (&self.file, self.targets.join(", "), if xnack { '+' } else { '-' });
+        let (file, targets) = (&self.file, self.targets.join(", "));
+        let full_name = features(gpu, xnack).fold(name.to_owned(), |start, feature| start + ":" + feature);
         let line = format!(
             "the kernels of {file} cannot run: they were built for {targets}, and the software GPU is \
-             {name}:sramecc+:xnack{sign}; {shortcut}rebuild with --offload-arch={name}"
+             {full_name}; {shortcut}rebuild with --offload-arch={name}"
         );
         line.replace(char::is_control, "?")
     }
+}
+
+/// What follows the GPU's name in its target.
+fn features(gpu: &Architecture, xnack: bool) -> impl Iterator<Item = &'static str> {
+    let all = [(Feature::SramEcc, "sramecc+"), (Feature::Xnack, if xnack { "xnack+" } else { "xnack-" })];
+    all.into_iter().filter(|&(feature, _)| gpu.has(feature)).map(|(_, name)| name)
 }
 
 /// Whether HIP would load code for `target`. A feature that a target does not name may be on or off.
@@ -142,6 +149,6 @@ fn runs(target: &str, gpu: &Architecture, xnack: bool, takes_portable_code: bool
     let processor = parts.next().unwrap_or_default();
     let generic_target = gpu.emulation.and_then(|emulation| emulation.generic_target);
     let is_portable = processor == SPIRV || Some(processor) == generic_target;
-    let features = ["sramecc+", if xnack { "xnack+" } else { "xnack-" }];
-    (processor == gpu.name || is_portable && takes_portable_code) && parts.all(|feature| features.contains(&feature))
+    let is_on_gpu = |wanted| features(gpu, xnack).any(|feature| feature == wanted);
+    (processor == gpu.name || is_portable && takes_portable_code) && parts.all(is_on_gpu)
 }
