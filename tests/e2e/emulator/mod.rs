@@ -4,6 +4,7 @@ mod cdna4;
 mod decoder;
 mod instructions;
 mod observation;
+mod radeon;
 mod runtime;
 mod topology;
 

@@ -25,7 +25,13 @@ fn assembled(folder: &Path) -> PathBuf {
     object
 }
 
-fn analyse(target: &str, analyzer: &str, flags: &[&str], program: &Path, argument: Option<&Path>) -> Vec<Row> {
+pub(super) fn analyse(
+    target: &str,
+    analyzer: &str,
+    flags: &[&str],
+    program: &Path,
+    argument: Option<&Path>,
+) -> Vec<Row> {
     let folder = scratch();
     let table = folder.path().join("table.csv");
     let flags = [&["-i", "-a", analyzer, "-l", table.to_str().unwrap()], flags].concat();
@@ -34,14 +40,15 @@ fn analyse(target: &str, analyzer: &str, flags: &[&str], program: &Path, argumen
     read_csv(&table)
 }
 
-fn columns(rows: &[Row], names: &[&str]) -> Vec<String> {
+pub(super) fn columns(rows: &[Row], names: &[&str]) -> Vec<String> {
     rows.iter().map(|row| names.iter().map(|name| row.text(name)).collect::<Vec<_>>().join(" ")).collect()
 }
 
+/// The totals of patterns.cu must be those that were worked out for `gpu`.
 #[track_caller]
-fn assert_expected_totals(rows: &[Row]) {
+pub(super) fn assert_totals(rows: &[Row], gpu: &str) {
     let totals = |kernel: &[Row]| FIGURES.map(|figure| sum(kernel, figure));
-    let expected = read_csv(&repository("assets/workloads/patterns.expected-gfx942.csv"));
+    let expected = read_csv(&repository(&format!("assets/workloads/patterns.expected-{gpu}.csv")));
     let dispatches = rows.chunk_by(|a, b| a.text("dispatch") == b.text("dispatch"));
     assert_eq!(dispatches.map(totals).collect::<Vec<_>>(), expected.chunks(1).map(totals).collect::<Vec<_>>());
 }
@@ -49,14 +56,14 @@ fn assert_expected_totals(rows: &[Row]) {
 #[test]
 fn patterns_without_a_plugin_gives_the_expected_totals() {
     for target in TARGETS {
-        assert_expected_totals(&analyse(target, "MemoryAnalysis", &[], &patterns(), None));
+        assert_totals(&analyse(target, "MemoryAnalysis", &[], &patterns(), None), "gfx942");
     }
 }
 
 #[test]
 fn a_tiny_ring_loses_nothing() {
     let flags = ["--rings", "1", "--ring-size", "1024"];
-    assert_expected_totals(&analyse("gfx942", "MemoryAnalysis", &flags, &patterns(), None));
+    assert_totals(&analyse("gfx942", "MemoryAnalysis", &flags, &patterns(), None), "gfx942");
 }
 
 #[test]

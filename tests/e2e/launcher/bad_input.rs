@@ -23,7 +23,7 @@ fn bad_flags_and_files_are_refused_in_one_line() {
         ("--library-filter filter", &["line 2", "exclude"]),
         ("--library-filter missing", &["missing", "check the path"]),
         ("--record .", &["folder", "--record"]),
-        ("--emulate gfx1100", &["gfx1100", "gfx942"]),
+        ("--emulate gfx1030", &["gfx1030", "gfx942"]),
     ];
     for (flags, said) in cases {
         let run = emulated(&format!("-i -l old.csv {flags} -- touch ran")).current_dir(&folder).finish().exited_with(2);

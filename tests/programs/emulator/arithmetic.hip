@@ -151,6 +151,15 @@ template <typename T> void floats() {
   SAME(u32, T(T(a) * T(u8(b >> 8))));
 }
 
+// RDNA4 does these on its scalar unit.
+template <typename T> HD auto uniform_floats(T a, T b, T c) {
+  a = within<T>(a, 100), b = within<T>(b, 100), c = within<T>(c, 100);
+  return many<float>(T(a + b), T(a - c), T(a * b), __builtin_elementwise_min(a, T(2)), __builtin_elementwise_max(b, T(-3)), a < b ? c : a,
+                     !(a >= c) ? b : c, __builtin_elementwise_floor(a), __builtin_elementwise_ceil(b), __builtin_elementwise_trunc(c),
+                     __builtin_elementwise_rint(a), T(i32(a)), T(u32(b * b)), half1(c), __builtin_fmaf(a, b, c), __builtin_fmaf(a, 7.25f, c),
+                     __builtin_fmaf(a, b, 7.25f), __builtin_sqrtf(__builtin_fabsf(a)), float(a) / 7);
+}
+
 // The bounds are OpenCL's, which the device library is written to.
 #define MATHS(function, ulps) NEAR(T, ulps, T(function(a)), T(std::function((long double)a)))
 #define MATHS2(function, ulps) NEAR(T, ulps, T(function(a, b)), T(std::function((long double)a, (long double)b)))
@@ -172,10 +181,20 @@ using short2v = vec<i16, 2>;
 HD half2v halves(u32 bits) { return {half1(i8(bits)) / 8, half1(i8(bits >> 8)) / 4}; }
 HD float2v pair(u32 bits) { return {float(i16(bits)), float(i8(bits >> 16)) / 4}; }
 
-template <int BITS, bool is_signed> u32 dot(u32 a, u32 b, u32 sum) {
+template <int BITS, bool is_signed> HD u32 dot(u32 a, u32 b, u32 sum) {
   for (int at = 32 - BITS; at >= 0; at -= BITS)
     sum += is_signed ? u32(i32(a << at) >> (32 - BITS)) * u32(i32(b << at) >> (32 - BITS)) : (a << at >> (32 - BITS)) * (b << at >> (32 - BITS));
   return sum;
+}
+
+__device__ Many<u32, 4> integer_dots(u32 a, u32 b, u32 c) {
+#if defined(__GFX11__) || defined(__GFX12__)
+  return many<u32>(__builtin_amdgcn_sudot4(true, a, true, b, c, false), __builtin_amdgcn_udot4(a, b, c, false),
+                   __builtin_amdgcn_sudot8(true, a, true, b, c, false), dot<16, true>(a, b, c));
+#else
+  return many<u32>(__builtin_amdgcn_sdot4(a, b, c, false), __builtin_amdgcn_udot4(a, b, c, false), __builtin_amdgcn_sdot8(a, b, c, false),
+                   __builtin_amdgcn_sdot2(__builtin_bit_cast(short2v, a), __builtin_bit_cast(short2v, b), c, false));
+#endif
 }
 
 void packed_and_mixed() {
@@ -191,9 +210,7 @@ void packed_and_mixed() {
   SAME(float, __bfloat162float(__float2bfloat16(a) * __float2bfloat16(b)));
   EQUAL(u32, __builtin_amdgcn_fdot2(halves(a), -halves(b), i8(c), false),
         i8(c) - float(halves(a).x) * float(halves(b).x) - float(halves(a).y) * float(halves(b).y));
-  EQUAL(u32, (many<u32>(__builtin_amdgcn_sdot4(a, b, c, false), __builtin_amdgcn_udot4(a, b, c, false), __builtin_amdgcn_sdot8(a, b, c, false),
-                        __builtin_amdgcn_sdot2(__builtin_bit_cast(short2v, a), __builtin_bit_cast(short2v, b), c, false))),
-        many<u32>(dot<8, true>(a, b, c), dot<8, false>(a, b, c), dot<4, true>(a, b, c), dot<16, true>(a, b, c)));
+  EQUAL(u32, integer_dots(a, b, c), many<u32>(dot<8, true>(a, b, c), dot<8, false>(a, b, c), dot<4, true>(a, b, c), dot<16, true>(a, b, c)));
 }
 
 int main() {
@@ -202,6 +219,8 @@ int main() {
   compare<u64, true>("uniform bits", 0, OF(u64, __device__, bit_operations(a, b, c)), OF(u64, , bit_operations(a, b, c)));
   SAME(u32, indexed(a, b, c, 0));
   compare<u32, true>("uniform index", 0, OF(u32, __device__, indexed(a, b, c, threadIdx.x)), OF(u32, , indexed(a, b, c, 0)));
+  compare<float, true>("uniform floats", 0, OF(float, __device__, uniform_floats(a, b, c)), OF(float, , uniform_floats(a, b, c)));
+  compare<half1, true>("uniform halves", 0, OF(half1, __device__, uniform_floats(a, b, c)), OF(half1, , uniform_floats(a, b, c)));
   floats<half1>(), floats<float>(), floats<double>();
   maths_library<float>(), maths_library<double>();
   packed_and_mixed();

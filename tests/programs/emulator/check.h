@@ -35,11 +35,31 @@ inline int verdict(const char *name) {
 
 inline void finish() { check(hipGetLastError()), check(hipDeviceSynchronize()); }
 
-inline bool is_gfx942() {
+// Whether the GPU's name starts with this.
+inline bool is_gpu(const char *start) {
   hipDeviceProp_t properties;
   check(hipGetDeviceProperties(&properties, 0));
-  return std::strncmp(properties.gcnArchName, "gfx942", 6) == 0;
+  return std::strncmp(properties.gcnArchName, start, std::strlen(start)) == 0;
 }
+
+inline bool is_gfx942() { return is_gpu("gfx942"); }
+
+// These give an expression only in the device pass of a family that can compile it, and zero elsewhere.
+#ifdef __GFX9__
+#define ON_GFX9(...) (__VA_ARGS__)
+#else
+#define ON_GFX9(...) 0
+#endif
+#ifdef __GFX11__
+#define ON_GFX11(...) (__VA_ARGS__)
+#else
+#define ON_GFX11(...) 0
+#endif
+#ifdef __GFX12__
+#define ON_GFX12(...) (__VA_ARGS__)
+#else
+#define ON_GFX12(...) 0
+#endif
 
 // Zeroed memory that both sides use in place. It is never freed.
 template <typename T> T *shared(size_t count) {
@@ -54,4 +74,11 @@ template <typename F> __global__ void each_thread(F body) { body(blockIdx.x * bl
 template <typename F> void run(int workgroups, int threads, F body) {
   each_thread<<<workgroups, threads>>>(body);
   finish();
+}
+
+// The lanes of the waves that this program was built for, which on Radeon need not be the GPU's usual number.
+inline int wave_size() {
+  static int *size = shared<int>(1);
+  if (*size == 0) run(1, 1, [size = size] __device__(int) { *size = __builtin_amdgcn_wavefrontsize(); });
+  return *size;
 }

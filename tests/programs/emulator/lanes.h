@@ -1,8 +1,8 @@
-// Checks of what a single wave computes.
+// Checks of what 64 lanes compute. They are one wave, or two waves of 32.
 #pragma once
 #include "check.h"
 
-// Compares what one wave gives with `expected`, lane by lane.
+// Compares what the lanes give with `expected`, lane by lane.
 template <typename F, typename G> void lanes(int line, F gpu, G expected) {
   static i64 *out = shared<i64>(64);
   run(1, 64, [gpu, out = out] __device__(int lane) { out[lane] = gpu(lane); });
@@ -22,4 +22,8 @@ template <typename F, typename G> void lanes(int line, F gpu, G expected) {
 // A buffer descriptor.
 using Buffer128 = vec<i32, 4>;
 
-inline Buffer128 describe(void *base, int records, int stride = 0) { return {i32(u64(base)), i32(u64(base) >> 32) | stride << 16, records, 0x20000}; }
+inline Buffer128 describe(void *base, int records, int stride = 0) {
+  // Radeon is told whether to check the index or the offset.
+  int flags = is_gpu("gfx9") ? 0x20000 : stride ? 0x1100'4000 : 0x3100'4000;
+  return {i32(u64(base)), i32(u64(base) >> 32) | stride << 16, records, flags};
+}

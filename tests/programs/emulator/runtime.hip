@@ -120,11 +120,12 @@ void waiting() {
 
   // The first wave of a workgroup waits for its last.
   int *countdown = shared<int>(1);
+  int size = wave_size(), waves = 1024 / size;
   run(1, 1024, [=] __device__(int i) {
-    while (__atomic_load_n(countdown, __ATOMIC_ACQUIRE) != 15 - i / 64) {}
-    __atomic_store_n(countdown, 16 - i / 64, __ATOMIC_RELEASE);
+    while (__atomic_load_n(countdown, __ATOMIC_ACQUIRE) != waves - 1 - i / size) {}
+    __atomic_store_n(countdown, waves - i / size, __ATOMIC_RELEASE);
   });
-  EXPECT(*countdown == 16);
+  EXPECT(*countdown == waves);
 
   // Each workgroup waits for the one before it, as in a single-pass scan, in a grid far too large to be resident.
   int *done = shared<int>(1);
@@ -144,12 +145,24 @@ void waiting() {
   for (int i = 0; i < threads && EXPECT(cells[i] == (i + 3 * 128) % threads);) i++;
 }
 
+#ifdef __GFX9__
+#define READ_CLOCK(pair) "s_memtime " pair "\n"
+#else
+#define READ_CLOCK(pair) "s_sendmsg_rtn_b64 " pair ", sendmsg(MSG_RTN_GET_REALTIME)\n"
+#endif
+// Two instructions on every GPU.
+#ifdef __GFX12__
+#define BARRIER "s_barrier_signal -1\n s_barrier_wait -1\n"
+#else
+#define BARRIER "s_barrier\n s_nop 0\n"
+#endif
+
 void clocks() {
   struct Sample { u64 start, ticks, unit; } *samples = shared<Sample>(128);
   for (Sample *dispatch : {samples, samples + 64})
     run(64, 256, [=] __device__(int i) {
       u64 start, end;
-      asm volatile("s_memtime %0\n s_barrier\n s_sleep 1\n s_nop 0\n s_memtime %1\n s_waitcnt lgkmcnt(0)" : "=&s"(start), "=&s"(end));
+      asm volatile(READ_CLOCK("%0") BARRIER "s_sleep 1\n" READ_CLOCK("%1") "s_waitcnt lgkmcnt(0)" : "=&s"(start), "=&s"(end));
       dispatch[i / 256] = {start, end - start, __smid()};
     });
   std::set<u64> units;

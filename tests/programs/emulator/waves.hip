@@ -8,25 +8,28 @@
 extern "C" __device__ int __ockl_wfred_add_i32(int), __ockl_wfscan_add_i32(int, bool);
 
 void exchanges() {
-  LANES(__shfl(l * 3, 63 - l), (63 - l) * 3);
+  // In a wave of 64 on gfx11, shuffles stay within each half.
+  int size = wave_size(), reach = is_gpu("gfx11") ? 32 : size;
+  u64 every_sixth = 0x8208208208208208;
+  LANES(__shfl(l * 3, 63 - l), (l ^ (reach - 1)) * 3);
   LANES(__shfl_xor(double(l), 5), l ^ 5);
   LANES(__shfl_down(l, 3, 16), l % 16 < 13 ? l + 3 : l);
-  LANES(l % 2 ? __ballot(l % 3 == 0) : 0, l % 2 ? 0x8208208208208208 : 0);
-  LANES(__lane_id() + 64 * __all(l < 64) + 128 * __any(l == 70), l + 64);
-  LANES(l > 9 ? __builtin_amdgcn_readfirstlane(l) : __builtin_amdgcn_readlane(l, 7), l > 9 ? 10 : 7);
-  LANES(__builtin_amdgcn_ds_permute((l + 5) * 4, l), (l + 59) % 64);
+  LANES(l % 2 ? __ballot(l % 3 == 0) : 0, l % 2 ? every_sixth >> (l & -size) & ~0ull >> (64 - size) : 0);
+  LANES(__lane_id() + 64 * __all(l < 64) + 128 * __any(l == 70), l % size + 64);
+  LANES(l > 9 ? __builtin_amdgcn_readfirstlane(l) : __builtin_amdgcn_readlane(l, 7), l >= size ? size : l > 9 ? 10 : 7);
+  LANES(__builtin_amdgcn_ds_permute((l + 5) * 4, l), (l & -reach) + (l + 59) % reach);
   LANES(__builtin_amdgcn_ds_swizzle(l, 0x401f), l ^ 16);
   LANES(__builtin_amdgcn_ds_swizzle(l, 0x801b), l ^ 3);
   LANES(DPP(0xb1, 15, 15, false), l ^ 1);
   LANES(DPP(0x102, 15, 15, false), l % 16 < 14 ? l + 2 : -1);
   LANES(DPP(0x113, 15, 15, true), l % 16 >= 3 ? l - 3 : 0);
   LANES(DPP(0x121, 5, 3, false), l / 16 % 2 || l % 16 >= 8 ? -1 : (l & 48) | (l + 15) % 16);
-  LANES(DPP(0x138, 15, 15, false), l - 1);
+  if (is_gpu("gfx9")) LANES(ON_GFX9(DPP(0x138, 15, 15, false)), l - 1);
   LANES(DPP(0x140, 15, 15, false) + 64 * DPP(0x141, 15, 15, false), (l ^ 15) + 64 * (l ^ 7));
   LANES(DPP(0x153, 15, 15, false), (l & 48) + 3);
-  // The device library builds these from DPP, with the broadcasts between rows.
-  LANES(__ockl_wfred_add_i32(l), 2016);
-  LANES(__ockl_wfscan_add_i32(l, true), l * (l + 1) / 2);
+  // The device library builds these from DPP, with broadcasts or permutations between rows.
+  LANES(__ockl_wfred_add_i32(l), size * (size - 1) / 2 + size * (l & -size));
+  LANES(__ockl_wfscan_add_i32(l, true), (l + (l & -size)) * (l % size + 1) / 2);
 }
 
 template <typename T> struct Cells { T add, low, high, swapped, bits, compared; };
@@ -68,9 +71,14 @@ void other_atomics() {
   auto *pair = shared<vec<_Float16, 2>>(1);
   run(4, 64, [=] __device__(int i) {
     atomicInc(counts, 99), atomicDec(counts + 1, 99), unsafeAtomicAdd(single, 0.5f), unsafeAtomicAdd(wide, 0.25), unsafeAtomicMax(wide + 1, double(i));
+#ifndef __GFX11__
     asm volatile("global_atomic_pk_add_f16 %0, %1, off" : : "v"(pair), "v"(vec<_Float16, 2>{1, -2}) : "memory");
+#else
+    (void)pair;
+#endif
   });
-  EXPECT(counts[0] == 56 && counts[1] == 44 && *single == 128 && wide[0] == 64 && wide[1] == 255 && pair->x == 256 && pair->y == -512);
+  EXPECT(counts[0] == 56 && counts[1] == 44 && *single == 128 && wide[0] == 64 && wide[1] == 255);
+  EXPECT(is_gpu("gfx11") || (pair->x == 256 && pair->y == -512));
 }
 
 template <typename T> __device__ __noinline__ T through_flat(const T *from) { return *from; }
@@ -102,7 +110,9 @@ __device__ void buffer_load_lds(Buffer128, LdsPointer, int, int, int, int, int) 
 
 __device__ u32 staged(Buffer128 buffer, int lane) {
   __shared__ u32 local[64];
+#ifdef __GFX9__
   buffer_load_lds(buffer, (LdsPointer)local, 4, lane * 8, 0, 0, 0);
+#endif
   __builtin_amdgcn_s_waitcnt(0), __syncthreads();
   return local[63 - lane];
 }
@@ -120,7 +130,7 @@ void memory() {
   Buffer128 raw = describe(words, 4 * 42), records = describe(words, 10, 12);
   LANES(buffer_load4(raw, 16 * l, 0, 0).y + 1000 * buffer_load4(raw, 16 * l, 0, 0).z, (l <= 10 ? -4 * l - 1 : 0) - (l < 10 ? 4000 * l + 2000 : 0));
   LANES(buffer_load_record(records, l, 4, 0, 0), l < 10 ? -3 * l - 1 : 0);
-  LANES(staged(raw, l), 63 - l < 21 ? u32(2 * l - 126) : 0);
+  if (is_gpu("gfx9")) LANES(staged(raw, l), 63 - l < 21 ? u32(2 * l - 126) : 0);
   LANES((buffer_store(l, raw, l % 2 ? 4 * l : 1 << 31, 0, 0), buffer_add(100, raw, 4 * l, 0, 0)), l >= 42 ? 0 : l % 2 ? l : -l);
   EXPECT(words[41] == 141 && words[42] == -42 && words[43] == -43);
 }

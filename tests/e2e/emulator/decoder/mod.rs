@@ -1,4 +1,6 @@
-//! The decoder against LLVM's disassembler, for every opcode of every format on every gfx9 GPU.
+//! The decoder against LLVM's disassembler, for every opcode of every format on every GPU that it knows.
+
+mod formats;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -10,38 +12,10 @@ use omniprobe_decoder::Space::{Flat, Global, Lds, Scratch};
 use omniprobe_decoder::{Access, Flow, Instruction, decode};
 use omniprobe_tests::{Clang, Run, scratch};
 
-/// Stands second in the short formats, as a literal or as the next instruction.
-const NOP: u64 = 0xbf80_0000 << 32;
 const MARKER: u32 = 0xb01f_0000;
-
-/// Each format's fixed bits, where its opcode starts, how many opcodes there are, and some fillings of its operands.
-const FORMATS: &[(u64, u32, u64, &[u64])] = &[
-    (0x8000_0000 | NOP, 23, 0x60, &[0x04_08_0c, 0x04_08_ff, 0x04_ff_0c]),
-    (0xb000_0000 | NOP, 23, 0x1d, &[0x04_0001]),
-    (0xbe80_0000 | NOP, 8, 0x100, &[0x04_00_08, 0x04_00_ff]),
-    (0xbf00_0000 | NOP, 16, 0x80, &[0x04_08, 0x04_ff]),
-    (0xbf80_0000 | NOP, 16, 0x80, &[0, 1]),
-    (0xc000_0000, 18, 0x100, &[0, 0x10_0002_0000]),
-    // VOP2, VOPC and VOP1: plain, with a literal, with SDWA and with DPP.
-    (0, 25, 0x3e, &[NOP | 0x100, NOP | 0xff, 0x0606_0600_0000_00f9, 0xff00_e400_0000_00fa]),
-    (0x7c00_0000, 17, 0x100, &[NOP | 0x100, NOP | 0xff, 0x0606_0000_0000_00f9]),
-    (0x7e00_0000, 9, 0x100, &[NOP | 0x100, 0x0006_0600_0000_00f9, 0xff00_e400_0000_00fa]),
-    // llvm-mc crashes on v_swap_b32 with a literal.
-    (0x7e00_0000, 9, 0x51, &[NOP, NOP | 0xff]),
-    (0xd000_0000, 16, 0x380, &[0, 0x100 << 32, 0x2_0100 << 32, 0x0402_0100 << 32]),
-    (0xd380_0000, 16, 0x80, &[0x1800_0100_0000_4000, 0x1802_0100_0000_4000, 0x1c02_0100_0000_4000, 0x0402_0100 << 32]),
-    // LDS, and the global data share.
-    (0xd800_0000, 17, 0x100, &[0, 1 << 16]),
-    (0xdc00_0000, 18, 0x80, &[0, 1 << 16]),
-    (0xdc00_4000, 18, 0x80, &[0, 0x7f << 48]),
-    (0xdc00_8000, 18, 0x80, &[0, 0x7f << 48, 1 << 16]),
-    (0xe000_0000, 18, 0x80, &[0, 1 << 12, 1 << 16]),
-    // Typed buffers, images of one and of two components, interpolation and exports.
-    (0xe800_0000, 15, 0x10, &[0]),
-    (0xf000_0000, 18, 0x80, &[0x100, 0x1100, 0x1300]),
-    (0xd400_0000 | NOP, 16, 4, &[0]),
-    (0xc400_0000, 0, 1, &[0]),
-];
+/// The rows that stand for several GPUs, and LLVM's name for one of them.
+const MEMBERS: [(&str, &str); 4] =
+    [("gfx9", "gfx900"), ("RDNA3", "gfx1101"), ("RDNA3.5", "gfx1151"), ("RDNA4", "gfx1200")];
 
 /// Parts of the names that the interpreter lacks. Only graphics, debuggers and trap handlers use them, or nothing.
 const NOT_INTERPRETED: &[&str] = &[
@@ -64,6 +38,22 @@ const NOT_INTERPRETED: &[&str] = &[
     "buffer_store_lds",
     // This is only the first half of a scaled matrix product.
     "v_mfma_ld_scale",
+    "v_interp_",
+    "_param_load",
+    "_direct_load",
+    "_gs_reg_",
+    "_ordered_",
+    "_bvh_",
+    "s_code_end",
+    "s_subvector_",
+    "s_alloc_vgpr",
+    "_block",
+    // All that concerns barriers other than the workgroup's, or who reaches one first.
+    "s_barrier_init",
+    "s_barrier_join",
+    "s_barrier_leave",
+    "s_barrier_signal_isfirst",
+    "s_get_barrier_state",
 ];
 
 /// One line of LLVM's listing.
@@ -78,10 +68,14 @@ impl Listed {
         // LLVM prints an operand that is not allowed with a comment.
         let (text, code) = line.split_once("; encoding:").filter(|(text, _)| !text.contains("/*"))?;
         let (name, operands) = text.trim_start().split_once(' ')?;
-        let bare = ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| name.strip_suffix(suffix));
+        let bare = ["_e32", "_e64", "_e64_dpp", "_sdwa", "_dpp"].iter().find_map(|suffix| name.strip_suffix(suffix));
         let byte = |digits: &str| u8::from_str_radix(&digits[..2], 16).unwrap();
         let code = code.split("0x").skip(1).map(byte).collect();
         Some(Self { mnemonic: bare.unwrap_or(name).into(), operands: operands.trim().into(), code })
+    }
+
+    fn second_mnemonic(&self) -> Option<&str> {
+        self.operands.split_once(" :: ")?.1.split(' ').next()
     }
 
     /// The number of registers in the first operand, which is written like `v0` or `v[0:3]`.
@@ -94,19 +88,19 @@ impl Listed {
 fn llvm_mc(architecture: &Architecture, action: &str, input: &str) -> String {
     let folder = scratch();
     std::fs::write(folder.path().join("input"), input).unwrap();
-    // The row for other gfx9 GPUs has no name that LLVM knows.
-    let cpu = if architecture.memory.is_some() { architecture.name } else { "gfx900" };
+    let cpu = MEMBERS.iter().find(|(row, _)| *row == architecture.name).map_or(architecture.name, |member| member.1);
     let mut llvm = Command::new(Clang::V22.program("llvm-mc"));
     llvm.args(["-triple=amdgcn-amd-amdhsa", "-mcpu", cpu, action, "-show-encoding"]);
+    // Without this, LLVM leaves out some instructions that name halves of registers.
+    llvm.args((architecture.encoding != Encoding::Gfx9).then_some("-mattr=+real-true16"));
     llvm.arg(folder.path().join("input")).finish().stdout
 }
 
 /// Each filling of each opcode, and what LLVM makes of it.
-fn every_opcode(architecture: &Architecture) -> Vec<([u8; 8], Option<Listed>)> {
-    let variants = |&(fixed, shift, count, fillings): &(u64, u32, u64, &'static [u64])| {
-        (0..count).flat_map(move |opcode| fillings.iter().map(move |filling| fixed | opcode << shift | filling))
-    };
-    let codes: Vec<_> = FORMATS.iter().flat_map(variants).map(u64::to_le_bytes).collect();
+fn every_opcode(architecture: &Architecture) -> Vec<(Vec<u8>, Option<Listed>)> {
+    let bytes = if architecture.encoding == Encoding::Gfx9 { 8 } else { 12 };
+    let codes: Vec<_> =
+        formats::every_opcode(architecture.encoding).map(|code| code.to_le_bytes()[..bytes].to_vec()).collect();
     let mut input = String::new();
     for bytes in codes.iter().flat_map(|code| [code.to_vec(), MARKER.to_le_bytes().to_vec()]) {
         writeln!(input, "[{}]", bytes.iter().map(|byte| format!("{byte:#x} ")).collect::<String>()).unwrap();
@@ -127,7 +121,7 @@ fn loaded_registers(instruction: &Instruction) -> Option<u32> {
 
 #[test]
 fn the_decoder_agrees_with_llvm_on_every_opcode() {
-    for architecture in ARCHITECTURES.iter().filter(|row| row.encoding == Encoding::Gfx9) {
+    for architecture in ARCHITECTURES.iter().filter(|row| formats::every_opcode(row.encoding).next().is_some()) {
         let (mut ours, mut theirs, mut differences) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for (code, listed) in every_opcode(architecture) {
             let decoded = decode(architecture, &code);
@@ -135,6 +129,7 @@ fn the_decoder_agrees_with_llvm_on_every_opcode() {
             let Some(listed) = listed else { continue };
             let agrees = decoded.is_some_and(|it| {
                 (it.mnemonic(), it.bytes()) == (&listed.mnemonic, listed.code.len() as u64)
+                    && it.second_mnemonic(architecture) == listed.second_mnemonic()
                     && loaded_registers(&it).is_none_or(|registers| registers == listed.destination_registers())
             });
             if !agrees {
@@ -157,7 +152,8 @@ fn the_interpreter_has_every_instruction_that_kernels_use() {
             valid.extend(listed.map(|listed| listed.mnemonic));
             interpreted.extend(omniprobe_isa::Instruction::decode(architecture, &code).map(|it| it.mnemonic().into()));
         }
-        let is_excused = |name: &&String| NOT_INTERPRETED.iter().any(|part| name.contains(part));
+        let is_excused =
+            |name: &&String| name.starts_with("exp") || NOT_INTERPRETED.iter().any(|part| name.contains(part));
         let missing: Vec<_> = valid.difference(&interpreted).filter(|name| !is_excused(name)).collect();
         assert_eq!(missing, [""; 0], "{}", architecture.name);
         assert!(interpreted.len() > 1000, "{}: {}", architecture.name, interpreted.len());
@@ -196,6 +192,16 @@ fn memory_operands() {
         ("gfx906", "ds_add_u32 v0, v1 gds", None),
         ("gfx942", "ds_bpermute_b32 v0, v1, v2", None),
         ("gfx942", "buffer_wbl2", None),
+        ("gfx1100", "ds_store_2addr_stride64_b64 v0, v[2:3], v[4:5]", paired(Store, 8)),
+        ("gfx1100", "ds_storexchg_2addr_rtn_b32 v[0:1], v2, v3, v4", paired(Atomic, 4)),
+        ("gfx1100", "ds_add_u32 v0, v1 gds", None),
+        ("gfx1100", "global_store_d16_hi_b8 v[0:1], v2, off", plain(Global, Store, 1)),
+        ("gfx1100", "buffer_atomic_cmpswap_b64 v[0:3], off, s[0:3], 0", plain(Global, Atomic, 8)),
+        ("gfx1201", "s_load_u16 s4, s[0:1], 0", plain(Global, Read, 2)),
+        ("gfx1201", "scratch_store_b96 off, v[0:2], s0", plain(Scratch, Store, 12)),
+        ("gfx1201", "flat_atomic_pk_add_bf16 v[0:1], v2", plain(Flat, Atomic, 4)),
+        ("gfx1201", "image_load v[0:2], v4, s[0:7] dmask:7 dim:1D", plain(Global, Read, 12)),
+        ("gfx1201", "global_wb", None),
         ("gfx950", "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[0:3], v20, v21", None),
     ] {
         assert_eq!(assemble(gpu, line).access(), expected, "{line}");
