@@ -34,6 +34,13 @@ pub struct DispatchPacket {
     pub completion_signal: u64,
 }
 
+impl DispatchPacket {
+    /// The size of the grid, in workgroups. A last, partial one counts.
+    pub fn workgroups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.workgroup[axis].max(1).into()))
+    }
+}
+
 /// One launch of a kernel.
 #[derive(Clone, Debug)]
 pub struct Launch {

@@ -7,5 +7,6 @@ mod instrument;
 mod launcher;
 mod libraries;
 mod outputs;
+mod shadow;
 mod triton;
 mod workflows;

@@ -7,7 +7,7 @@ use omniprobe_events::BlockSite;
 use omniprobe_events::text::printable;
 
 use super::sketch::Sketch;
-use crate::words::base_name;
+use crate::words::{base_name, short_name};
 use crate::{Rows, SiteRef, Table};
 
 /// The blocks of one kernel, and the compute units that ran them.
@@ -90,6 +90,9 @@ impl BlockRow {
 
     /// Such as `k.hip:10-14`, without the folder.
     pub fn lines(&self) -> String {
+        if let Some((symbol, offset)) = self.site.location.in_machine_code() {
+            return format!("{}+{offset:#x}:0", short_name(symbol));
+        }
         let (file, start) = (printable(base_name(&self.site.location)), self.site.location.line);
         match self.block().end_line {
             end if end > start => format!("{file}:{start}-{end}"),

@@ -21,6 +21,8 @@ pub struct Job {
     pub passes: u32,
     /// Whether the run is for a daemon to analyse. Its results are then not compared.
     pub is_analysed: bool,
+    /// Whether the software GPU then leaves out the workgroups that are not to be analysed.
+    pub runs_only_chosen: bool,
     /// How results are judged.
     pub comparison: Comparison,
 }

@@ -64,8 +64,7 @@ pub fn run(job: &Job, memory: &Arc<Memory>, threads: usize) -> anyhow::Result<(S
     let architecture = Architecture::find(&job.architecture).context("the interpreter does not know this GPU")?;
     let (gpu, packet) = (Gpu::new(architecture, space.clone())?, bytemuck::cast::<_, DispatchPacket>(job.packet));
     let launch = prepare(job, packet, &gpu, &space)?;
-    let grid = [0, 1, 2].map(|axis| packet.grid[axis].div_ceil(packet.workgroup[axis].max(1).into()));
-    let candidates = Candidates::new(grid, job.filter);
+    let candidates = Candidates::new(packet.workgroups(), job.filter);
 
     let order = candidates.spread().enumerate();
     let state = State { order, finished: Vec::new(), unfinished: Vec::new(), writes: Writes::default() }.into();

@@ -84,3 +84,17 @@ fn a_replay_is_analysed_as_its_program_is() {
         desk.omniprobe("replay c --fail-on excess-lines").finish().exited_with(3);
     }
 }
+
+#[test]
+fn chosen_workgroups_run_alone() {
+    let desk = Desk::with_kept(Way::Emulated);
+    let executions = |flags: &str| {
+        let run = desk.omniprobe(&format!("replay c -a MemoryAnalysis -l table.csv {flags}")).succeed();
+        let is_checked = !run.stderr.contains("the results are not checked");
+        (omniprobe_tests::read_csv(&desk.path("table.csv"))[0].number("executions"), is_checked)
+    };
+    let (whole, is_checked) = executions("");
+    assert!(is_checked);
+    assert_eq!([executions("--sample 4"), executions("--filter-x 3:5")], [(whole / 4, false), (whole / 8, false)]);
+    assert_eq!(desk.json("replay c --sample 4", 0)["passed"], Value::Null);
+}

@@ -151,6 +151,13 @@ impl Daemon {
         ended
     }
 
+    /// The numbers of the workgroups that the user has chosen.
+    pub fn chosen_workgroups(&self, packet: &DispatchPacket) -> Vec<u64> {
+        let grid @ [width, height, depth] = packet.workgroups();
+        let ids = (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])));
+        (0..).zip(ids).filter(|&(_, id)| self.settings.filter.keeps(id, grid)).map(|(number, _)| number).collect()
+    }
+
     fn kernel(&mut self, code: &Code) -> Kernel {
         let (architecture, symbol) = (self.description.architecture.clone(), text::from_bytes(&code.symbol));
         Kernel {
@@ -185,8 +192,7 @@ impl Daemon {
                 arguments.push(Argument { index, name: argument.name.clone(), bytes: argument.bytes, value });
             }
         }
-        let workgroup_size = packet.workgroup.map(u32::from);
-        let grid = std::array::from_fn(|axis| packet.grid[axis].div_ceil(workgroup_size[axis]));
+        let (workgroup_size, grid) = (packet.workgroup.map(u32::from), packet.workgroups());
         let (lds_bytes, mut filter) = (packet.lds_bytes, self.settings.filter);
         filter.sample_every = self.choices.fewest_workgroups.map_or(filter.sample_every, |it| sample_step(grid, it));
         Dispatch { grid, workgroup_size, lds_bytes, arguments, filter, ..Dispatch::default() }

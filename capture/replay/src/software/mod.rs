@@ -26,6 +26,7 @@ pub struct Software {
     filled: Arc<Mutex<BTreeSet<u64>>>,
     queue: u64,
     daemon: Option<Daemon>,
+    runs_only_chosen: bool,
 }
 
 impl Software {
@@ -57,7 +58,8 @@ impl Software {
         unsafe { space.map_on_demand(fill) };
         let labels = Vec::from_iter(job.versions.iter().map(|version| version.label.as_str()));
         let daemon = job.is_analysed.then(|| Daemon::connect(&labels, description)).transpose()?;
-        let mut device = Self { gpu: Gpu::new(architecture, space.clone())?, space, filled, queue: 0, daemon };
+        let (gpu, runs_only_chosen) = (Gpu::new(architecture, space.clone())?, job.runs_only_chosen);
+let mut device = Self { gpu, space, filled, queue: 0, daemon, runs_only_chosen };
         device.queue = device.share(PAGE_BYTES)?;
         Ok(device)
     }
@@ -104,10 +106,14 @@ impl Device for Software {
     fn run(&mut self, code: &Code, packet: DispatchPacket) -> anyhow::Result<u64> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let (gpu, queue) = (&self.gpu, self.queue);
+        let mut work = Launch::new(queue + PACKET_OFFSET).in_queue(queue, 0);
+        if let Some(daemon) = self.daemon.as_ref().filter(|_| self.runs_only_chosen) {
+            work = work.only_workgroups(daemon.chosen_workgroups(&packet));
+        }
         let launch = |packet: DispatchPacket| {
             // SAFETY: the place is in the queue's page, and no kernel is running.
             unsafe { ((queue + PACKET_OFFSET) as *mut DispatchPacket).write(packet) };
-            match gpu.run_on_threads(&Launch::new(queue + PACKET_OFFSET).in_queue(queue, 0), threads) {
+            match gpu.run_on_threads(&work, threads) {
                 Ok(instructions) => Ok(instructions),
                 Err(Error::Kernel(fault)) => {
                     let line = code.line_at(fault.offset).map(|line| format!(" ({line})")).unwrap_or_default();

@@ -110,7 +110,7 @@ pub fn footnotes(stage: &Stage, trials: &[Trial]) -> Vec<String> {
 pub fn json(stage: &Stage, trials: &[Trial], analysis: Option<&Output>) -> Value {
     let mut answer = wording::json(&stage.capture);
     answer["emulated"] = json!(stage.emulates);
-    answer["passed"] = json!(trials.iter().all(Trial::has_passed));
+    answer["passed"] = json!((!trials.is_empty()).then(|| trials.iter().all(Trial::has_passed)));
     answer["versions"] = json!(trials);
     answer["notes"] = json!(footnotes(stage, trials));
     answer["report"] = json!(analysis.map(|output| String::from_utf8_lossy(&output.stdout)));

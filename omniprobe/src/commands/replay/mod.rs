@@ -108,9 +108,21 @@ struct AnalysisFlags {
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
 
-    /// Analyse only every Nth workgroup
+    /// Analyse only every Nth workgroup. The software GPU then runs no others, and so checks no results
     #[arg(long, value_name = "N")]
     sample: Option<NonZero<u32>>,
+
+    /// Likewise, only workgroups whose x index is N, or in N:M (M excluded)
+    #[arg(long, value_name = "RANGE")]
+    filter_x: Option<String>,
+
+    /// Likewise for y
+    #[arg(long, value_name = "RANGE")]
+    filter_y: Option<String>,
+
+    /// Likewise for z
+    #[arg(long, value_name = "RANGE")]
+    filter_z: Option<String>,
 }
 
 impl AnalysisFlags {
@@ -122,8 +134,15 @@ impl AnalysisFlags {
         words.extend(self.log_location.iter().map(|path| flag("log-location", path.into())));
         words.extend(self.fail_on.iter().map(|limit| flag("fail-on", limit.into())));
         words.extend(self.record.iter().map(|path| flag("record", path.into())));
-        words.extend(self.sample.map(|step| flag("sample", step.to_string().into())));
+        words.extend(self.workgroups().map(|(name, value)| flag(name, value.into())));
         (self.instrumented || !words.is_empty()).then_some(words)
+    }
+
+    /// The flags that choose workgroups, with their values.
+    fn workgroups(&self) -> impl Iterator<Item = (&str, String)> {
+        let ranges = [("filter-x", &self.filter_x), ("filter-y", &self.filter_y), ("filter-z", &self.filter_z)];
+        let ranges = ranges.into_iter().filter_map(|(name, range)| Some((name, range.clone()?)));
+        ranges.chain(self.sample.map(|step| ("sample", step.to_string())))
     }
 }
 
@@ -141,6 +160,13 @@ impl Args {
         };
         let mut stage = Stage::open(&path, &self.flags)?;
         let others = self.other_versions(&stage)?;
+        // The workgroups of a cooperative launch wait for each other.
+        let can_run_some = stage.job.runtime.is_none() && !stage.capture.description.launch.cooperative;
+        stage.job.runs_only_chosen = can_run_some && self.analysis.workgroups().next().is_some();
+        if stage.job.runs_only_chosen {
+            say("only the chosen workgroups run, so the results are not checked");
+            return self.analyse(&stage, &[vec![stage.original()], others].concat(), &[]);
+        }
         let mut trials = vec![stage.try_original()?];
         for version in &others {
             let trial = stage.try_version(version)?;
@@ -158,11 +184,16 @@ impl Args {
         }
 
         let ended = Vec::from_iter(versions.into_iter().zip(&trials).filter(|it| it.1.has_ended()).map(|it| it.0));
-        let words = self.analysis.words().filter(|_| !ended.is_empty());
-        let analysis = words.map(|words| stage.analyse(&ended, &words, self.flags.json)).transpose()?;
+        self.analyse(&stage, &ended, &trials)
+    }
+
+    /// Runs any analyzers on `versions`, and gives the exit status.
+    fn analyse(&self, stage: &Stage, versions: &[Version], trials: &[Trial]) -> anyhow::Result<u8> {
+        let words = self.analysis.words().filter(|_| !versions.is_empty());
+        let analysis = words.map(|words| stage.analyse(versions, &words, self.flags.json)).transpose()?;
         if self.flags.json {
             analysis.iter().for_each(|output| message::write(String::from_utf8_lossy(&output.stderr).into()));
-            answer::print(&[format!("{:#}", answer::json(&stage, &trials, analysis.as_ref()))])?;
+            answer::print(&[format!("{:#}", answer::json(stage, trials, analysis.as_ref()))])?;
         }
         Ok(match analysis.map(|output| output.status.code()) {
             _ if !trials.iter().all(Trial::has_passed) => status::GATE_FAILED,

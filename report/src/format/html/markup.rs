@@ -94,8 +94,8 @@ pub(super) fn share(part: u64, whole: u64) -> f64 {
 
 /// `FILE:LINE:COLUMN`, without the folder, or the offset of an instruction that has no line.
 pub(super) fn short_place(location: &Location) -> String {
-    match location.file.rsplit_once("+0x").filter(|_| location.line == 0) {
-        Some((_, offset)) => format!("instruction +0x{offset}"),
+    match location.in_machine_code() {
+        Some((_, offset)) => format!("instruction +{offset:#x}"),
         None => format!("{}:{}:{}", base_name(location), location.line, location.column),
     }
 }
