@@ -172,7 +172,9 @@ impl<'a> Profile<'a> {
     /// Guesses the accesses to scratch memory, where no probe has seen any.
     fn add_spills(&mut self) {
         let Some(resources) = self.provenance.resources.as_deref() else { return };
-        if matches!(self.provenance.probing, Probing::Interpreter | Probing::Shadow) || self.places_in(Space::Scratch).next().is_some() {
+        if matches!(self.provenance.probing, Probing::Interpreter | Probing::Shadow)
+            || self.places_in(Space::Scratch).next().is_some()
+        {
             return;
         }
         let waves = self.hardware.waves();

@@ -99,9 +99,11 @@ fn a_rocblas_product_shows_its_machine_code_and_labels_live_and_from_a_trace() {
     has(&run.stdout, "right\n");
     has(&run.stderr, &format!(" on {} bytes", 96 * 96 * 4));
 
-    let quotes = |report: &str| Vec::from_iter(report.lines().filter(|line| line.starts_with("    ")).map(String::from));
+    let quotes =
+        |report: &str| Vec::from_iter(report.lines().filter(|line| line.starts_with("    ")).map(String::from));
     let live = quotes(&run.stdout);
-    let is_labelled = |quote: &String| quote.split_once(": ").is_some_and(|it| it.0.contains("+0x") && it.1.contains(", v"));
+    let is_labelled =
+        |quote: &String| quote.split_once(": ").is_some_and(|it| it.0.contains("+0x") && it.1.contains(", v"));
     assert!(live.iter().any(is_labelled), "{}", run.stdout);
     assert_eq!(quotes(&card.omniprobe("analyze run.trace -a MemoryAnalysis").succeed().stdout), live);
 

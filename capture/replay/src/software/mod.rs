@@ -59,7 +59,7 @@ impl Software {
         let labels = Vec::from_iter(job.versions.iter().map(|version| version.label.as_str()));
         let daemon = job.is_analysed.then(|| Daemon::connect(&labels, description)).transpose()?;
         let (gpu, runs_only_chosen) = (Gpu::new(architecture, space.clone())?, job.runs_only_chosen);
-let mut device = Self { gpu, space, filled, queue: 0, daemon, runs_only_chosen };
+        let mut device = Self { gpu, space, filled, queue: 0, daemon, runs_only_chosen };
         device.queue = device.share(PAGE_BYTES)?;
         Ok(device)
     }

@@ -98,7 +98,8 @@ fn hottest(kernel: &Kernel, table: &BlockTable, top: usize) -> String {
     let mut grid = Grid::new(numbers.into_iter().chain([("lines", false), ("", false)]));
     for (row, share) in table.hottest().into_iter().take(top) {
         let (location, sources) = (&row.site.location, &kernel.sources);
-        let source = sources.after_label(location).or_else(|| sources.code(location).map(Into::into)).unwrap_or_default();
+        let source =
+            sources.after_label(location).or_else(|| sources.code(location).map(Into::into)).unwrap_or_default();
         let durations = row.executions.durations.five_figures().map(|it| it.map_or("-".into(), |it| it.to_string()));
         let first = [percent(share), row.block().index.to_string(), row.executions.count.to_string()];
         let last = [percent(table.branchiness([row])), row.lines(), source.trim().chars().take(SOURCE_CHARS).collect()];
