@@ -96,5 +96,5 @@ fn chosen_workgroups_run_alone() {
     let (whole, is_checked) = executions("");
     assert!(is_checked);
     assert_eq!([executions("--sample 4"), executions("--filter-x 3:5")], [(whole / 4, false), (whole / 8, false)]);
-    assert_eq!(desk.json("replay c --sample 4", 0)["passed"], Value::Null);
+    assert!(desk.json("replay c --sample 4", 0)["passed"].is_null());
 }

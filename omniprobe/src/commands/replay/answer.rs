@@ -66,7 +66,7 @@ fn findings(version: &str, estimate: &Estimate) -> Vec<String> {
 pub fn footnotes(stage: &Stage, trials: &[Trial]) -> Vec<String> {
     let (description, comparison, mut notes) = (&stage.capture.description, &stage.job.comparison, Vec::new());
     let is_untyped = |trial: &Trial| trial.differences.iter().any(|difference| difference.element_type.is_none());
-    if trials[0].result == Verdict::Wrong {
+    if trials.first().is_some_and(|original| original.result == Verdict::Wrong) {
         let cause = match (description.emulated, stage.emulates) {
             (true, false) | (false, true) => "A card and the software GPU differ in the last bits of some floats",
             _ => "Atomics or races may make its results vary, or the program used that memory while it ran",
