@@ -18,6 +18,8 @@ struct Shape {
     analysed: usize,
     timed: usize,
     nanoseconds: Vec<u64>,
+    /// The time of a dispatch that had a shadow run. The card had been idle, so any other time is better.
+    after_shadow: Option<u64>,
 }
 
 fn key(dispatch: &Dispatch) -> u64 {
@@ -26,8 +28,10 @@ fn key(dispatch: &Dispatch) -> u64 {
 }
 
 impl ShapeTimes {
-    pub fn add_analysed(&mut self, dispatch: &Dispatch) {
-        self.0.entry(key(dispatch)).or_default().analysed += 1;
+    pub fn add_analysed(&mut self, dispatch: &Dispatch, provenance: &Provenance) {
+        let shape = self.0.entry(key(dispatch)).or_default();
+        shape.analysed += 1;
+        shape.after_shadow = provenance.nanoseconds.filter(|_| dispatch.kernel.gpu.clock != Clock::Instructions);
     }
 
     pub fn add_timed(&mut self, dispatch: &Dispatch, provenance: &Provenance, timing: Timing) {
@@ -48,7 +52,23 @@ impl ShapeTimes {
         let mut times = shape.nanoseconds.clone();
         times.sort_unstable();
         // Of two in the middle the shorter counts, since a disturbance only ever adds time.
-        let median = times.get(times.len().saturating_sub(1) / 2).map(|&time| time as f64);
+        let median =
+            times.get(times.len().saturating_sub(1) / 2).copied().or(shape.after_shadow).map(|time| time as f64);
         Measured::new(median, 1.0 + shape.timed as f64 / shape.analysed.max(1) as f64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shadow_run_s_own_time_counts_until_there_is_another() {
+        let (mut times, dispatch, mut provenance) = (ShapeTimes::default(), Dispatch::default(), Provenance::default());
+        provenance.nanoseconds = Some(900);
+        times.add_analysed(&dispatch, &provenance);
+        assert_eq!(times.of(&dispatch), Measured::new(Some(900.0), 1.0));
+        times.add_timed(&dispatch, &Provenance::default(), Timing { launched: 0, start: 100, end: 600 });
+        assert_eq!(times.of(&dispatch), Measured::new(Some(500.0), 2.0));
     }
 }

@@ -224,7 +224,7 @@ impl Sink for Session {
         }
         lock(&self.launches).add_analysed(&outcome.kernel, &provenance, waste);
         if self.jobs.iter().any(Job::estimates) {
-            lock(&self.shape_times).add_analysed(dispatch);
+            lock(&self.shape_times).add_analysed(dispatch, &provenance);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use omniprobe_tests::{HipBuild, Run, read_csv, sum};
+use omniprobe_tests::{HipBuild, Run, read_csv, repository, sum};
 use serde_json::json;
 
 use super::support::{Folder, has};
@@ -41,6 +41,23 @@ fn a_browser_shows_each_kernel_s_findings_source_heat_and_blocks() {
     let tried = json!({ "switch_colours": 1, "read_a_lane": 1, "enlarge_a_plot": 1, "bank_pictures": 7 });
     assert_eq!(folder.use_page("report.html"), json!({ "900": tried, "1400": tried }));
     has(view("void transpose_tiled<1>")["text"].as_str().unwrap(), "No excess cache lines and no bank conflicts");
+}
+
+/// The trace is of `assets/workloads/torch_ops.py` on an H200. To be small, it has one workgroup in 1024, and lacks the
+/// softmax and the single-precision product.
+#[test]
+fn a_page_of_pytorch_s_kernels_works_by_keyboard_at_both_widths() {
+    let folder = Folder::new();
+    std::fs::copy(repository("tests/fixtures/pytorch.trace"), folder.join("run.trace")).unwrap();
+    folder.omniprobe("analyze run.trace -a CostAnalysis MemoryAnalysis Heatmap -l report.html", 0);
+    // Its arguments hold a stale pointer, whose upper half must not be taken for the length of a row.
+    ["torch_ops.py:24", "sort or group the indices"].iter().for_each(|part| has(&folder.text("report.html"), part));
+    let tried = folder.use_page("report.html");
+    for width in ["900", "1400"] {
+        for action in ["switch_colours", "read_a_lane", "enlarge_a_plot", "bank_pictures"] {
+            assert!(tried[width][action].as_u64() > Some(0), "{action} at {width}: {tried}");
+        }
+    }
 }
 
 #[test]

@@ -46,6 +46,9 @@ pub struct Provenance {
     /// For a shadow run: why its figures may be wrong, as a clause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
+    /// For a shadow run: how long the card took over the original.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nanoseconds: Option<u64>,
 }
 
 /// A place in an executable or a library.

@@ -10,6 +10,9 @@ use crate::memory::LanePattern;
 
 /// Shorter rows are taken for structs, and larger numbers for parts of pointers.
 const SIZES: std::ops::Range<u64> = 33..1 << 24;
+/// The upper halves of pointers into the host's stack, which lie about in a struct's unused fields. They are just under
+/// a power of two, and so fit many addresses by chance.
+const STACK: std::ops::Range<u64> = 0x7ff0..0x8000;
 const MOST_PLACES: usize = 256;
 const MOST_ADDRESSES: usize = 96;
 /// A pitch must fit this many times the pairs of addresses that would fit by chance.
@@ -37,7 +40,9 @@ impl Dimension {
 }
 
 pub(super) fn find(profile: &Profile, places: &[&Place]) -> Option<Dimension> {
-    let halves = profile.dispatch.arguments.iter().flat_map(|field| [field.value & 0xffff_ffff, field.value >> 32]);
+    let fields = profile.dispatch.arguments.iter().map(|field| field.value);
+    let halves =
+        fields.flat_map(|field| [field & 0xffff_ffff, Some(field >> 32).filter(|it| !STACK.contains(it)).unwrap_or(0)]);
     let sizes: BTreeSet<u64> = halves.filter(|size| SIZES.contains(size)).collect();
     // A place that seldom runs, such as the loop over a row's last elements, says nothing of the kernel.
     let all: f64 = profile.places.iter().filter(|it| it.tally.passes > 0.0).map(|it| it.tally.executions).sum();

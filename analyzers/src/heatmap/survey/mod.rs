@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use omniprobe_events::{Allocation, Argument, Batch, Dispatch, Kernel, Needs};
+use omniprobe_events::{Allocation, Argument, Batch, Dispatch, Kernel, Needs, WorkgroupFilter};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::matrix::{HowOften, Matrix};
@@ -147,7 +147,8 @@ fn heading(dispatch: &Dispatch, tensor: &Tensor, buffer: &BufferHeat) -> String 
             let (offset, bytes) = (byte_size(own.start - allocation.start), byte_size(touched.end - range.start));
             format!("{bytes} at offset {offset} of allocation {}", allocation.number)
         }
-        0 => byte_size(own.bytes),
+        // Other workgroups may have touched the rest.
+        untouched if untouched == 0 || dispatch.filter != WorkgroupFilter::ALL => byte_size(own.bytes),
         untouched => format!("{}, {} never touched", byte_size(own.bytes), byte_size(untouched)),
     };
     let counts = [(accesses.reads(), "read"), (accesses.writes(), "write")].into_iter().filter(|it| it.0 > 0);

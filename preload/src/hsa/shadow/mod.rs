@@ -189,6 +189,8 @@ impl Shadow<'_> {
     fn conclude(&self, mut link: Link, mut launch: Launch) -> Result<()> {
         let (session, patience) = (self.queue.session, self.long_patience());
         launch.provenance.doubt = if wait_for(&session.api, self.signal, patience) {
+            let times = session.api.packet_times(self.queue.device.agent, self.signal);
+            launch.provenance.nanoseconds = times.and_then(|[start, end]| end.checked_sub(start));
             let Answer::Checked(verdict) = self.order(&mut link, &Order::Check, None)? else {
                 return Err(broken(ErrorKind::InvalidData.into()));
             };

@@ -103,7 +103,7 @@ impl Sink for Costing {
         let provenance = state.take_provenance(dispatch);
         let table = CostAnalysis::default().end_launch(dispatch, &outcome.kernel, &provenance, readers);
         state.tables.push((dispatch.clone(), table));
-        state.times.add_analysed(dispatch);
+        state.times.add_analysed(dispatch, &provenance);
         let gaps = Omission::to_cell(&Omission::of_launch(dispatch, Some(outcome), &provenance));
         state.sums.kernels.entry(KernelKey::of(&dispatch.kernel)).or_default().add_gaps(&gaps);
     }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use omniprobe_transport::{Location, MachineLine, Sources};
+use omniprobe_analyzers::words::short_name;
+use omniprobe_transport::{Kernel, Location, MachineLine, Site, Sources};
 
 /// Instructions that lie further apart than the longest one have a gap between them.
 const LONGEST_INSTRUCTION: u32 = 16;
@@ -11,6 +12,7 @@ const LONGEST_INSTRUCTION: u32 = 16;
 pub(super) type Line<'a> = (&'a str, u32);
 
 pub(super) struct Listing<'a> {
+    pub title: &'static str,
     sources: &'a Sources,
     /// Machine code, a row for each label and each instruction. Only instructions have an offset.
     rows: BTreeMap<Line<'a>, (Option<u32>, String)>,
@@ -19,24 +21,43 @@ pub(super) struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(sources: &'a Sources) -> Self {
-        let mut listing = Self { sources, rows: BTreeMap::new(), row_numbers: BTreeMap::new() };
-        let (mut number, mut last_offset) = (0, 0);
-        for MachineLine { symbol, offset, label, text, .. } in sources.machine_lines() {
-            number += 1 + u32::from(offset.abs_diff(last_offset) > LONGEST_INSTRUCTION);
-            if let Some(label) = label {
-                listing.rows.insert((symbol, number), (None, format!("{label}:")));
-                number += 1;
-            }
-            listing.rows.insert((symbol, number), (Some(offset), format!("    {text}")));
-            listing.row_numbers.insert((symbol, offset), number);
-            last_offset = offset;
+    pub fn new(kernel: &'a Kernel) -> Self {
+        let (sources, sites) = (&kernel.sources, &kernel.sites.sites);
+        let mut listing = Self { title: "Source", sources, rows: BTreeMap::new(), row_numbers: BTreeMap::new() };
+        if sources.machine_lines().next().is_some() {
+            listing.add_disassembly();
+        } else if sites.iter().all(|site| site.location.line == 0) {
+            listing.add_accesses(sites);
         }
         listing
     }
 
-    pub fn is_machine_code(&self) -> bool {
-        !self.rows.is_empty()
+    fn add_disassembly(&mut self) {
+        self.title = "Machine code";
+        let (mut number, mut last_offset) = (0, 0);
+        for MachineLine { symbol, offset, label, text, .. } in self.sources.machine_lines() {
+            number += 1 + u32::from(offset.abs_diff(last_offset) > LONGEST_INSTRUCTION);
+            if let Some(label) = label {
+                self.rows.insert((symbol, number), (None, format!("{label}:")));
+                number += 1;
+            }
+            self.add_instruction((symbol, number), offset, format!("    {text}"));
+            last_offset = offset;
+        }
+    }
+
+    /// Without a disassembly, the sites still name their own instructions.
+    fn add_accesses(&mut self, sites: &'a [Site]) {
+        self.title = "Memory instructions";
+        let named = |site: &'a Site| Some((site.location.in_machine_code()?, site.access()?.isa.as_ref()?));
+        for (number, ((symbol, offset), isa)) in (1..).zip(BTreeMap::from_iter(sites.iter().filter_map(named))) {
+            self.add_instruction((symbol, number), offset, isa.mnemonic.clone());
+        }
+    }
+
+    fn add_instruction(&mut self, line: Line<'a>, offset: u32, text: String) {
+        self.rows.insert(line, (Some(offset), text));
+        self.row_numbers.insert((line.0, offset), line.1);
     }
 
     pub fn line_of(&self, place: &'a Location) -> Line<'a> {
@@ -46,6 +67,11 @@ impl<'a> Listing<'a> {
 
     pub fn text(&self, line: Line<'a>) -> Option<&str> {
         self.rows.get(&line).map(|(_, text)| text.as_str()).or_else(|| self.sources.line(line.0, line.1))
+    }
+
+    /// What stands above a file or a function.
+    pub fn heading(&self, name: &str) -> String {
+        if self.rows.is_empty() { name.into() } else { short_name(name) }
     }
 
     /// What stands in the margin: a line's number, or an instruction's offset.

@@ -47,7 +47,7 @@ struct Annotations<'a> {
 pub(super) fn annotated(run: &Run, entry: &Entry, bytes: usize) -> Markup {
     let kernel = entry.kernel;
     let columns = run.summaries.iter().flat_map(|it| it.site_measures(kernel)).collect();
-    let listing = Listing::new(&kernel.kernel.sources);
+    let listing = Listing::new(kernel.kernel);
     let annotations = Annotations::new(columns, &listing, Terms::of(kernel.kernel));
     let mut hottest: Vec<_> = annotations.lines.iter().filter(|(line, _)| listing.text(**line).is_some()).collect();
     hottest.sort_by(|(_, first), (_, second)| annotations.warmth(second).total_cmp(&annotations.warmth(first)));
@@ -78,13 +78,13 @@ pub(super) fn annotated(run: &Run, entry: &Entry, bytes: usize) -> Markup {
                 @for file in files {
                     @let rows = rows.range((file, 0)..=(file, u32::MAX)).map(|(&(_, line), row)| (line, row));
                     @let rows: Vec<_> = rows.collect();
-                    @if !rows.is_empty() { (annotations.table(file, &rows)) }
+                    @if !rows.is_empty() { (annotations.table(&listing.heading(file), &rows)) }
                 }
             }
         }
         (out_of_room(omitted, "cooler line"))
     };
-    titled(if listing.is_machine_code() { "Machine code" } else { "Source" }, tables)
+    titled(listing.title, tables)
 }
 
 impl<'a> Annotations<'a> {
@@ -163,11 +163,11 @@ impl<'a> Annotations<'a> {
     }
 
     /// `rows` are in the order of their line numbers. A gap between two numbers gets a row of its own.
-    fn table(&self, file: &str, rows: &[(u32, &Markup)]) -> Markup {
+    fn table(&self, heading: &str, rows: &[(u32, &Markup)]) -> Markup {
         html! {
             div.scroll {
                 table.source {
-                    thead { tr { @for column in &self.columns { th { (self.terms.say(column.heading)) } } th {} th { (clipped(file, LINE_CHARS)) } } }
+                    thead { tr { @for column in &self.columns { th { (self.terms.say(column.heading)) } } th {} th { (heading) } } }
                     tbody {
                         @for (index, run) in rows.chunk_by(|above, below| above.0 + 1 == below.0).enumerate() {
                             @if index > 0 { tr.gap { td colspan=(self.columns.len().max(4) + 2) {} } }
