@@ -104,10 +104,27 @@ impl AddressSpace {
         }
     }
 
+    /// The word that has the bit of `page`.
+    #[inline]
+    fn pages_around(&self, page: u64) -> u64 {
+        let region = self.regions.get((page / PAGES_PER_REGION) as usize).and_then(OnceLock::get);
+        region.map_or(0, |words| words[(page % PAGES_PER_REGION / 64) as usize].load(Relaxed))
+    }
+
     #[inline]
     fn has_page(&self, page: u64) -> bool {
-        let region = self.regions.get((page / PAGES_PER_REGION) as usize).and_then(OnceLock::get);
-        region.is_some_and(|words| words[(page % PAGES_PER_REGION / 64) as usize].load(Relaxed) >> (page % 64) & 1 != 0)
+        self.pages_around(page) >> (page % 64) & 1 != 0
+    }
+
+    /// Whether the pages of `first`, `last` and all between are mapped already. It looks at 64 pages at a time.
+    #[inline]
+    pub(crate) fn spans(&self, first: u64, last: u64) -> bool {
+        let (first, last) = (first >> PAGE_BITS, last >> PAGE_BITS);
+        (first / 64..last / 64 + 1).all(|word| {
+            let wanted =
+                u64::MAX << first.saturating_sub(64 * word) & u64::MAX >> (64 * word + 63).saturating_sub(last);
+            self.pages_around(64 * word) & wanted == wanted
+        })
     }
 
     /// Whether all of a range that is not empty is mapped.
@@ -141,5 +158,10 @@ mod tests {
         space.unmap(start + 4096, 4096);
         assert!(space.contains(start, 4096) && !space.contains(start, 4097) && space.contains(start + 8192, 1));
         assert!(!space.contains(u64::MAX - 1, 16));
+        let (after_hole, end) = (start + 8192, start + 201 * 4096);
+        assert!(space.spans(after_hole, end - 1) && space.spans(start, start + 4095));
+        assert!(
+            !space.spans(after_hole - 1, end - 1) && !space.spans(after_hole, end) && !space.spans(start, after_hole)
+        );
     }
 }

@@ -102,7 +102,15 @@ void dot_products_choose_halves() {
   if (!is_gfx942()) LANES(sum_of_halves(0x4200'4000), 0x40a0'0000);
 }
 
+// Libraries transpose halves with this. Each selector chooses a byte, the sign of a half, or a constant.
+void permuted_bytes() {
+  const u8 bytes[] = {0x10, 0x81, 0x92, 0x23, 0xa4, 0x35, 0x46, 0xb7, 0xff, 0, 0, 0xff, 0, 0xff, 0xff, 0xff};
+  LANES(ASM("v_perm_b32 %0, %1, %2, %3", "v"(0xb746'35a4), "v"(0x2392'8110), "v"(l % 16 << l / 16 * 8)),
+        0x1010'1010 ^ u32(0x10 ^ bytes[l % 16]) << l / 16 * 8);
+}
+
 int main() {
+  permuted_bytes();
   dot_products_choose_halves();
   d16_loads_write_the_whole_register();
   buffer_ranges();

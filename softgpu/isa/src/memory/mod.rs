@@ -3,6 +3,7 @@
 
 pub(crate) mod address;
 pub(crate) mod atomic;
+mod quads;
 pub(crate) mod scalar;
 pub(crate) mod transfer;
 mod transpose;
@@ -10,13 +11,15 @@ pub(crate) mod watch;
 
 pub(crate) use scalar::ScalarMemory;
 
-use crate::address_space::PAGE_BITS;
 use crate::lanes::{LANES, Row, lanes_of};
 use crate::local::Lds;
 use crate::wave::Wave;
 use crate::{AddressSpace, Cause};
 use address::{Addresses, Addressing};
 use transfer::Transfer;
+
+/// Up to this distance between its lanes, checking all the pages that an access spans is quicker than checking each lane.
+const LONGEST_SPAN: u64 = 16 << 20;
 
 /// The lanes of one access that go to global memory or to LDS.
 pub struct Footprint<'a> {
@@ -130,17 +133,20 @@ fn access_by_dwords(
 #[inline(always)]
 fn check_mapped(addresses: &Addresses, bytes: u64, memory: &AddressSpace) -> Result<(), Cause> {
     let Some(first) = lanes_of(addresses.global).next().map(|lane| addresses.lanes[lane]) else { return Ok(()) };
-    let active = Row::from_mask(addresses.global);
-    let mut differences = 0;
+    // Distances of 32 bits compare eight at a time. They start below the first lane, so that they have no sign.
+    let (origin, active) = (first.saturating_sub(LONGEST_SPAN), Row::from_mask(addresses.global));
+    let (mut lowest, mut highest, mut beyond) = (u32::MAX, 0, 0);
     for lane in 0..LANES {
-        let address = addresses.lanes[lane];
-        differences |= (address ^ first | address.wrapping_add(bytes - 1) ^ first) & active[lane] as i32 as u64;
+        let distance = addresses.lanes[lane].wrapping_sub(origin);
+        lowest = lowest.min(distance as u32 | !active[lane]);
+        highest = highest.max(distance as u32 & active[lane]);
+        beyond |= (distance >> 32) as u32 & active[lane];
     }
-    let one_page = differences >> PAGE_BITS == 0;
-    for lane in lanes_of(addresses.global).take(if one_page { 1 } else { LANES }) {
-        if !memory.contains(addresses.lanes[lane], bytes) {
-            return Err(Cause::Unmapped(addresses.lanes[lane]));
-        }
+    let is_near = beyond == 0 && u64::from(highest - lowest) < LONGEST_SPAN;
+    let end = origin.checked_add(u64::from(highest) + bytes - 1).filter(|_| is_near);
+    if end.is_some_and(|last| memory.spans(origin + u64::from(lowest), last)) {
+        return Ok(());
     }
-    Ok(())
+    let mut active = lanes_of(addresses.global).map(|lane| addresses.lanes[lane]);
+    active.find(|&address| !memory.contains(address, bytes)).map_or(Ok(()), |address| Err(Cause::Unmapped(address)))
 }

@@ -5,6 +5,7 @@
 
 use super::address::LdsSlots;
 use super::atomic::Atomic;
+use super::quads;
 use super::transpose::transpose;
 use crate::Cause;
 use crate::lanes::{LANES, Row, lanes_of};
@@ -71,12 +72,24 @@ pub(crate) unsafe fn write<T: Copy>(pointer: *mut u8, value: T) {
     unsafe { pointer.cast::<Unaligned<T>>().write_volatile(Unaligned(value)) }
 }
 
+/// The number of lanes, if the mask has all those of a wave of 32 or of 64.
+#[inline(always)]
+fn whole_wave(lanes: u64) -> Option<usize> {
+    match lanes {
+        u64::MAX => Some(LANES),
+        0xffff_ffff => Some(LANES / 2),
+        _ => None,
+    }
+}
+
 /// Plain loops, because `for_each` is left out of line here and then reloads what the closure captures for each lane.
 #[inline(always)]
 fn each_lane(lanes: u64, mut visit: impl FnMut(usize)) {
-    if lanes == u64::MAX || lanes == u32::MAX.into() {
-        for lane in 0..if lanes == u64::MAX { LANES } else { LANES / 2 } {
-            visit(lane);
+    if let Some(count) = whole_wave(lanes) {
+        for first in (0..LANES).step_by(8).take(count / 8) {
+            for lane in first..first + 8 {
+                visit(lane);
+            }
         }
     } else {
         for lane in lanes_of(lanes) {
@@ -197,6 +210,15 @@ impl Transfer {
 /// As for [`Transfer::run`].
 #[inline(always)]
 unsafe fn load_dwords(rows: &mut [Row], lanes: u64, pointer: impl Fn(usize) -> *mut u8) {
+    if let Some(count) = whole_wave(lanes) {
+        if let Some(rows) = rows.as_mut_array::<4>() {
+            // SAFETY: the caller's promise.
+            return unsafe { quads::load(rows, count, pointer) };
+        } else if let Some(rows) = rows.as_mut_array::<2>() {
+            // SAFETY: the caller's promise.
+            return unsafe { quads::load(rows, count, pointer) };
+        }
+    }
     for (index, pair) in rows.chunks_mut(2).enumerate() {
         let at = |lane| pointer(lane).wrapping_add(8 * index);
         match pair {
@@ -234,6 +256,10 @@ pub(super) unsafe fn load_extended(bytes: u8, signed: bool, lanes: u64, pointer:
 /// As for [`Transfer::run`].
 #[inline(always)]
 unsafe fn store(rows: &[Row], bytes: u8, shift: u32, lanes: u64, pointer: impl Fn(usize) -> *mut u8) {
+    if let Some((rows, count)) = rows.as_array().zip(whole_wave(lanes)) {
+        // SAFETY: the caller's promise.
+        return unsafe { quads::store(rows, count, pointer) };
+    }
     for (index, pair) in rows.chunks(2).enumerate() {
         let at = |lane| pointer(lane).wrapping_add(8 * index);
         // SAFETY: the caller's promise.

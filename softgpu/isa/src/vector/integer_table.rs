@@ -76,14 +76,20 @@ fn average_bytes(a: u32, b: u32, round: u32) -> u32 {
     [0, 8, 16, 24].map(|at| ((a >> at & 255) + (b >> at & 255) + (round >> at & 1)) >> 1 << at).iter().sum()
 }
 
+/// Selectors 0 to 7 choose a byte, 8 to 11 the sign of a half, 12 zeros and the others ones. It is written in dwords
+/// and with no branch, so that it vectorises.
 #[inline(always)]
-fn permute_bytes(bytes: u64, selectors: u32) -> u32 {
-    u32::from_le_bytes(selectors.to_le_bytes().map(|selector| match selector {
-        0..8 => (bytes >> (8 * selector)) as u8,
-        8..12 => ((bytes >> (16 * (selector - 8) + 8)) as i8 >> 7) as u8,
-        12 => 0,
-        _ => 0xff,
-    }))
+fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
+    let mut permuted = 0;
+    for shift in [0, 8, 16, 24] {
+        let selector = selectors >> shift & 0xff;
+        let byte = if selector & 4 == 0 { low } else { high } >> (8 * (selector & 3));
+        let sign = (if selector & 2 == 0 { low } else { high } << (16 * (!selector & 1))).cast_signed() >> 31;
+        let constant = if selector == 12 { 0 } else { 0xff };
+        let filling = if selector < 12 { sign.cast_unsigned() } else { constant };
+        permuted |= (if selector < 8 { byte } else { filling } & 0xff) << shift;
+    }
+    permuted
 }
 
 #[inline(always)]
@@ -213,7 +219,7 @@ pub(crate) static OPCODES: &[Opcode] = table! {
     "v_mad_i64_i32" (a: i32, b: i32, c: i64) -> (i64, bool) { signed_sum(i64::from(a) * i64::from(b), c) }
     "v_mad_legacy_u16" (a: u16, b: u16, c: u16) -> u16 { a.wrapping_mul(b).wrapping_add(c) }
     "v_mad_legacy_i16" (a: i16, b: i16, c: i16) -> i16 { a.wrapping_mul(b).wrapping_add(c) }
-    "v_perm_b32" (a: u32, b: u32, c: u32) -> u32 { permute_bytes(joined(a, b), c) }
+    "v_perm_b32" (a: u32, b: u32, c: u32) -> u32 { permute_bytes(a, b, c) }
     "v_mad_u32_u16" (a: u16, b: u16, c: u32) -> u32 { (u32::from(a) * u32::from(b)).wrapping_add(c) }
     "v_mad_i32_i16" (a: i16, b: i16, c: i32) -> i32 { (i32::from(a) * i32::from(b)).wrapping_add(c) }
     "v_xad_u32" (a: u32, b: u32, c: u32) -> u32 { (a ^ b).wrapping_add(c) }

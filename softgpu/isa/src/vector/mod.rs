@@ -93,7 +93,10 @@ impl Modifier {
             *dword = self.part.extract(*dword, self.signed) & !self.clear ^ self.flip;
         }
         if self.half_to_float {
-            row.iter_mut().for_each(|dword| *dword = crate::narrow::half_to_float(*dword).to_bits());
+            // `for_each` would be left out of line, and so without AVX2.
+            for dword in row.iter_mut() {
+                *dword = crate::narrow::half_to_float(*dword).to_bits();
+            }
         }
     }
 }
