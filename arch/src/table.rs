@@ -183,15 +183,15 @@ const GFX950: Architecture = Architecture {
 /// The Radeon RX 6000 series.
 const RDNA2: Architecture = Architecture {
     name: "RDNA2",
-    prefixes: &["gfx103"],
+    prefixes: &["gfx103", "gfx10-3-generic"],
     vendor: Vendor::Amd,
-    elf_machines: &[0x36, 0x37, 0x38, 0x39, 0x3d, 0x3e, 0x45],
+    elf_machines: &[0x36, 0x37, 0x38, 0x39, 0x3d, 0x3e, 0x45, 0x53],
     lanes: 32,
     lds_bytes: 64 << 10,
     memory: Some(Memory { conflict_rule: ConflictRule::PerGroupUnlessMisaligned, ..DEFAULT_MEMORY }),
     encoding: Encoding::Gfx10,
     features: &[TwoWaveSizes, WorkgroupProcessors, HalfWavePermutes, ShortCycleCounter],
-    has_probes: false,
+    has_probes: true,
     emulation: None,
 };
 
@@ -241,8 +241,8 @@ const RDNA3_5: Architecture = Architecture {
 /// The Radeon RX 9000 series.
 const RDNA4: Architecture = Architecture {
     name: "RDNA4",
-    prefixes: &["gfx120"],
-    elf_machines: &[0x48],
+    prefixes: &["gfx120", "gfx12-generic"],
+    elf_machines: &[0x48, 0x59],
     memory: Some(Memory { read_line_bytes: 256, write_line_bytes: 256, read_groups: CONSECUTIVE, ..DEFAULT_MEMORY }),
     encoding: Encoding::Gfx12,
     features: &[

@@ -3,6 +3,15 @@
 //! A version number does not tell, because AMD's releases branch off between upstream's and take the number of the next.
 //! So the compiler is given a sample to compile.
 
+use omniprobe_arch::Architecture;
+
+/// All that decides which machine instructions an access becomes, and where they reach.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub gpu: &'static Architecture,
+    pub back_end: BackEnd,
+}
+
 /// How the back end that compiles a module behaves. The default is that of LLVM 17 to 22.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,5 +1,7 @@
 //! The addresses of buffer instructions, which reach memory through a 128-bit resource.
 
+use omniprobe_arch::{Architecture, Encoding};
+
 use super::code::{Code, ORDERS, value};
 use crate::ir::Operand;
 
@@ -16,7 +18,7 @@ pub(super) struct BufferAddress<'a> {
 
 impl BufferAddress<'_> {
     /// Gives the address, and orders that are 0 in the lanes that are out of range: compilers mask lanes that way.
-    pub fn compute(&self, code: &mut Code) -> (String, String) {
+    pub fn compute(&self, gpu: &Architecture, code: &mut Code) -> (String, String) {
         let Self { resource, index, lane_offset, scalar_offset, constant_offset } = self;
         let cast = if resource.of_type.starts_with("ptr") { "ptrtoint" } else { "bitcast" };
         let bits = value!(code, "{cast} {resource} to i128");
@@ -31,13 +33,26 @@ impl BufferAddress<'_> {
             [&offset, *scalar_offset, &records].map(|part| value!(code, "zext i32 {part} to i64"));
         let checked = value!(code, "add i64 {checked}, {scalar_offset}");
         let mut in_range = value!(code, "icmp ult i64 {checked}, {limit}");
-        if let Some(index) = index {
-            let top = value!(code, "lshr i64 {low}, 48");
-            let narrow = value!(code, "trunc i64 {top} to i32");
-            let stride = value!(code, "and i32 {narrow}, 16383");
+        let top = value!(code, "lshr i64 {low}, 48");
+        let narrow = value!(code, "trunc i64 {top} to i32");
+        let stride = value!(code, "and i32 {narrow}, 16383");
+        let listed = value!(code, "icmp ult i32 {}, {records}", index.unwrap_or("0"));
+        if gpu.encoding != Encoding::Gfx9 {
+            // On Radeon, bits 28 and 29 of the resource's last word choose among four checks.
+            let in_record = value!(code, "icmp ult i32 {offset}, {stride}");
+            let listed_and_in_record = value!(code, "and i1 {listed}, {in_record}");
+            let is_not_empty = value!(code, "icmp ne i32 {records}, 0");
+            let last = value!(code, "lshr i64 {high}, 60");
+            let choice = value!(code, "and i64 {last}, 3");
+            for (number, check) in [listed_and_in_record, listed, is_not_empty].iter().enumerate() {
+                let is_chosen = value!(code, "icmp eq i64 {choice}, {number}");
+                in_range = value!(code, "select i1 {is_chosen}, i1 {check}, i1 {in_range}");
+            }
+        } else if index.is_some() {
             let structured = value!(code, "icmp ne i32 {stride}, 0");
-            let listed = value!(code, "icmp ult i32 {index}, {records}");
             in_range = value!(code, "select i1 {structured}, i1 {listed}, i1 {in_range}");
+        }
+        if let Some(index) = index {
             let record = value!(code, "mul i32 {index}, {stride}");
             offset = value!(code, "add i32 {offset}, {record}");
         }
@@ -48,10 +63,10 @@ impl BufferAddress<'_> {
 }
 
 /// The same for a pointer that holds a resource above a 32-bit offset.
-pub(super) fn fat_pointer(pointer: Operand, code: &mut Code) -> (String, String) {
+pub(super) fn fat_pointer(pointer: Operand, gpu: &Architecture, code: &mut Code) -> (String, String) {
     let bits = value!(code, "ptrtoint {pointer} to i160");
     let lane_offset = &value!(code, "trunc i160 {bits} to i32");
     let upper = value!(code, "lshr i160 {bits}, 32");
     let resource = Operand { of_type: "i128", value: &value!(code, "trunc i160 {upper} to i128"), attributes: "" };
-    BufferAddress { resource, index: None, lane_offset, scalar_offset: "0", constant_offset: 0 }.compute(code)
+    BufferAddress { resource, index: None, lane_offset, scalar_offset: "0", constant_offset: 0 }.compute(gpu, code)
 }

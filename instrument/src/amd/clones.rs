@@ -114,14 +114,14 @@ impl Clones {
             self.add_libraries(&mut manifest, *probes)?;
         }
         if let Some(code) = self.code.get_or_init(|| self.read_code()) {
-            machine::match_sites(code, original, &mut manifest.table);
+            machine::match_sites(code, original, &mut manifest.table, &manifest.lds_sites);
         }
         Ok(KernelClone { symbol: Role::Kernel.symbol(*probes, original), probes: *probes, sites: manifest.table })
     }
 
     fn read_code(&self) -> Option<Code> {
         let file = CodeObject::parse(&self.code_object).ok()?;
-        // A generic target has no row, and its plain loads and stores are those of any gfx9 GPU.
+        // gfx9-4-generic has no row, and its plain loads and stores are those of any gfx9 GPU.
         Code::read(&file, Architecture::of_elf_machine(file.machine()).unwrap_or(&GFX90A))
     }
 
@@ -144,6 +144,8 @@ impl Clones {
                 return Err(NoClone::Damaged);
             }
             library.table.sites.resize(ruler.len(), Default::default());
+            let first = kernel.table.sites.len() as u32;
+            kernel.lds_sites.extend(library.lds_sites.iter().map(|site| site.saturating_add(first)));
             kernel.table.sites.append(&mut library.table.sites);
             libraries.push(library);
         }

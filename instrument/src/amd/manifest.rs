@@ -3,6 +3,8 @@
 //! Each manifest is a constant with a dynamic symbol, so that it survives `strip` and is found without reading the
 //! others. It holds [`DEVICE_ABI`] and the unpacked size as 32-bit words, then MessagePack compressed with LZ4.
 
+use std::collections::BTreeSet;
+
 use omniprobe_transport::{DEVICE_ABI, Probes, SiteTable};
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +60,8 @@ impl Role {
 #[serde(default)]
 pub(super) struct Manifest {
     pub table: SiteTable,
+    /// The sites whose instructions can reach only LDS. Earlier releases did not list them.
+    pub lds_sites: BTreeSet<u32>,
     /// Functions of other translation units that are called.
     pub imports: Vec<String>,
     /// A library's functions.

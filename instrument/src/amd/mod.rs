@@ -2,8 +2,8 @@
 //!
 //! [`rewrite`] surveys each function once (`survey`, with `access` for what an instruction touches and `pieces` and
 //! `neighbours` for how the back end cuts and joins accesses). For each kernel and set of probes it then writes a
-//! `unit`: copies of the kernel and of its callees, which call the `probe`. A `manifest` beside each clone lists its
-//! sites. [`Clones`] reads it back, and [`crate::machine`] adds the original's instructions.
+//! `unit`: copies of the kernel and of its callees, which call the `probe` for their `processor`, in the GPU's
+//! `dialect`. A `manifest` beside each clone lists its sites. [`Clones`] reads it back, and [`crate::machine`] adds the original's instructions.
 
 mod access;
 mod attributes;
@@ -13,11 +13,13 @@ mod clones;
 mod code;
 pub mod counters;
 mod descriptor;
+mod dialect;
 mod manifest;
 mod neighbours;
 mod origin;
 mod pieces;
 mod probe;
+mod processor;
 mod rewrite;
 mod step;
 mod survey;

@@ -3,14 +3,18 @@
 //! A probe is a call, and never code in line, so that a clone keeps the basic blocks of its original. The back end
 //! fuses a multiply and an add only within a block, so splitting one would change results.
 
-use omniprobe_arch::{Architecture, Feature};
+use std::sync::LazyLock;
+
 use omniprobe_transport::Descriptor;
+use rustc_hash::FxHashSet;
 
 use super::AmdDescriptor;
 use super::attributes::Attributes;
+use super::dialect::Dialect;
+use super::processor::{Processor, Processors};
 use crate::device::{self, offsets};
 use crate::ir::Module;
-use crate::ir::syntax::{Tokens, name, statements};
+use crate::ir::syntax::{Tokens, name, offset, statements};
 
 /// How many clean executions of a site are sent and not counted, and how many wasteful ones.
 const EXAMPLES: usize = 32;
@@ -37,33 +41,58 @@ const UNUSED_INPUTS: [&str; 12] = [
 
 /// Each file, after the function whose call asks for it.
 const FILES: [(&str, &str); 5] = [
-    ("@__omniprobe_range(", device::AMD_RANGE),
-    ("@__omniprobe_block(", device::AMD_BLOCK),
-    ("@__omniprobe_access(", device::AMD_ACCESS),
-    ("@__omniprobe_count(", device::AMD_COUNT),
-    ("", device::AMD_COMMON),
+    ("range", device::AMD_RANGE),
+    ("block", device::AMD_BLOCK),
+    ("access", device::AMD_ACCESS),
+    ("count", device::AMD_COUNT),
+    ("enter", device::AMD_COMMON),
 ];
+const START_OF_NAME: &str = "@__omniprobe_";
 
-/// The operand of `s_getreg` for `bits` bits from `start`.
-fn hardware_register(id: usize, start: usize, bits: usize) -> usize {
-    id | start << 6 | (bits - 1) << 11
+/// `text`, with the functions of the probe for `processor` in place of the probe's plain names.
+pub(super) fn renamed(text: &str, processor: &Processor) -> String {
+    static NAMES: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+        let definitions = FILES.iter().flat_map(|(_, file)| file.lines()).filter(|line| line.starts_with("define"));
+        definitions.filter_map(|line| Tokens(line).find(|token| token.starts_with(START_OF_NAME))).collect()
+    });
+    let (mut renamed, mut copied) = (String::new(), 0);
+    for name in Tokens(if processor.suffix.is_empty() { "" } else { text }).filter(|token| NAMES.contains(token)) {
+        let end = offset(text, name) + name.len();
+        renamed.extend([&text[copied..end], processor.suffix]);
+        copied = end;
+    }
+    renamed + &text[copied..]
 }
 
-/// The part of the probe that `clones` call, less what the module already has. `processor` holds target attributes.
+/// The part of the probe that `clones` call, less what the module already has.
 pub(super) fn definitions(
     clones: &str,
     module: &Module,
-    gpu: &Architecture,
-    processor: &str,
+    dialect: &Dialect,
+    processors: &Processors,
     attributes: &mut Attributes,
 ) -> String {
-    let mut wanted = String::new();
-    for (call, file) in FILES {
-        if clones.contains(call) || wanted.contains(call) {
-            wanted += file;
+    let mut wanted = dialect.declarations();
+    for processor in processors.all() {
+        let mut files = String::new();
+        for (function, file) in FILES {
+            let is_called = |text: &str, suffix| text.contains(&format!("{START_OF_NAME}{function}{suffix}("));
+            if file == device::AMD_COMMON || is_called(clones, processor.suffix) || is_called(&files, "") {
+                files += file;
+            }
         }
+        wanted += &renamed(&filled(&files, dialect, processor, attributes), processor);
     }
+    let mut seen = FxHashSet::default();
+    let is_new = |statement: &&str| {
+        let symbol = Tokens(statement).find(|token| token.starts_with('@')).map(name);
+        symbol.is_some_and(|symbol| module.function(&symbol).is_none() && seen.insert(symbol))
+    };
+    statements(&wanted).into_iter().filter(is_new).flat_map(|statement| [statement, "\n"]).collect()
+}
 
+fn filled(template: &str, dialect: &Dialect, processor: &Processor, attributes: &mut Attributes) -> String {
+    let processor = &processor.attributes;
     let unused: String = UNUSED_INPUTS.map(|input| format!(" \"amdgpu-no-{input}\"")).concat();
     // The kernel never touches the probe's memory. Saying so lets the back end treat the kernel's own accesses as it
     // does in the original. With no cost to its calls, the linker inlines a copy where it inlines the original.
@@ -71,11 +100,6 @@ pub(super) fn definitions(
         "convergent noinline nomerge norecurse nounwind memory(inaccessiblemem: readwrite){unused} \
          \"amdgpu-agpr-alloc\"=\"0\" \"call-inline-cost\"=\"0\" {processor}"
     );
-    let (hardware_id, xcc_id) = (4, 20);
-    let (read_xcc, engine_bits) = match gpu.has(Feature::SeveralDies) {
-        true => (format!("call i32 @llvm.amdgcn.s.getreg(i32 {})", hardware_register(xcc_id, 0, 4)), 2),
-        false => ("add i32 0, 0".into(), 3),
-    };
     let rings = offsets!(Descriptor: rings, cursors, abort, tickets, ring_bytes, ring_stride, ring_mask, tag);
     let counters = offsets!(Descriptor: counters, site_count, counter_copy_mask);
     let launch = offsets!(Descriptor: probes, grid, workgroup_size, filter.start, filter.end, filter.sample_every);
@@ -86,20 +110,19 @@ pub(super) fn definitions(
         ("most_naps", MOST_NAPS),
         ("examples", EXAMPLES),
         ("workgroup_examples", WORKGROUP_EXAMPLES),
-        // The shader array's bit follows the compute unit's four.
-        ("unit_register", hardware_register(hardware_id, 8, 5)),
-        ("engine_register", hardware_register(hardware_id, 13, engine_bits)),
+        ("permutes_within_halves", dialect.permutes_within_halves.into()),
+        ("has_short_counter", dialect.cycle_mask.is_some().into()),
     ];
     let numbers =
         [&rings[..], &counters, &launch, &offsets!(AmdDescriptor: tick_nanoseconds, sends_irregular), &others].concat();
     let probe = attributes.group(probe);
     let inline = attributes.group(format!("alwaysinline convergent nounwind {processor}"));
-    let wanted = device::fill(&wanted, &numbers, &[("read_xcc", &read_xcc), ("probe", &probe), ("inline", &inline)]);
-
-    let is_new = |statement: &&str| {
-        Tokens(statement)
-            .find(|token| token.starts_with('@'))
-            .is_some_and(|token| module.function(&name(token)).is_none())
-    };
-    statements(&wanted).into_iter().filter(is_new).flat_map(|statement| [statement, "\n"]).collect()
+    let texts = [
+        ("probe", &*probe),
+        ("inline", &inline),
+        ("wait", dialect.wait),
+        ("real_time", dialect.real_time),
+        ("place", &dialect.place),
+    ];
+    device::fill(template, &numbers, &texts)
 }

@@ -8,7 +8,10 @@ use omniprobe_transport::Probes;
 use rustc_hash::FxHashMap;
 
 use super::attributes::Attributes;
+use super::back_end::Target;
+use super::dialect::Dialect;
 use super::manifest::{Manifest, Role, is_clone};
+use super::processor::Processors;
 use super::survey::{self, Survey, is_runtime_function};
 use super::unit::{Owner, Source, Unit, companion_linkage, ruler_section};
 use super::{BackEnd, probe};
@@ -79,32 +82,27 @@ pub fn rewrite_for(ir: &str, options: &Options, back_end: BackEnd) -> Result<Rew
         return Ok(Rewritten { ir: ir.into(), warning: None });
     };
 
-    let processor = ["\"target-cpu\"", "\"target-features\""]
-        .map(|key| module.attribute(first, key).map(|value| format!("{key}={value} ")));
-    let processor = processor.into_iter().flatten().collect();
-    let mut additions = Additions {
-        module: &module,
-        attributes: Attributes::after(&module),
-        processor,
-        text: String::new(),
-        used: Vec::new(),
-    };
+    let mut additions =
+        Additions { module: &module, attributes: Attributes::after(&module), text: String::new(), used: Vec::new() };
     let gpu = module.attribute(first, "\"target-cpu\"").map(name).filter(|gpu| !gpu.is_empty());
     let gpu = gpu.or_else(|| gpu_in_triple(&module.triple));
     let warning = match gpu_with_probes(gpu.as_deref().or(options.target).unwrap_or_default()) {
         Ok(gpu) => {
             let scope = ScopeRule::amd(options.scope);
-            let surveys = survey_from(&module, kernels.union(&offered).copied().collect(), scope, back_end);
+            let surveys =
+                survey_from(&module, kernels.union(&offered).copied().collect(), scope, Target { gpu, back_end });
+            let surveyed = BTreeSet::from_iter(surveys.keys()).into_iter().map(|&index| &module.functions[index]);
+            let (processors, dialect) = (&Processors::new(&module, gpu, first, surveyed), &Dialect::of(gpu));
             let widths =
                 options.unmerged.map(Module::parse).transpose()?.as_ref().map(survey::widths).unwrap_or_default();
-            let source = Source { module: &module, surveys: &surveys, widths: &widths, gpu, scope };
+            let source =
+                Source { module: &module, surveys: &surveys, widths: &widths, gpu, processors, dialect, scope };
             let library = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(ir.as_bytes()));
             for &probes in options.clones.iter().filter(|&&probes| !has_symbols_for(&module, probes)) {
                 additions.clones(&source, &kernels, probes);
                 additions.library(&source, &library, &offered, probes);
             }
-            let probe =
-                probe::definitions(&additions.text, &module, gpu, &additions.processor, &mut additions.attributes);
+            let probe = probe::definitions(&additions.text, &module, dialect, processors, &mut additions.attributes);
             additions.text += &probe;
             None
         }
@@ -128,7 +126,7 @@ fn gpu_with_probes(name: &str) -> Result<&'static Architecture, String> {
     }
     Architecture::find(name).filter(|gpu| gpu.vendor == Vendor::Amd && gpu.has_probes).ok_or_else(|| {
         let name = name.split(':').next().unwrap_or(name);
-        format!("there are probes for gfx9 GPUs (gfx906 to gfx950) only, and none for {name}")
+        format!("there are probes for gfx9 and for Radeon from gfx1030 to gfx1201, and none for {name}")
     })
 }
 
@@ -156,12 +154,12 @@ fn survey_from<'a>(
     module: &Module<'a>,
     mut waiting: Vec<usize>,
     scope: ScopeRule,
-    back_end: BackEnd,
+    target: Target,
 ) -> FxHashMap<usize, Survey<'a>> {
     let mut surveys = FxHashMap::default();
     while let Some(index) = waiting.pop() {
         if module.functions[index].body.is_some() && !surveys.contains_key(&index) {
-            let survey = Survey::of(&module.functions[index], module, scope, back_end);
+            let survey = Survey::of(&module.functions[index], module, scope, target);
             waiting.extend(&survey.callees);
             surveys.insert(index, survey);
         }
@@ -184,8 +182,6 @@ fn reached(source: &Source, roots: impl IntoIterator<Item = usize>) -> BTreeSet<
 struct Additions<'m, 'a> {
     module: &'m Module<'a>,
     attributes: Attributes,
-    /// The attributes that name the GPU.
-    processor: String,
     text: String,
     /// Constants that the linker must keep.
     used: Vec<String>,
@@ -218,8 +214,14 @@ impl Additions<'_, '_> {
         // If the function's own translation unit was instrumented, its copy replaces the forwarder.
         let everything = source.surveys.values().flat_map(|survey| &survey.callees);
         for &import in everything.filter(|index| !source.surveys.contains_key(index)).collect::<BTreeSet<_>>() {
-            let function = &self.module.functions[import];
-            self.forwarder(function, "weak hidden", &Role::Export.symbol(probes, &function.name), &function.name);
+            let function = &source.module.functions[import];
+            self.forwarder(
+                source,
+                function,
+                "weak hidden",
+                &Role::Export.symbol(probes, &function.name),
+                &function.name,
+            );
         }
     }
 
@@ -231,12 +233,12 @@ impl Additions<'_, '_> {
         let (text, mut manifest) =
             Unit::write(source, Owner::Library(library, offered), &functions, probes, &mut self.attributes);
         self.text += &text;
-        for function in offered.iter().map(|&index| &self.module.functions[index]) {
+        for function in offered.iter().map(|&index| &source.module.functions[index]) {
             manifest.exports.push(function.name.clone());
             for alias in self.module.aliases_of(&function.name).into_iter().filter(|_| function.linkage() == "external")
             {
                 let [from, to] = [alias, &function.name].map(|name| Role::Export.symbol(probes, name));
-                self.forwarder(function, "hidden", &from, &to);
+                self.forwarder(source, function, "hidden", &from, &to);
                 manifest.exports.push(alias.into());
             }
         }
@@ -252,7 +254,7 @@ impl Additions<'_, '_> {
     }
 
     /// Defines `symbol`, with the arguments of an exported copy of `like`, as a call of `to`.
-    fn forwarder(&mut self, like: &Function, linkage: &str, symbol: &str, to: &str) {
+    fn forwarder<'a>(&mut self, source: &Source<'_, 'a>, like: &Function<'a>, linkage: &str, symbol: &str, to: &str) {
         let unnamed = |parameter| {
             Items(parameter)
                 .skip(1)
@@ -276,7 +278,7 @@ impl Additions<'_, '_> {
         } else {
             format!("%result = {call}\n  ret {result} %result")
         };
-        let group = self.attributes.group(format!("convergent nounwind {}", self.processor));
+        let group = self.attributes.group(format!("convergent nounwind {}", source.processors.of(like).attributes));
         let _ = writeln!(
             self.text,
             "define {linkage} {signature} {}({parameters}) {group} {{\n  {body}\n}}\n",

@@ -7,10 +7,11 @@ use omniprobe_transport::{AccessKind, BlockSite, Location, Site, SiteKind};
 use rustc_hash::FxHashMap;
 
 use super::access::Reader;
+use super::back_end::Target;
 use super::code::Code;
+use super::neighbours;
 use super::origin::{Values, space};
 use super::step::Step;
-use super::{BackEnd, neighbours};
 use crate::ir::syntax::{Tokens, list, name, unquote};
 use crate::ir::{Block, Call, Function, Instruction, Module};
 use crate::sites::ScopeRule;
@@ -21,8 +22,17 @@ const RUNTIME_FUNCTIONS: [&str; 6] = ["__ockl_", "__ocml", "__asan_", "__printf_
 const RUNTIME_ACCESSES: [&str; 2] = ["__ockl_image_", "__ockl_atomic_"];
 const MEMORY_MNEMONICS: [&str; 10] =
     ["global_", "flat_", "buffer_", "tbuffer_", "image_", "ds_", "s_load", "s_store", "s_buffer_", "s_atomic"];
-const IDLE_MNEMONICS: [&str; 7] =
-    ["ds_swizzle", "ds_permute", "ds_bpermute", "ds_nop", "buffer_inv", "buffer_wb", "buffer_gl"];
+const IDLE_MNEMONICS: [&str; 9] = [
+    "ds_swizzle",
+    "ds_permute",
+    "ds_bpermute",
+    "ds_nop",
+    "buffer_inv",
+    "buffer_wb",
+    "buffer_gl",
+    "global_inv",
+    "global_wb",
+];
 
 pub(super) struct Survey<'a> {
     pub blocks: Vec<SurveyedBlock<'a>>,
@@ -35,7 +45,7 @@ pub(super) struct Survey<'a> {
     pub lds_variables: BTreeSet<String>,
     /// Whether it calls code of the user's that cannot be copied.
     pub escapes: bool,
-    back_end: BackEnd,
+    target: Target,
 }
 
 pub(super) struct SurveyedBlock<'a> {
@@ -71,7 +81,7 @@ pub(super) fn widths(module: &Module) -> Widths {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(function: &Function<'a>, module: &Module<'a>, scope: ScopeRule, back_end: BackEnd) -> Self {
+    pub fn of(function: &Function<'a>, module: &Module<'a>, scope: ScopeRule, target: Target) -> Self {
         let blocks = function.blocks();
         let values = Values::new(module, function, &blocks);
         let globals = Tokens(function.body.unwrap_or_default()).filter(|token| token.starts_with('@')).map(name);
@@ -84,7 +94,7 @@ impl<'a> Survey<'a> {
             accesses_out_of_scope: 0,
             lds_variables: globals.filter(in_lds).collect(),
             escapes: false,
-            back_end,
+            target,
         };
         let nowhere = Location { function: base_name(&demangle(&function.name)).into(), ..Location::default() };
         let mut code = Code::new('a');
@@ -116,7 +126,7 @@ impl<'a> Survey<'a> {
         let mut frames = debug.frames(&instruction);
         let (mut accesses, mut uncovered) = (Vec::new(), None);
         let call = instruction.call();
-        match Reader::read(&instruction, values, self.back_end, code) {
+        match Reader::read(&instruction, values, self.target, code) {
             Some((found, _)) if found.is_empty() => {}
             Some((found, pointer)) => {
                 // An access that was moved out of a loop, or joined with its twin in another branch, has lost its line.

@@ -78,12 +78,17 @@ fn the_triple_alone_may_name_the_gpu() {
         rewritten(ir).ir.lines().filter(calls).map(String::from).collect()
     };
     let with_triple = |triple| TILE.replace(" \"target-cpu\"=\"gfx90a\"", "").replace("amdgcn-amd", triple);
-    for (triple, gpu) in [("amdgpu9.0a-amd", "gfx90a"), ("amdgpu9.42-amd", "gfx942"), ("amdgpu9.50-amd", "gfx950")] {
+    for (triple, gpu) in [
+        ("amdgpu9.0a-amd", "gfx90a"),
+        ("amdgpu9.42-amd", "gfx942"),
+        ("amdgpu9.50-amd", "gfx950"),
+        ("amdgpu11.00-amd", "gfx1100"),
+    ] {
         let expected = probes(&TILE.replace("gfx90a", gpu));
         assert!(!expected.is_empty());
         assert_eq!(probes(&with_triple(triple)), expected, "{gpu}");
     }
-    assert!(rewritten(&with_triple("amdgpu11.00-amd")).warning.unwrap().ends_with("none for gfx1100"));
+    assert!(rewritten(&with_triple("amdgpu10.10-amd")).warning.unwrap().ends_with("none for gfx1010"));
     assert!(rewritten(&with_triple("amdgpu-amd")).warning.unwrap().starts_with("the IR names no GPU"));
 }
 

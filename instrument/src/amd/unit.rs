@@ -14,7 +14,10 @@ use rustc_hash::FxHashMap;
 use super::access::Access;
 use super::attributes::Attributes;
 use super::code::{Code, ORDERS, value};
+use super::dialect::Dialect;
 use super::manifest::{Manifest, PREFIX, Role};
+use super::probe;
+use super::processor::Processors;
 use super::step::Step;
 use super::survey::{Survey, SurveyedBlock, Widths};
 use crate::device::{self, Shape};
@@ -33,6 +36,8 @@ pub(super) struct Source<'s, 'a> {
     pub surveys: &'s FxHashMap<usize, Survey<'a>>,
     pub widths: &'s Widths,
     pub gpu: &'static Architecture,
+    pub processors: &'s Processors<'s, 'a>,
+    pub dialect: &'s Dialect,
     pub scope: ScopeRule<'s>,
 }
 
@@ -44,7 +49,7 @@ pub(super) enum Owner<'s> {
 }
 
 /// Accesses that agree in this are one site, as are the copies that unrolling makes.
-type SiteKey = (Vec<Location>, AccessKind, u32, Option<u32>, Option<SharedArray>);
+type SiteKey = (Vec<Location>, AccessKind, bool, u32, Option<u32>, Option<SharedArray>);
 
 pub(super) struct Unit<'s, 'a> {
     source: &'s Source<'s, 'a>,
@@ -52,6 +57,7 @@ pub(super) struct Unit<'s, 'a> {
     probes: Probes,
     sites: SiteBuilder<'s>,
     ids: FxHashMap<SiteKey, u32>,
+    lds_sites: BTreeSet<u32>,
     code: Code,
 }
 
@@ -79,6 +85,7 @@ impl<'s, 'a> Unit<'s, 'a> {
             probes,
             sites: SiteBuilder::new(source.scope),
             ids: FxHashMap::default(),
+            lds_sites: BTreeSet::new(),
             code: Code::new('p'),
         };
         let mut imports = Vec::new();
@@ -93,7 +100,7 @@ impl<'s, 'a> Unit<'s, 'a> {
         if let Owner::Kernel(kernel, own_variables) = unit.owner {
             text = with_own_variables(&text, source.module, probes, kernel, own_variables);
         }
-        (text, Manifest { table, imports, ..Manifest::default() })
+        (text, Manifest { table, lds_sites: unit.lds_sites, imports, ..Manifest::default() })
     }
 
     /// The symbol of a function's copy, and its linkage.
@@ -133,6 +140,7 @@ impl<'s, 'a> Unit<'s, 'a> {
             Owner::Library(..) => format!("i64 {ORDERS}, i32 {FIRST}"),
         };
         let parameters = append(function.parameters, &added);
+        let start = self.code.text.len();
         let _ = writeln!(self.code.text, "define {linkage} {} {symbol}({parameters}){suffix} {{", function.signature());
         for (number, block) in survey.blocks.iter().enumerate() {
             let _ = writeln!(self.code.text, "{}", block.label);
@@ -142,6 +150,8 @@ impl<'s, 'a> Unit<'s, 'a> {
             self.block(block, attributes);
         }
         self.code.text += "}\n\n";
+        let copy = self.code.text.split_off(start);
+        self.code.text += &probe::renamed(&copy, self.source.processors.of(function));
         for what in &survey.uncovered {
             self.sites.add_uncovered(what.clone());
         }
@@ -192,7 +202,7 @@ impl<'s, 'a> Unit<'s, 'a> {
     }
 
     fn enter(&mut self) -> Stopwatch {
-        let real_time = value!(self.code, "call i64 @llvm.amdgcn.s.memrealtime()");
+        let real_time = value!(self.code, "{}", self.source.dialect.real_time);
         // That clock is slow to answer, which must not count as the block's time.
         self.wait();
         let now = self.clock();
@@ -201,7 +211,7 @@ impl<'s, 'a> Unit<'s, 'a> {
 
     /// Waits for all loads, stores and readings of a clock.
     fn wait(&mut self) {
-        self.code.line(format_args!("call void @llvm.amdgcn.s.waitcnt(i32 0)"));
+        self.code.line(format_args!("{}", self.source.dialect.wait));
     }
 
     fn clock(&mut self) -> String {
@@ -220,7 +230,10 @@ impl<'s, 'a> Unit<'s, 'a> {
         self.pin();
         self.wait();
         let now = self.clock();
-        let lap = value!(self.code, "sub i64 {now}, {}", stopwatch.started);
+        let mut lap = value!(self.code, "sub i64 {now}, {}", stopwatch.started);
+        if let Some(mask) = self.source.dialect.cycle_mask {
+            lap = value!(self.code, "and i64 {lap}, {mask}");
+        }
         stopwatch.ticks = value!(self.code, "add i64 {}, {lap}", stopwatch.ticks);
     }
 
@@ -243,7 +256,7 @@ impl<'s, 'a> Unit<'s, 'a> {
     }
 
     fn access(&mut self, access: &Access, frames: &[Location]) {
-        let &Access { ref orders, space, kind, bytes, .. } = access;
+        let &Access { ref orders, space, by_lds_instruction, kind, bytes, .. } = access;
         let address = self.code.advance(&access.address, access.offset);
         let unmerged = self.source.widths.get(&(frames[0].clone(), kind)).copied().unwrap_or(access.ir_bytes);
         let ir_bytes = Some(unmerged.min(access.ir_bytes)).filter(|&ir_bytes| ir_bytes != bytes);
@@ -253,8 +266,9 @@ impl<'s, 'a> Unit<'s, 'a> {
             let kind = SiteKind::Access(AccessSite { kind, bytes, ir_bytes, isa: None, array: array.clone() });
             sites.add_admitted(Site { location: frames[0].clone(), inlined_at: frames[1..].into(), kind })
         };
-        let key = (frames.to_vec(), kind, bytes, ir_bytes, array);
+        let key = (frames.to_vec(), kind, by_lds_instruction, bytes, ir_bytes, array);
         let id = if frames[0].line == 0 { add(&key) } else { *self.ids.entry(key).or_insert_with_key(add) };
+        self.lds_sites.extend(by_lds_instruction.then_some(id));
 
         let site = self.site_value(id);
         let shape = Shape::of(self.source.gpu, space, kind, bytes);

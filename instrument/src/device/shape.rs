@@ -5,7 +5,7 @@ use omniprobe_transport::{AccessKind, Space};
 
 use super::layout::{self, LDS_BIT};
 
-/// AMD's probes are written for ballots of this many lanes.
+/// AMD's probes are written for masks of this many lanes, of which a wave may have only the first half.
 pub(super) const WAVE_LANES: u32 = 64;
 pub(crate) const WARP_LANES: u32 = NVIDIA.lanes;
 const NVIDIA_MEMORY: Memory = NVIDIA.memory.expect("NVIDIA's row has a memory model");
@@ -63,7 +63,6 @@ pub(super) fn constants() -> Vec<(&'static str, usize)> {
         ("shape_atomic_bit", Shape::ATOMIC),
         ("shape_banks_shift", Shape::BANKS_SHIFT),
         ("shape_alignment_shift", Shape::ALIGNMENT_SHIFT),
-        ("wave_shift", WAVE_LANES.ilog2()),
         ("warp_lanes", WARP_LANES),
         ("warp_shift", WARP_LANES.ilog2()),
         ("sector_mask", SECTOR_BYTES - 1),

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use omniprobe_analyzers::model::{Figures, Model, Operation};
-use omniprobe_arch::{ARCHITECTURES, Architecture, NVIDIA, Vendor};
+use omniprobe_arch::{ARCHITECTURES, Architecture, Feature, NVIDIA, Vendor};
 use omniprobe_transport::record::{Access, Lanes, Wave};
 use omniprobe_transport::{AccessKind, Space};
 
@@ -87,7 +87,8 @@ fn check(gpu: &Architecture, widths: &[u32], probe: impl Fn(Space, AccessKind, u
         for (&bytes, round) in widths.iter().flat_map(|bytes| (0..20).map(move |round| (bytes, round))) {
             let (slots, alignment) = (1 << random.u32(1..10), u64::from(bytes.next_power_of_two()));
             let addresses: Vec<u64> = (0..64).map(|_| random.u64(..slots) * alignment).collect();
-            let all = u64::MAX >> (64 - gpu.lanes);
+            let lanes = if gpu.has(Feature::TwoWaveSizes) && round >= 10 { WAVE_LANES } else { gpu.lanes };
+            let all = u64::MAX >> (64 - lanes);
             let mask = if round % 2 == 0 { all } else { all & random.u64(..) | 1 };
             let access =
                 Access { site: 0, space, wave: Wave { mask, ..Wave::default() }, lanes: Lanes::Addresses(&addresses) };
@@ -103,7 +104,6 @@ fn check(gpu: &Architecture, widths: &[u32], probe: impl Fn(Space, AccessKind, u
 #[test]
 fn every_amd_rows_shapes_count_as_the_model_does() {
     for gpu in ARCHITECTURES.iter().filter(|gpu| gpu.vendor == Vendor::Amd) {
-        assert!(!gpu.has_probes || gpu.lanes == WAVE_LANES, "{}", gpu.name);
         if gpu.memory.is_none() {
             let shape = Shape::of(gpu, Space::Lds, AccessKind::Read, 4);
             assert_eq!(shape.word >> Shape::UNIT_SHIFT & 15, 0, "{} must send every access", gpu.name);

@@ -78,7 +78,7 @@ impl Device {
 
     /// The kernel object of the finish kernel, which is loaded on first use.
     pub fn finish_kernel(&self, api: &Api) -> Result<u64> {
-        self.finish_kernel.get_or_init(|| finish::load(api, self.agent, self.architecture)).clone()
+        self.finish_kernel.get_or_init(|| finish::load(api, self.agent, &self.gpu.architecture)).clone()
     }
 
     /// Made on first use.

@@ -1,11 +1,10 @@
 //! Every kind of access, against figures worked out by hand, and counting on the device against streaming.
 
 use std::ffi::OsStr;
-use std::process::Command;
 
 use omniprobe_tests::{Clang, HipBuild, Run, omniprobe, scratch, sum};
 
-use super::{Analysis, probed, program, source};
+use super::{Analysis, compile_probed, probed, program};
 
 /// Lines used and conflicts of the kernels in features.hip.
 const FEATURES: [(&str, [u64; 2]); 9] = [
@@ -71,14 +70,8 @@ fn unoptimised_code_is_probed() {
 #[test]
 fn ir_of_other_front_ends_is_probed() {
     let (folder, loader) = (scratch(), program("loader.hip").flags(&["-ldl"]).build());
-    let [ir, object, module] = ["probed.ll", "probed.o", "probed.hsaco"].map(|name| folder.path().join(name));
-    omniprobe().args(["rewrite", "--target", "gfx942", "-o"]).arg(&ir).arg(source("intrinsics.ll")).succeed();
     for clang in [Clang::V19, Clang::V22] {
-        let mut llc = Command::new(clang.program("llc"));
-        llc.args(["-mcpu=gfx942", "--amdhsa-code-object-version=5", "-filetype=obj", "-o"])
-            .args([&object, &ir])
-            .succeed();
-        Command::new(clang.program("ld.lld")).args(["-shared", "-o"]).args([&module, &object]).succeed();
+        let module = compile_probed("intrinsics.ll", clang, "gfx942", folder.path());
         let kernels = ["masked", "gathered", "resource", "aggregate"].map(OsStr::new);
         let arguments = [&[module.as_os_str()][..], &kernels].concat();
         let analysis = Analysis::of(&mut probed("gfx942"), "MemoryAnalysis", &loader, &arguments);

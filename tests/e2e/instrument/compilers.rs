@@ -45,10 +45,10 @@ fn nvcc_gets_line_information() {
 
 #[test]
 fn an_unsupported_gpu_is_compiled_unchanged_with_a_warning() {
-    let mut compiler = through_cc(Clang::V19, "gfx1100");
+    let mut compiler = through_cc(Clang::V19, "gfx1010");
     let run = compiler.args(["-Werror", "--offload-device-only", "-S", "-o", "-"]).arg(source("library.hip")).succeed();
     assert!(
-        run.stderr.contains("without instrumentation") && run.stderr.contains("none for gfx1100"),
+        run.stderr.contains("without instrumentation") && run.stderr.contains("none for gfx1010"),
         "{}",
         run.stderr
     );

@@ -3,6 +3,7 @@
 mod accesses;
 mod blocks;
 mod compilers;
+mod gpus;
 mod machine_code;
 mod oracle;
 mod plugins;
@@ -37,6 +38,17 @@ fn through_cc(clang: Clang, target: &str) -> Command {
     let mut command = omniprobe();
     command.args(["cc", "--"]).arg(clang.program("clang++"));
     with_hip_flags(command, clang, target)
+}
+
+/// Adds clones to a file of IR, and makes a code object of it in `folder`.
+fn compile_probed(name: &str, clang: Clang, target: &str, folder: &Path) -> PathBuf {
+    let [ir, object, module] = ["probed.ll", "probed.o", "probed.hsaco"].map(|name| folder.join(name));
+    omniprobe().args(["rewrite", "--target", target, "-o"]).arg(&ir).arg(source(name)).succeed();
+    let mut llc = Command::new(clang.program("llc"));
+    llc.args([&format!("-mcpu={target}"), "--amdhsa-code-object-version=5", "-filetype=obj", "-o"]);
+    llc.args([&object, &ir]).succeed();
+    Command::new(clang.program("ld.lld")).args(["-shared", "-o"]).args([&module, &object]).succeed();
+    module
 }
 
 /// A run on the software GPU in which only clones are analysed: a kernel without one is not observed instead.

@@ -1,6 +1,6 @@
 //! What the preload does only on a card, with the software GPU playing one.
 
-use omniprobe_arch::{ARCHITECTURES, Vendor};
+use omniprobe_arch::Architecture;
 
 use super::figures::totals_by_kernel;
 use super::*;
@@ -51,10 +51,13 @@ fn the_stored_finish_kernel_is_its_source_compiled_for_each_gpu_with_counting_pr
     const CODE_OBJECT_BYTES: usize = 8192;
     let (source, stored) = ["cl", "bin"].map(|end| repository(&format!("preload/src/hsa/finish/finish.{end}"))).into();
     let (folder, mut compiled) = (scratch(), Vec::new());
-    for gpu in ARCHITECTURES.iter().filter(|gpu| gpu.vendor == Vendor::Amd && gpu.has_probes && gpu.memory.is_some()) {
-        let (file, mut clang) = (folder.path().join(gpu.name), Command::new(Clang::V22.program("clang")));
+    let mut listing = Command::new(Clang::V22.program("clang"));
+    let listing = listing.args(["--target=amdgcn-amd-amdhsa", "-nogpulib", "--print-supported-cpus"]).succeed().stderr;
+    let counts = |name: &&str| Architecture::find(name).is_some_and(|gpu| gpu.has_probes && gpu.memory.is_some());
+    for gpu in listing.split_whitespace().filter(|name| !name.ends_with("-generic")).filter(counts) {
+        let (file, mut clang) = (folder.path().join(gpu), Command::new(Clang::V22.program("clang")));
         clang.args("-x cl --no-default-config --target=amdgcn-amd-amdhsa -mcode-object-version=5".split(' '));
-        clang.args(["-nogpulib", "-O2", &format!("-mcpu={}", gpu.name)]);
+        clang.args(["-nogpulib", "-O2", &format!("-mcpu={gpu}")]);
         clang.arg(&source).arg("-o").arg(&file).succeed();
         Command::new(Clang::V22.program("llvm-objcopy")).arg("--remove-section=.comment").arg(&file).succeed();
         let mut bytes = std::fs::read(file).unwrap();

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use omniprobe_tests::{Clang, Row, Run, read_csv, repository, sum};
+use omniprobe_tests::{Clang, Rocm, Row, Run, read_csv, repository, sum};
 
 use super::{User, files_in};
 
@@ -44,9 +44,13 @@ impl Report {
 
     /// Lines used and conflicts, for each variant, source line, space and kind.
     fn costs(&self) -> BTreeMap<[&str; 6], [u64; 2]> {
+        self.costs_by(["kernel", "variant", "file", "line", "space", "kind"])
+    }
+
+    fn costs_by<const N: usize>(&self, columns: [&str; N]) -> BTreeMap<[&str; N], [u64; 2]> {
         let mut costs = BTreeMap::<_, [u64; 2]>::new();
         for row in &self.0 {
-            let key = ["kernel", "variant", "file", "line", "space", "kind"].map(|column| row.text(column));
+            let key = columns.map(|column| row.text(column));
             for (total, column) in costs.entry(key).or_default().iter_mut().zip(["lines_used", "bank_conflicts"]) {
                 *total += row.number(column);
             }
@@ -129,6 +133,48 @@ fn the_examples_give_the_right_figures_and_compile_once() {
     assert_eq!(Report::of(&user, EXAMPLE, "", "always").costs(), report.costs());
     assert_eq!(compiled(), before, "the second run compiled something");
     assert!(!user.path(".triton").exists());
+}
+
+/// Gives the examples' report, once their clones and observation agree on it.
+fn examples_on(user: &User, wave_lanes: u64) -> Report {
+    let report = Report::of(user, EXAMPLE, "", "never");
+    let observed = Report::of(user, EXAMPLE, "", "always");
+    // The back end gives some instructions the line of a neighbour, so lines are not compared.
+    let [by_clones, by_observation] =
+        [&report, &observed].map(|it| it.costs_by(["variant", "space", "kind", "kernel"]));
+    assert_eq!(by_clones, by_observation);
+    let is_misnamed = |row: &&Row| row.text("space") == "global" && row.text("isa_instruction").starts_with("ds_");
+    assert_eq!(report.0.iter().filter(is_misnamed).count(), 0);
+    let executions = report.totals("BLOCK=1024", (KERNELS, "row = tl.load"), "global", ["executions"]);
+    assert_eq!(executions, [8 * 781u64.div_ceil(wave_lanes)]);
+    assert!(report.0.iter().any(|row| row.text("kernel").starts_with("matmul") && row.text("space") == "lds"));
+    report
+}
+
+#[test]
+fn the_examples_are_analysed_on_gfx950_where_they_load_into_lds_and_transpose() {
+    let report = examples_on(&User::with("gfx950", Rocm::V7), 64);
+    for site in [["buffer_load_dwordx4", "lds"], ["ds_read_b64_tr_b16", "lds"]] {
+        assert!(report.0.iter().any(|row| [row.text("isa_instruction"), row.text("space")] == site), "{site:?}");
+    }
+}
+
+#[test]
+fn the_examples_are_analysed_on_gfx1100() {
+    examples_on(&User::with("gfx1100", Rocm::V6), 32);
+}
+
+#[test]
+fn the_examples_are_analysed_on_gfx1201() {
+    examples_on(&User::with("gfx1201", Rocm::V7), 32);
+}
+
+#[test]
+fn scaled_products_of_small_floats_are_right_on_gfx950() {
+    let script = repository("tests/programs/triton/scaled_products.py");
+    let stdout = User::with("gfx950", Rocm::V7).python("-l /dev/null").arg(script).succeed().stdout;
+    let instructions = ["v_mfma_scale_f32_16x16x128", "v_mfma_scale_f32_32x32x64", "tr_b8", "tr_b4"];
+    assert!(instructions.iter().all(|name| stdout.contains(name)) && stdout.ends_with(": ok\n"), "{stdout}");
 }
 
 #[test]

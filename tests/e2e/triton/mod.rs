@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use omniprobe_tests::{Finished, Run, omniprobe, repository, scratch, tool};
+use omniprobe_tests::{Finished, Rocm, Run, omniprobe, repository, scratch, tool};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -18,11 +18,17 @@ const COMPILE_ONE: &str = "tests/programs/triton/compile_one.py";
 /// A user with a home folder of their own, and so an empty Triton cache.
 struct User {
     home: TempDir,
+    gpu: &'static str,
+    rocm: Rocm,
 }
 
 impl User {
     fn new() -> Self {
-        Self { home: scratch() }
+        Self::with("gfx942", Rocm::V6)
+    }
+
+    fn with(gpu: &'static str, rocm: Rocm) -> Self {
+        Self { home: scratch(), gpu, rocm }
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -32,10 +38,18 @@ impl User {
     /// Python on the software GPU. Paths in `flags` are relative to the home folder.
     fn python(&self, flags: &str) -> Command {
         let mut command = omniprobe();
-        command.current_dir(self.home.path()).args(["--emulate", "gfx942"]).args(flags.split_whitespace());
-        command.arg("--").arg(tool("triton").join("bin/python"));
+        command.current_dir(self.home.path()).args(["--emulate", self.gpu]).args(flags.split_whitespace());
+        let libraries = self.rocm.path().join("lib");
+        if self.rocm == Rocm::V6 {
+            command.arg("--").env("LD_LIBRARY_PATH", libraries);
+        } else {
+            // ROCm 7 needs its own loader and C library, which Python's child processes must not get.
+            command.arg("--").arg(libraries.join("ld-linux-x86-64.so.2")).arg("--library-path").arg(&libraries);
+            command.env("TRITON_LIBHIP_PATH", libraries.join("libamdhip64.so"));
+        }
+        command.arg(tool("triton").join("bin/python"));
         command.env("TRITON_HOME", self.home.path()).env_remove("TRITON_CACHE_DIR");
-        command.env("LD_LIBRARY_PATH", tool("rocm").join("lib")).env("PYTHONPATH", repository(EXAMPLES));
+        command.env("PYTHONPATH", repository(EXAMPLES));
         // Triton warns unless this is chosen.
         command.env("TRITON_DEFAULT_FP_FUSION", "1");
         command

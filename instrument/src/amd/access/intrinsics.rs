@@ -73,6 +73,12 @@ impl<'a> Reader<'_, '_, 'a> {
             ["amdgcn", "ds", "read", transposed, ..] if transposed.starts_with("tr") => {
                 self.value(*arguments()?.first()?, ORDERS, Read, result()?, 16)
             }
+            ["amdgcn", "global", "load", "tr", width, ..] => {
+                // In a wave of 64, half of the lanes load and each lane gets half as much. That is not probed.
+                let bytes = self.values.module.types.bytes(result()?)?;
+                (width == format!("b{}", 8 * bytes)).then_some(())?;
+                self.value(*arguments()?.first()?, ORDERS, Read, result()?, 16)
+            }
             ["amdgcn", "global" | "flat", "atomic", ..]
             | ["amdgcn", "atomic", ..]
             | ["amdgcn", "ds", "fadd" | "fmin" | "fmax", ..] => {
@@ -95,7 +101,7 @@ impl<'a> Reader<'_, '_, 'a> {
         let [to, from, length, ..] = *arguments else { return None };
         let alignment = |pointer: Operand| pointer.alignment().unwrap_or(1);
         let align = alignment(to).min(alignment(if reads { from } else { to }));
-        let uses_own = self.back_end.copies_use_own_alignment;
+        let uses_own = self.target.back_end.copies_use_own_alignment;
         let unrolled_alignment = |pointer: Operand| if uses_own { alignment(pointer) } else { align };
         for (pointer, kind) in [(from, Read), (to, Write)].into_iter().filter(|&(_, kind)| reads || kind == Write) {
             for reach in self.reach(pointer, ORDERS)? {
@@ -120,13 +126,14 @@ impl<'a> Reader<'_, '_, 'a> {
         let bulk = value!(code, "and i64 {length}, -{bytes}");
         let tail = (value!(code, "add i64 {}, {bulk}", reach.address), value!(code, "sub i64 {length}, {bulk}"), 1);
         for (address, length, bytes) in [(reach.address.clone(), bulk, bytes), tail].into_iter().take(bytes as usize) {
-            let Reach { orders, space, array, .. } = reach.clone();
+            let Reach { orders, space, by_lds_instruction, array, .. } = reach.clone();
             self.accesses.push(Access {
                 orders,
                 address,
                 offset: 0,
                 length: Some(length),
                 space,
+                by_lds_instruction,
                 kind,
                 bytes,
                 ir_bytes: bytes,
@@ -201,7 +208,7 @@ impl<'a> Reader<'_, '_, 'a> {
         let (lane_offset, scalar_offset) = (rest.next()?.value, rest.next()?.value);
         let constant_offset = if into_lds { rest.next()?.number()? } else { 0 };
         let address = BufferAddress { resource, index, lane_offset, scalar_offset, constant_offset };
-        let reaches = [global(address.compute(self.code))];
+        let reaches = [global(address.compute(self.target.gpu, self.code))];
         match destination {
             Some((to, bytes)) => self.load_into_lds(&reaches, to, bytes, constant_offset),
             None => self.typed(&reaches, kind, if kind == Read { result } else { arguments[0].of_type }, 16),

@@ -4,10 +4,11 @@ mod intrinsics;
 
 use omniprobe_transport::{AccessKind, SharedArray, Space};
 
+use super::back_end::Target;
+use super::buffer;
 use super::code::{Code, ORDERS, value};
 use super::origin::{Origin, Values, space};
 use super::pieces::{self, Piece};
-use super::{BackEnd, buffer};
 use crate::ir::syntax::{Items, list};
 use crate::ir::{Instruction, Operand, address_space};
 
@@ -24,6 +25,8 @@ pub(super) struct Access {
     /// For a loop that moves this many bytes.
     pub length: Option<String>,
     pub space: Space,
+    /// Whether an LDS instruction does it, and not a flat one.
+    pub by_lds_instruction: bool,
     pub kind: AccessKind,
     pub bytes: u32,
     pub ir_bytes: u32,
@@ -44,7 +47,7 @@ struct Reach {
 /// Reads one instruction. Its methods give `None` for what cannot be probed.
 pub(super) struct Reader<'r, 'm, 'a> {
     values: &'r Values<'m, 'a>,
-    back_end: BackEnd,
+    target: Target,
     code: &'r mut Code,
     accesses: Vec<Access>,
     /// The address of the first access. An instruction that has lost its line gets the line of this address.
@@ -56,10 +59,10 @@ impl<'r, 'm, 'a> Reader<'r, 'm, 'a> {
     pub fn read(
         instruction: &Instruction<'a>,
         values: &'r Values<'m, 'a>,
-        back_end: BackEnd,
+        target: Target,
         code: &'r mut Code,
     ) -> Option<(Vec<Access>, Option<&'a str>)> {
-        let mut reader = Self { values, back_end, code, accesses: Vec::new(), pointer: None };
+        let mut reader = Self { values, target, code, accesses: Vec::new(), pointer: None };
         let align = || instruction.alignment().unwrap_or(4);
         match instruction.opcode {
             "load" => {
@@ -116,8 +119,19 @@ impl<'r, 'm, 'a> Reader<'r, 'm, 'a> {
             pieces.dedup();
         }
         for (offset, bytes) in pieces {
-            let (Reach { orders, address, space, array, .. }, offset) = (reach.clone(), offset.into());
-            self.accesses.push(Access { orders, address, offset, length: None, space, kind, bytes, ir_bytes, array });
+            let (Reach { orders, address, space, by_lds_instruction, array }, offset) = (reach.clone(), offset.into());
+            self.accesses.push(Access {
+                orders,
+                address,
+                offset,
+                length: None,
+                space,
+                by_lds_instruction,
+                kind,
+                bytes,
+                ir_bytes,
+                array,
+            });
         }
     }
 
@@ -141,7 +155,7 @@ impl<'r, 'm, 'a> Reader<'r, 'm, 'a> {
         Some(match in_space {
             space::GLOBAL | space::CONSTANT => vec![global((value!(code, "ptrtoint {pointer} to i64"), orders.into()))],
             space::LDS => vec![lds(value!(code, "ptrtoint {pointer} to i64"), orders.into())],
-            space::BUFFER if orders == ORDERS => vec![global(buffer::fat_pointer(pointer, code))],
+            space::BUFFER if orders == ORDERS => vec![global(buffer::fat_pointer(pointer, self.target.gpu, code))],
             space::FLAT => {
                 let address = value!(code, "ptrtoint {pointer} to i64");
                 let shared = value!(code, "call i1 @llvm.amdgcn.is.shared({pointer})");

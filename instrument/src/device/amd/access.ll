@@ -29,7 +29,7 @@ count:
   %counted = call i1 @__omniprobe_count(i64 %descriptor, i64 %counters, i32 %site, i32 %shape, i32 %group, i64 %base, i32 %offset, i64 %mask, i32 %lane, i32 %rank)
   br i1 %counted, label %done, label %send
 send:
-  %real.ticks = call i64 @llvm.amdgcn.s.memrealtime()
+  %real.ticks = {{real_time}}
   %cycles = call i64 @llvm.readcyclecounter()
   %first.wide = call i64 @llvm.cttz.i64(i64 %mask, i1 true)
   %first = trunc i64 %first.wide to i32

@@ -2,6 +2,8 @@
 ;
 ; Names in double braces are filled in by amd/probe.rs. No optimiser is sure to run after the pass, so this is written
 ; as it should be compiled. `%orders` is the Descriptor's address, or 0 in a lane that is to send nothing.
+;
+; Masks have 64 bits for waves of either size. In a wave of 32, a ballot leaves the upper half empty.
 
 declare i64 @llvm.amdgcn.ballot.i64(i1)
 declare i32 @llvm.amdgcn.ds.bpermute(i32, i32)
@@ -12,10 +14,9 @@ declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
 declare i32 @llvm.amdgcn.readfirstlane(i32)
 declare i32 @llvm.amdgcn.readlane(i32, i32)
 declare i32 @llvm.amdgcn.s.getreg(i32)
-declare i64 @llvm.amdgcn.s.memrealtime()
 declare void @llvm.amdgcn.s.sleep(i32)
-declare void @llvm.amdgcn.s.waitcnt(i32)
 declare void @llvm.amdgcn.sched.barrier(i32)
+declare i32 @llvm.amdgcn.wavefrontsize()
 declare i32 @llvm.amdgcn.workgroup.id.x()
 declare i32 @llvm.amdgcn.workgroup.id.y()
 declare i32 @llvm.amdgcn.workgroup.id.z()
@@ -146,6 +147,13 @@ define internal i64 @__omniprobe_enter(ptr addrspace(1) %pointer, i32 %offered) 
   ret i64 %orders
 }
 
+; Log2 of the wave's lanes. The back end makes a constant of it.
+define internal i32 @__omniprobe_wave_shift() {{inline}} {
+  %lanes = call i32 @llvm.amdgcn.wavefrontsize()
+  %shift = call i32 @llvm.cttz.i32(i32 %lanes, i1 true)
+  ret i32 %shift
+}
+
 ; The wave's number in its workgroup.
 define internal i32 @__omniprobe_wave(i64 %descriptor) {{inline}} {
   %x = call i32 @llvm.amdgcn.workitem.id.x()
@@ -153,7 +161,8 @@ define internal i32 @__omniprobe_wave(i64 %descriptor) {{inline}} {
   %z = call i32 @llvm.amdgcn.workitem.id.z()
   %thread = call i32 @__omniprobe_flatten(i64 %descriptor, i64 {{Descriptor.workgroup_size}}, i32 %x, i32 %y, i32 %z)
   %first = call i32 @llvm.amdgcn.readfirstlane(i32 %thread)
-  %wave = lshr i32 %first, {{wave_shift}}
+  %shift = call i32 @__omniprobe_wave_shift()
+  %wave = lshr i32 %first, %shift
   ret i32 %wave
 }
 
@@ -174,22 +183,25 @@ share:
 }
 
 ; A record's time, from readings of both clocks. Each die counts its own cycles, but all share the real-time clock.
+; If its period is not known, cycles must do, unless their counter is too short.
 define internal i64 @__omniprobe_time(i64 %descriptor, i64 %real.ticks, i64 %cycles) {{inline}} {
   %period = call i32 @__omniprobe_field32(i64 %descriptor, i64 {{AmdDescriptor.tick_nanoseconds}})
   %period.wide = zext i32 %period to i64
   %nanoseconds = mul i64 %real.ticks, %period.wide
   %known = icmp ne i32 %period, 0
-  %time = select i1 %known, i64 %nanoseconds, i64 %cycles
+  %unscaled = select i1 {{has_short_counter}}, i64 %real.ticks, i64 %cycles
+  %time = select i1 %known, i64 %nanoseconds, i64 %unscaled
   ret i64 %time
 }
 
 ; The ring's protocol asks for an acquire of the cursor and a release of the header. LLVM's own would invalidate and
 ; write back whole caches for each record, since they must order all of the program's memory. Only the ring needs it,
-; and by the memory models for gfx90a and gfx942 in LLVM's "User Guide for AMDGPU Backend", less will do:
+; and by the memory models in LLVM's "User Guide for AMDGPU Backend", less will do:
 ;
 ; - The ring is fine-grained host memory, and every access to it is atomic with system scope. No cache serves such a load
-;   or keeps such a store: on gfx90a L1 writes through and this memory bypasses L2, and on gfx942 the scope sets sc0 and
-;   sc1. So there is nothing to write back, and of a release only its wait for earlier stores is left.
+;   or keeps such a store: on gfx90a, gfx10 and gfx11 the nearer caches write through and this memory bypasses L2, and
+;   on gfx942 and gfx12 the instruction names the scope. So there is nothing to write back, and of a release only its
+;   wait for earlier stores is left.
 ; - An acquire invalidates caches for the sake of later loads, and a wave never loads from the ring. Its stores cannot
 ;   overtake the load of the cursor, because it branches on the value and a GPU does not store speculatively.
 
@@ -273,9 +285,7 @@ write:
   %x = call i32 @llvm.amdgcn.workgroup.id.x()
   %y = call i32 @llvm.amdgcn.workgroup.id.y()
   %z = call i32 @llvm.amdgcn.workgroup.id.z()
-  %engine = call i32 @llvm.amdgcn.s.getreg(i32 {{engine_register}})
-  %unit = call i32 @llvm.amdgcn.s.getreg(i32 {{unit_register}})
-  %xcc = {{read_xcc}}
+  {{place}}
   %engine.bits = shl i32 %engine, {{engine_shift}}
   %xcc.bits = shl i32 %xcc, {{xcc_shift}}
   %unit.bits = shl i32 %unit, {{unit_shift}}
@@ -292,7 +302,7 @@ write:
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{time_word}}, i64 %time)
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{workgroup_word}}, i64 %xy)
   call void @__omniprobe_put(ptr addrspace(1) %record, i32 {{place_word}}, i64 %rest)
-  call void @llvm.amdgcn.s.waitcnt(i32 0)
+  {{wait}}
   store atomic i64 %header, ptr addrspace(1) %record monotonic, align 8
   br label %done
 done:

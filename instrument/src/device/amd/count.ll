@@ -19,6 +19,26 @@ define internal i1 @__omniprobe_may_loop(i64 %descriptor) {{inline}} {
   ret i1 %may
 }
 
+; The `value` of lane `previous`, which is the nearest active one below this lane. Where a permutation stays within each
+; half of a wave, the one lane that needs a value from the other half gets it through a scalar register.
+define internal i32 @__omniprobe_of_previous(i32 %value, i32 %previous, i64 %mask) {{inline}} {
+  %previous.byte = shl i32 %previous, 2
+  %permuted = call i32 @llvm.amdgcn.ds.bpermute(i32 %previous.byte, i32 %value)
+  %lanes = call i32 @llvm.amdgcn.wavefrontsize()
+  %wide = icmp eq i32 %lanes, 64
+  %has.halves = and i1 %wide, {{permutes_within_halves}}
+  %lower = and i64 %mask, 4294967295
+  %lower.or.first = or i64 %lower, 1
+  %zeros.wide = call i64 @llvm.ctlz.i64(i64 %lower.or.first, i1 true)
+  %zeros = trunc i64 %zeros.wide to i32
+  %last = sub i32 63, %zeros
+  %of.last = call i32 @llvm.amdgcn.readlane(i32 %value, i32 %last)
+  %follows.last = icmp eq i32 %previous, %last
+  %crosses = and i1 %has.halves, %follows.last
+  %fetched = select i1 %crosses, i32 %of.last, i32 %permuted
+  ret i32 %fetched
+}
+
 ; The number of distinct lines, or 0 if the access is to be sent. `at` counts bytes from the start of some line; a lane
 ; reaches two lines at most.
 define internal i32 @__omniprobe_lines(i64 %descriptor, i32 %at, i32 %bytes, i32 %shift, i64 %mask, i32 %lane, i32 %rank) {{inline}} {
@@ -35,8 +55,7 @@ entry:
   %zeros.wide = call i64 @llvm.ctlz.i64(i64 %below, i1 false)
   %zeros = trunc i64 %zeros.wide to i32
   %previous = sub i32 63, %zeros
-  %previous.byte = shl i32 %previous, 2
-  %fetched = call i32 @llvm.amdgcn.ds.bpermute(i32 %previous.byte, i32 %end)
+  %fetched = call i32 @__omniprobe_of_previous(i32 %end, i32 %previous, i64 %mask)
   %leads = icmp eq i32 %rank, 0
   %previous.end = select i1 %leads, i32 -2147483648, i32 %fetched
   %descends = icmp slt i32 %end, %previous.end
@@ -165,12 +184,17 @@ done:
 ; hold modulo 32 times its lowest bit, so an index may wrap. Each group is then like the first, and no pass is played.
 define internal i32 @__omniprobe_even_conflicts(i32 %unit, i32 %bank.mask, i1 %atomic, i32 %group.zero, i64 %mask, i32 %lane) {{inline}} {
 entry:
-  %whole = icmp eq i64 %mask, -1
+  %lanes = call i32 @llvm.amdgcn.wavefrontsize()
+  %wide = icmp eq i32 %lanes, 64
+  %all = select i1 %wide, i64 -1, i64 4294967295
+  %whole = icmp eq i64 %mask, %all
   br i1 %whole, label %measure, label %done
 measure:
   %first = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 0)
   %second = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 1)
-  %middle = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 32)
+  %size = call i32 @llvm.amdgcn.wavefrontsize()
+  %last.half = sub i32 %size, 32
+  %middle = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 %last.half)
   %step = sub i32 %second, %first
   %step.negated = sub i32 0, %step
   %lowest = and i32 %step, %step.negated
@@ -198,7 +222,8 @@ count:
   %extra = sub i32 %passes, 1
   %group.size = call i32 @__omniprobe_lanes(i64 %group)
   %group.shift = call i32 @llvm.cttz.i32(i32 %group.size, i1 true)
-  %for.each.lane = shl i32 %extra, {{wave_shift}}
+  %wave.shift = call i32 @__omniprobe_wave_shift()
+  %for.each.lane = shl i32 %extra, %wave.shift
   %for.each.group = lshr i32 %for.each.lane, %group.shift
   %apart = icmp ne i32 %step, 0
   %waits = or i1 %apart, %atomic

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use omniprobe_arch::Architecture;
 use omniprobe_instrument::amd::counters;
 use omniprobe_transport::ring::Tickets;
 
@@ -16,22 +15,23 @@ use crate::core::launch::Results;
 /// One code object for each GPU, each padded to this size.
 const CODE_OBJECT_BYTES: usize = 8192;
 static CODE_OBJECTS: &Aligned<[u8]> = &Aligned(*include_bytes!("finish.bin"));
-/// Where an ELF header has the low byte of `e_flags`, which names the GPU.
-const ELF_MACHINE: usize = 48;
 const WORKGROUP_SIZE: u16 = 64;
 
 /// The runtime reads ELF headers in place.
 #[repr(align(8))]
 struct Aligned<T: ?Sized>(T);
 
-/// Loads the kernel onto `agent`, and gives its kernel object.
-pub fn load(api: &Api, agent: Handle, architecture: Option<&Architecture>) -> Result<u64> {
-    let machines = architecture.map_or(&[][..], |architecture| architecture.elf_machines);
-    let mut outcome = Err("omniprobe has none for this GPU".into());
-    for code_object in CODE_OBJECTS.0.chunks(CODE_OBJECT_BYTES).filter(|bytes| machines.contains(&bytes[ELF_MACHINE])) {
-        outcome = outcome.or_else(|_| api.load_kernel(agent, code_object, c"omniprobe_finish.kd"));
-    }
-    outcome
+/// Loads the kernel onto `agent`, which compilers call `gpu`, and gives its kernel object.
+pub fn load(api: &Api, agent: Handle, gpu: &str) -> Result<u64> {
+    let code_object = code_object(gpu).ok_or("omniprobe has none for this GPU")?;
+    api.load_kernel(agent, code_object, c"omniprobe_finish.kd")
+}
+
+/// A code object's metadata names its GPU. One row of the table can stand for several, whose code the runtime tells apart.
+fn code_object(gpu: &str) -> Option<&'static [u8]> {
+    let target = format!("amdgcn-amd-amdhsa--{gpu}");
+    let names_it = |text: &[u8]| text.starts_with(target.as_bytes()) && !text[target.len()].is_ascii_alphanumeric();
+    CODE_OBJECTS.0.chunks(CODE_OBJECT_BYTES).find(|bytes| bytes.windows(target.len() + 1).any(names_it))
 }
 
 /// The counters that a queue's clones add to, and the host memory that the finish kernel writes.
@@ -135,5 +135,18 @@ impl Finish {
         let mut heads = self.tally.results.read(self.layout.result_bytes());
         let sums = heads.split_off(self.layout.rings as usize);
         Results { heads, totals: counters::to_records(&sums, self.layout.sites).words().to_vec() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_gpu_gets_its_own_code_object() {
+        const ELF_MACHINE: usize = 48;
+        let machines = ["gfx90a", "gfx950", "gfx1030", "gfx1102", "gfx1201", "gfx110", "gfx1010"]
+            .map(|gpu| code_object(gpu).map(|bytes| bytes[ELF_MACHINE]));
+        assert_eq!(machines, [Some(0x3f), Some(0x4f), Some(0x36), Some(0x47), Some(0x4e), None, None]);
     }
 }

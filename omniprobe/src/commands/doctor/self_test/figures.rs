@@ -57,8 +57,10 @@ impl Table {
     /// MemoryAnalysis of a kernel whose lanes each read a line of their own, and write side by side.
     pub fn check_lines(&self, gpu: &Architecture) -> anyhow::Result<String> {
         let (memory, threads) = (gpu.memory.context("its cache lines are not known")?, (REVERSALS * THREADS) as u64);
+        // A wave needs a whole line, even where its lanes fill only half of one.
+        let (waves, wave_bytes) = (threads / u64::from(gpu.lanes), u64::from(gpu.lanes) * ELEMENT_BYTES);
         let [read, written] = [Direction::Read, Direction::Write]
-            .map(|direction| threads * ELEMENT_BYTES / u64::from(memory.line_bytes(direction)));
+            .map(|direction| waves * wave_bytes.div_ceil(memory.line_bytes(direction).into()));
         self.expect_sum("lines_needed", read + written)?;
         self.expect_sum("lines_used", threads + written)?;
         Ok(format!("{} lines used", threads + written))
@@ -95,6 +97,12 @@ mod tests {
         std::fs::write(&file, format!("kernel,lines_needed,lines_used,bank_conflicts,coverage\n{rows}")).unwrap();
         let table = Table::read(file.path(), "reverse");
         table.and_then(|table| table.check_lines_and_conflicts(&omniprobe_arch::GFX942)).map_err(|why| why.to_string())
+    }
+
+    #[test]
+    fn a_wave_that_fills_half_a_line_needs_all_of_it() {
+        let row = [("lines_needed", "12288"), ("lines_used", "202752")].map(|(name, cell)| (name.into(), cell.into()));
+        assert!(Table(vec![row.into()]).check_lines(Architecture::find("gfx1201").unwrap()).is_ok());
     }
 
     #[test]
