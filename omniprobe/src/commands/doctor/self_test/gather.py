@@ -38,10 +38,12 @@ def counting_arrays() -> tuple[Callable[[int], Any], Callable[[Any], list[int]]]
 def main() -> None:
     elements, launches = int(sys.argv[1]), int(sys.argv[2])
     make, read = counting_arrays()
+    # With one element for each lane, the figures do not depend on how Triton joins accesses.
+    waves = BLOCK // triton.runtime.driver.active.get_current_target().warp_size
     kernel, source = triton.jit(gather), make(elements * STRIDE)
     for _ in range(launches):
         target = make(elements)
-        kernel[(elements // BLOCK,)](source, target, STRIDE, BLOCK)
+        kernel[(elements // BLOCK,)](source, target, STRIDE, BLOCK, num_warps=waves)
         if read(target) != list(range(0, elements * STRIDE, STRIDE)):
             sys.exit("the result is wrong")
 
