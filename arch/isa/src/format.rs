@@ -2,8 +2,10 @@
 
 /// The code of a source that is the dword after the instruction.
 pub(crate) const LITERAL: u32 = 255;
+/// Parts of the names of scalar instructions whose source is absent, or is the number of a message or a barrier.
+const TAKE_NO_LITERAL: [&str; 3] = ["_getpc_", "_sendmsg_rtn_", "_barrier_"];
 
-/// The dwords of an instruction. Bit 0 is the lowest bit of the first. A scaled matrix product has its prefix last.
+/// The first four dwords of an instruction. Bit 0 is the lowest bit of the first. A scaled matrix product has its prefix last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fields(pub(crate) u128);
 
@@ -116,7 +118,7 @@ impl Format {
         let is_literal = |first_bit| fields.field(first_bit, 8) == LITERAL;
         match self {
             Self::Sopk => mnemonic == "s_setreg_imm32_b32",
-            Self::Sop1 => is_literal(0) && mnemonic != "s_getpc_b64" && !mnemonic.starts_with("s_sendmsg_rtn"),
+            Self::Sop1 => is_literal(0) && !TAKE_NO_LITERAL.iter().any(|part| mnemonic.contains(part)),
             Self::Sop2 | Self::Sopc => is_literal(0) || is_literal(8) || carries_constant(mnemonic),
             _ => false,
         }

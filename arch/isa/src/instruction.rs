@@ -37,10 +37,10 @@ pub fn decode(architecture: &Architecture, code: &[u8]) -> Option<Instruction> {
     let fields = Fields(u128::from_le_bytes(first));
     let found = match architecture.encoding {
         Encoding::Gfx9 => gfx9::identify(architecture, fields),
-        Encoding::Gfx11 | Encoding::Gfx12 => radeon::identify(architecture, fields),
+        Encoding::Gfx10 | Encoding::Gfx11 | Encoding::Gfx12 => radeon::identify(architecture, fields),
         _ => None,
     };
-    found.filter(|found| usize::from(found.bytes) <= available).map(Instruction)
+    found.filter(|found| usize::from(found.bytes) <= code.len()).map(Instruction)
 }
 
 impl Instruction {
@@ -55,7 +55,7 @@ impl Instruction {
         radeon::second_mnemonic(architecture, self.0.fields).filter(|_| self.0.format == Format::Vopd)
     }
 
-    /// Its length: 4, 8, 12 or 16.
+    /// Its length: from 4 to 20.
     #[inline]
     pub fn bytes(&self) -> u64 {
         self.0.bytes.into()

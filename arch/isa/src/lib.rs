@@ -1,6 +1,6 @@
 //! Decodes AMD machine code, and runs nothing.
 //!
-//! [`decode`] knows every instruction of the gfx9 family, which is Vega and CDNA, and of Radeon from RDNA3 on. It gives
+//! [`decode`] knows every instruction of the gfx9 family, which is Vega and CDNA, and of Radeon from RDNA2 on. It gives
 //! an instruction's name, its length, where a wave goes after it and how it touches memory.
 //!
 //! ```

@@ -7,16 +7,7 @@ use super::{emulate, program};
 
 const RADEONS: [&str; 2] = ["gfx1100", "gfx1201"];
 /// With this, the compiler names halves of registers, and the assembler accepts them.
-const TRUE_16: [&str; 8] = [
-    "-Xarch_device",
-    "-Xclang=-target-feature",
-    "-Xarch_device",
-    "-Xclang=+real-true16",
-    "-w",
-    "-std=c++20",
-    "-O3",
-    "-g0",
-];
+const TRUE_16: [&str; 4] = ["-Xclang", "-target-feature", "-Xclang", "+real-true16"];
 
 fn in_waves_of_32(build: HipBuild) -> HipBuild {
     build.targets(&RADEONS.join(",")).flags(&["-DLANES_OF_WAVE=32"])
@@ -107,7 +98,7 @@ fn observed_patterns_give_the_expected_totals() {
 fn a_block_with_all_of_its_lanes_is_not_divergent_in_a_wave_of_either_size() {
     for (build, waves) in [(in_waves_of_32(patterns()), 512), (in_waves_of_64(patterns()), 256)] {
         let rows = analyse("gfx1201", "BasicBlockAnalysis", &["-k", "^copy_coalesced$"], &build.build(), None);
-        assert_eq!(columns(&rows, &["Count", "Branchiness"]), [format!("{waves} 0")]);
+        assert_eq!(columns(&rows, &["Count", "Branchiness"]), [format!("{waves} 0.0")]);
     }
 }
 

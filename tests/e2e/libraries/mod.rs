@@ -85,3 +85,13 @@ fn analysed_rocblas_products_on_gfx90a() {
 fn analysed_rocblas_products_on_gfx942() {
     rocblas_products_are_right("gfx942", Mode::Analysed, "4");
 }
+
+#[test]
+fn analysed_rocblas_products_on_gfx1100() {
+    rocblas_products_are_right("gfx1100", Mode::Analysed, "5");
+}
+
+#[test]
+fn rocblas_products_on_gfx1201() {
+    rocblas_products_are_right("gfx1201", Mode::Plain, "6");
+}

@@ -5,7 +5,7 @@ use omniprobe_tests::Rocm;
 use super::{Checker, Mode};
 
 const ROCM: Rocm = Rocm::V7WithLibraries;
-const TARGETS: [&str; 2] = ["gfx90a", "gfx942"];
+const TARGETS: [&str; 4] = ["gfx90a", "gfx942", "gfx1100", "gfx1201"];
 /// A product checker's first two arguments: one shape of each kind, with this many of the library's kernels.
 const SHAPES_AND_SOLUTIONS: [&str; 2] = ["1", "6"];
 const SEEDS: [&str; 2] = ["11", "12"];
@@ -45,7 +45,7 @@ fn rocblas_routines() {
 #[ignore = "part of the sweep"]
 fn hipblaslt() {
     // Debian's hipBLASLt has no kernels for gfx942.
-    has_right_products(&Checker::calling(ROCM, "hipblaslt.cpp", "hipblaslt"), &["gfx90a"]);
+    has_right_products(&Checker::calling(ROCM, "hipblaslt.cpp", "hipblaslt"), &["gfx90a", "gfx1100", "gfx1201"]);
 }
 
 #[test]

@@ -105,13 +105,16 @@ void memory() {
   LANES(FREE("global_atomic_csub_u32 v1, %1, %2, off " RETURNS IDLE "global_load_b32 %0, %1, off", "v"(words + l), "v"(130)), l < 30 ? 0 : l - 30);
 }
 
+// A lambda cannot capture what only one pass names.
+__device__ i16 shorts[512];
+__device__ u8 bytes[256];
+
 void only_on_gfx12() {
   int size = wave_size();
-  i16 *shorts = shared<i16>(512);
-  for (int i = 0; i < 512; i++) shorts[i] = -i;
-  LANES(ON_GFX12(FREE("s_load_i16 s20, %1, 6\ns_load_u8 s21, %1, 3" IDLE "v_mad_i32_i24 %0, s20, 1000, s21", "s"(shorts))), u32(-3000 + 255));
-  LANES(ON_GFX12(FREE("s_load_b96 s[20:22], %1, 4" IDLE "v_mov_b32 %0, s22", "s"(shorts))), 0xfff9'fffa);
-  LANES(ON_GFX12(FREE("global_load_b32 %0, %1, off offset:-100000", "v"(shorts + 50002))), 0xfffd'fffe);
+  run(1, 512, [] __device__(int i) { shorts[i] = -i, bytes[i % 256] = i; });
+  LANES(ON_GFX12(FREE("s_load_i16 s20, %1, 6\ns_load_u8 s21, %1, 3" IDLE "v_mad_i32_i24 %0, s20, 64, s21", "s"(+shorts))), u32(-3 * 64 + 255));
+  LANES(ON_GFX12(FREE("s_load_b96 s[20:22], %1, 4" IDLE "v_mov_b32 %0, s22", "s"(+shorts))), 0xfff9'fffa);
+  LANES(ON_GFX12(FREE("global_load_b32 %0, %1, off offset:-100000", "v"(u64(shorts) + 100004))), 0xfffd'fffe);
   LANES(ON_GFX12(FREE("s_mul_u64 s[20:21], %1, 48\ns_sub_nc_u64 s[20:21], s[20:21], 1\nv_mov_b32 %0, s21", "s"(1ull << 30))), 11);
   LANES(ON_GFX12(FREE("v_s_rcp_f32 s20, -%1\nv_mov_b32 %0, s20", "s"(4.0f))), bits(-0.25));
   LANES(ON_GFX12(FREE("s_cvt_hi_f32_f16 s20, %1\ns_fmac_f32 s20, s20, 2.0\nv_mov_b32 %0, s20", "s"(HALVES))), bits(9));
@@ -121,8 +124,11 @@ void only_on_gfx12() {
   LANES(ON_GFX12(FREE("v_cvt_f32_bf8_e64 %0, %1 byte_sel:2", "v"(0x0042'0000))), bits(3));
   LANES(ON_GFX12(FREE("v_dot4_f32_fp8_bf8 %0, %1, %2, 1.0", "v"(0x3840'0038), "v"(0x4240'3c3c))), bits(9));
   // Each eight lanes load the rows of a matrix, and get its columns.
-  if (size == 32)
-    LANES(NARROW(ON_GFX12(FREE("global_load_tr_b128 v[1:4], %1, off" IDLE "v_ashrrev_i32 %0, 16, v3", "v"(shorts + 8 * l)))), u32(-(l / 8 * 64 + 5 * 8 + l % 8)));
+  if (size == 64) return;
+  LANES(NARROW(ON_GFX12(FREE("global_load_tr_b128 v[1:4], %1, off" IDLE "v_ashrrev_i32 %0, 16, v3", "v"(shorts + 8 * l)))), u32(-(l / 8 * 64 + 5 * 8 + l % 8)));
+  // Bytes come as hipBLASLt loads them: a lane has half a row of 16.
+  LANES(NARROW(ON_GFX12(FREE("global_load_tr_b64 v[1:2], %1, off" IDLE "v_mov_b32 %0, v2", "v"(bytes + 16 * (l % 32 / 8 * 4 + l % 4) + l / 4 % 2 * 8)))),
+        0x7060'5040 + 0x0101'0101u * (l % 32 / 16 * 128 + l % 16));
 }
 
 int main() {

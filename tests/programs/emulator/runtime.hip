@@ -157,13 +157,22 @@ void waiting() {
 #define BARRIER "s_barrier\n s_nop 0\n"
 #endif
 
+// HIP's __smid reads the register that gfx9 has for this on gfx12 too.
+__device__ u32 unit_of_wave() {
+#ifdef __GFX12__
+  return __builtin_amdgcn_s_getreg(GETREG_IMMED(3, 10, 23));
+#else
+  return __smid();
+#endif
+}
+
 void clocks() {
   struct Sample { u64 start, ticks, unit; } *samples = shared<Sample>(128);
   for (Sample *dispatch : {samples, samples + 64})
     run(64, 256, [=] __device__(int i) {
       u64 start, end;
       asm volatile(READ_CLOCK("%0") BARRIER "s_sleep 1\n" READ_CLOCK("%1") "s_waitcnt lgkmcnt(0)" : "=&s"(start), "=&s"(end));
-      dispatch[i / 256] = {start, end - start, __smid()};
+      dispatch[i / 256] = {start, end - start, unit_of_wave()};
     });
   std::set<u64> units;
   for (int i = 0; i < 64; i++) units.insert(samples[i].unit), EXPECT(samples[i].ticks == 4 && samples[64].start > samples[i].start);

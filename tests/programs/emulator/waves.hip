@@ -27,9 +27,12 @@ void exchanges() {
   if (is_gpu("gfx9")) LANES(ON_GFX9(DPP(0x138, 15, 15, false)), l - 1);
   LANES(DPP(0x140, 15, 15, false) + 64 * DPP(0x141, 15, 15, false), (l ^ 15) + 64 * (l ^ 7));
   LANES(DPP(0x153, 15, 15, false), (l & 48) + 3);
-  // The device library builds these from DPP, with broadcasts or permutations between rows.
+  // The device library builds these from DPP, with broadcasts or permutations between rows. For Radeon they compile only
+  // when they are optimised.
+#ifdef __OPTIMIZE__
   LANES(__ockl_wfred_add_i32(l), size * (size - 1) / 2 + size * (l & -size));
   LANES(__ockl_wfscan_add_i32(l, true), (l + (l & -size)) * (l % size + 1) / 2);
+#endif
 }
 
 template <typename T> struct Cells { T add, low, high, swapped, bits, compared; };

@@ -12,7 +12,8 @@ struct Type {
   hipDataType id;
 };
 
-const Type f16{F16, HIP_R_16F}, bf16{BF16, HIP_R_16BF}, f32{F32, HIP_R_32F}, f64{F64, HIP_R_64F}, i8{I8, HIP_R_8I}, i32{I32, HIP_R_32I};
+const Type f16{F16, HIP_R_16F}, bf16{BF16, HIP_R_16BF}, f32{F32, HIP_R_32F}, f64{F64, HIP_R_64F}, i8{I8, HIP_R_8I}, i32{I32, HIP_R_32I},
+    f8{F8, HIP_R_8F_E4M3}, bf8{BF8, HIP_R_8F_E5M2};
 
 struct Kind {
   const char *name;
@@ -35,7 +36,16 @@ const Kind KINDS[] = {
     {"f16 with bias and GELU", f16, f16, f32, HIPBLAS_COMPUTE_32F, HIPBLASLT_EPILOGUE_GELU_BIAS},
     {"bf16 with bias and ReLU", bf16, bf16, f32, HIPBLAS_COMPUTE_32F, HIPBLASLT_EPILOGUE_RELU_BIAS},
     {"bf16 with GELU", bf16, bf16, f32, HIPBLAS_COMPUTE_32F, HIPBLASLT_EPILOGUE_GELU},
+    {"f8 to f32", f8, f32, f32},
+    {"bf8 to f16", bf8, f16, f32},
+    {"f8 to bf16 with bias", f8, bf16, f32, HIPBLAS_COMPUTE_32F, HIPBLASLT_EPILOGUE_BIAS},
 };
+
+bool has_kernels(const Kind &kind) {
+  hipDeviceProp_t properties;
+  MUST(hipGetDeviceProperties(&properties, 0));
+  return (kind.input.id != f8.id && kind.input.id != bf8.id) || std::strncmp(properties.gcnArchName, "gfx12", 5) == 0;
+}
 
 const size_t WORKSPACE_BYTES = 32 << 20;
 
@@ -109,7 +119,8 @@ int main(int count, char **arguments) {
   for (const Kind &kind : KINDS)
     for (char a_form : {'N', 'T'})
       for (char b_form : {'N', 'T'})
-        for (int shape = 0; shape < shapes; shape++) check(handle, workspace.get(), kind, Product::random(a_form, b_form, false), solutions);
+        for (int shape = 0; shape < shapes && has_kernels(kind); shape++)
+          check(handle, workspace.get(), kind, Product::random(a_form, b_form, false), solutions);
   MUST(hipblasLtDestroy(handle));
   return verdict("hipBLASLt");
 }

@@ -22,6 +22,20 @@ struct BFloat {
   }
 };
 
+// One of OCP's 8-bit floats, for small whole numbers alone.
+template <int MANTISSA_BITS> struct Float8 {
+  static constexpr int BIAS = (1 << (6 - MANTISSA_BITS)) - 1, ONE = 1 << MANTISSA_BITS;
+  uint8_t bits;
+  Float8() = default;
+  explicit Float8(double value) {
+    int exponent, mantissa = int(std::frexp(std::abs(value), &exponent) * 2 * ONE);
+    bits = value == 0 ? 0 : (value < 0) << 7 | (exponent - 1 + BIAS) << MANTISSA_BITS | (mantissa - ONE);
+  }
+  explicit operator double() const {
+    return bits == 0 ? 0 : std::ldexp(bits >> 7 ? -1 : 1, (bits & 0x7f) / ONE - BIAS - MANTISSA_BITS) * (ONE + bits % ONE);
+  }
+};
+
 struct Element {
   const char *name;
   size_t bytes;
@@ -53,6 +67,7 @@ template <typename T> constexpr Element complex_element(const char *name, int la
 
 inline constexpr Element F16 = real_element<_Float16>("f16", 2), BF16 = real_element<BFloat>("bf16", 3),
                          F32 = real_element<float>("f32", 60), F64 = real_element<double>("f64", 1000000),
+                         F8 = real_element<Float8<3>>("f8", 4), BF8 = real_element<Float8<2>>("bf8", 4),
                          I8 = real_element<int8_t>("i8", 127), I32 = real_element<int32_t>("i32", 1000),
                          C32 = complex_element<float>("c32", 40), C64 = complex_element<double>("c64", 500000);
 

@@ -10,6 +10,7 @@ use crate::memory::VectorMemory;
 use crate::memory::address::Addressing;
 use crate::memory::atomic::Atomic;
 use crate::memory::transfer::Transfer;
+use crate::memory::transpose::Transposition;
 use crate::operand::Encoding;
 use crate::scalar::Control;
 
@@ -37,8 +38,8 @@ pub(super) fn decode_ds(access: Option<Access>, encoding: &Encoding) -> Option<O
     let transfers = match access.kind {
         _ if name.contains("_src2_") => return None,
         _ if let Some((_, bits)) = name.split_once("_tr_b") => {
-            let element_bits = bits.parse().ok()?;
-            [Transfer::TransposingLoad { destination, bytes: access.bytes as u8, element_bits, columns: 16 }; 2]
+            let transposition = Transposition::Lds { element_bits: bits.parse().ok()? };
+            [Transfer::TransposingLoad { destination, bytes: access.bytes as u8, transposition }; 2]
         }
         AccessKind::Read => [destination, second_destination].map(|destination| load(encoding, access, destination)),
         AccessKind::Write => [first, second].map(|source| store(name, access, source)),

@@ -8,6 +8,7 @@ use crate::memory::VectorMemory;
 use crate::memory::address::{Addressing, BufferAddressing, LdsSlots};
 use crate::memory::atomic::{Atomic, Function};
 use crate::memory::transfer::{RegisterHalf, Transfer};
+use crate::memory::transpose::Transposition;
 use crate::operand::{Encoding, LITERAL, Scalar, Type};
 use crate::wave::FIRST_AGPR;
 
@@ -60,9 +61,9 @@ pub(super) fn decode_access(
             Transfer::LoadToLds { bytes: access.bytes as u8, signed: is_signed(name), slots }
         }
         AccessKind::Read if name.contains("_tr_") => {
-            // Each lane loads eight elements.
-            let bytes = access.bytes as u8;
-            Transfer::TransposingLoad { destination, bytes, element_bits: bytes, columns: 8 }
+            let transposition =
+                if access.bytes == 8 { Transposition::GlobalBytes } else { Transposition::GlobalHalves };
+            Transfer::TransposingLoad { destination, bytes: access.bytes as u8, transposition }
         }
         AccessKind::Read => load(encoding, access, destination),
         AccessKind::Write => store(name, access, source),

@@ -10,6 +10,7 @@ mod scalar;
 mod vector;
 
 use omniprobe_arch::Architecture;
+use omniprobe_arch::Encoding::Gfx10;
 use omniprobe_decoder::{self as decoder, Format};
 
 use crate::instruction::Instruction;
@@ -18,7 +19,8 @@ use crate::operand::Encoding;
 impl Instruction {
     /// The instruction at the start of `code`, or `None` if that is cut short, invalid or not implemented.
     pub fn decode(architecture: &Architecture, code: &[u8]) -> Option<Self> {
-        let decoded = decoder::decode(architecture, code)?;
+        // RDNA2's instructions can be named, but nothing here knows where their operands lie.
+        let decoded = decoder::decode(architecture, code).filter(|_| architecture.encoding != Gfx10)?;
         let encoding = &Encoding::new(architecture, &decoded);
         let operation = match decoded.format() {
             _ if encoding.is_radeon() => radeon::decode(&decoded, encoding),

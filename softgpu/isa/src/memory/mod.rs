@@ -6,7 +6,7 @@ pub(crate) mod atomic;
 mod quads;
 pub(crate) mod scalar;
 pub(crate) mod transfer;
-mod transpose;
+pub(crate) mod transpose;
 pub(crate) mod watch;
 
 pub(crate) use scalar::ScalarMemory;

@@ -6,7 +6,7 @@
 use super::address::LdsSlots;
 use super::atomic::Atomic;
 use super::quads;
-use super::transpose::transpose;
+use super::transpose::Transposition;
 use crate::Cause;
 use crate::lanes::{LANES, Row, lanes_of};
 use crate::local::Lds;
@@ -14,34 +14,11 @@ use crate::wave::Wave;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Transfer {
-    Load {
-        destination: u16,
-        bytes: u8,
-        signed: bool,
-        half: Option<RegisterHalf>,
-    },
-    TransposingLoad {
-        destination: u16,
-        bytes: u8,
-        element_bits: u8,
-        /// The lanes that exchange their elements.
-        columns: u8,
-    },
-    Store {
-        source: u16,
-        bytes: u8,
-        high_half: bool,
-    },
-    Atomic {
-        atomic: Atomic,
-        data: [u16; 2],
-        destination: Option<u16>,
-    },
-    LoadToLds {
-        bytes: u8,
-        signed: bool,
-        slots: LdsSlots,
-    },
+    Load { destination: u16, bytes: u8, signed: bool, half: Option<RegisterHalf> },
+    TransposingLoad { destination: u16, bytes: u8, transposition: Transposition },
+    Store { source: u16, bytes: u8, high_half: bool },
+    Atomic { atomic: Atomic, data: [u16; 2], destination: Option<u16> },
+    LoadToLds { bytes: u8, signed: bool, slots: LdsSlots },
 }
 
 /// The half of a register that a load goes to.
@@ -161,14 +138,14 @@ impl Transfer {
                 }
                 wave.row_mut(destination).assign(&loaded, exec);
             }
-            Self::TransposingLoad { destination, bytes, element_bits, columns } => {
-                if columns == 8 && wave.lanes() == LANES {
+            Self::TransposingLoad { destination, bytes, transposition } => {
+                if wave.lanes() == LANES && !matches!(transposition, Transposition::Lds { .. }) {
                     return Err(Cause::Unsupported("a transposing global load in a wave of 64"));
                 }
                 let loaded = &mut [Row::ZERO; 4][..usize::from(bytes / 4)];
                 // SAFETY: the caller's promise.
                 unsafe { load_dwords(loaded, lanes, pointer) };
-                transpose(loaded, element_bits, columns);
+                transposition.apply(loaded);
                 (destination..).zip(loaded).for_each(|(register, row)| wave.row_mut(register).assign(row, exec));
             }
             Self::Store { source, bytes, high_half } => {

@@ -48,6 +48,8 @@ impl Comparison {
         let predicates: &[&str] = if kind.starts_with('f') { &FLOAT_PREDICATES } else { &INTEGER_PREDICATES };
         let (row, relations) = match predicate {
             "class" => (test, 0),
+            // Radeon has this name for floats too.
+            "t" => (kind, predicates.len() as u32 - 1),
             _ => (kind, predicates.iter().position(|&known| known == predicate)? as u32),
         };
         let opcode = OPCODES.iter().find(|opcode| opcode.name == row)?;

@@ -12,8 +12,9 @@ const NOP: u128 = 0xbf80_0000 << 32;
 pub fn every_opcode(encoding: Encoding) -> impl Iterator<Item = u128> {
     let families: &[&[Format]] = match encoding {
         Encoding::Gfx9 => &[SCALAR, GFX9],
-        Encoding::Gfx11 => &[SCALAR, RADEON, GFX11],
-        Encoding::Gfx12 => &[SCALAR, RADEON, GFX12],
+        Encoding::Gfx10 => &[SCALAR, RADEON, GFX10],
+        Encoding::Gfx11 => &[SCALAR, RADEON, FROM_GFX11, GFX11],
+        Encoding::Gfx12 => &[SCALAR, RADEON, FROM_GFX11, GFX12],
         _ => &[],
     };
     families.iter().copied().flatten().flat_map(|&(fixed, shift, count, fillings)| {
@@ -79,14 +80,31 @@ const RADEON: &[Format] = &[
         0x80,
         &[0x1802_0100 << 32, 0x1c02_0100 << 32, 0x1802_00ff << 32, DPP16 << 64 | 0x1c02_00fa << 32],
     ),
+    (0xd800_0000, 18, 0x100, &[0, 1 << 17]),
+    (0xf800_0000, 0, 1, &[0]),
+];
+
+const GFX10: &[Format] = &[
+    // SDWA.
+    (0, 25, 0x3e, &[0x0606_0600_0000_00f9]),
+    (0x7e00_0000, 9, 0x65, &[0x0006_0600_0000_00f9]),
+    (0xc800_0000 | NOP, 16, 4, &[0]),
+    (0xf400_0000, 18, 0x100, &[0, 0xfa << 56]),
+    (0xdc00_0000 | 0x7d << 48, 18, 0x80, &[0, 1 << 16]),
+    (0xdc00_4000, 18, 0x80, &[0, 0x7d << 48]),
+    (0xdc00_8000, 18, 0x80, &[0, 0x7d << 48, 1 << 16, 1 << 13]),
+    (0xe000_0000, 18, 0x100, &[0, 1 << 14, 1 << 16]),
+    (0xe800_0000, 16, 8, &[0, 1 << 53]),
+    (0xf000_0000, 18, 0x80, &[0x100, 0x101, 0x10a, 0x300, 0x301, 0x9f00, 0x9f01]),
+];
+
+const FROM_GFX11: &[Format] = &[
     // Each first and each second half of a dual instruction, beside a move, plain and with a literal.
     (0xc810_0100 | NOP << 32, 22, 0x10, &[0x101 << 32, 0xff << 32]),
     (0xca00_0100 | NOP << 32, 17, 0x20, &[0x101 << 32, 0xff << 32]),
-    (0xd800_0000, 18, 0x100, &[0, 1 << 17]),
-    // Interpolation, its parameters, and exports.
+    // Interpolation, and its parameters.
     (0xcd00_0000, 16, 0x20, &[VECTORS]),
     (0xce00_0000 | NOP, 20, 4, &[0]),
-    (0xf800_0000, 0, 1, &[0]),
 ];
 
 const GFX11: &[Format] = &[

@@ -14,8 +14,8 @@ use omniprobe_tests::{Clang, Run, scratch};
 
 const MARKER: u32 = 0xb01f_0000;
 /// The rows that stand for several GPUs, and LLVM's name for one of them.
-const MEMBERS: [(&str, &str); 4] =
-    [("gfx9", "gfx900"), ("RDNA3", "gfx1101"), ("RDNA3.5", "gfx1151"), ("RDNA4", "gfx1200")];
+const MEMBERS: [(&str, &str); 5] =
+    [("gfx9", "gfx900"), ("RDNA2", "gfx1030"), ("RDNA3", "gfx1101"), ("RDNA3.5", "gfx1151"), ("RDNA4", "gfx1200")];
 
 /// Parts of the names that the interpreter lacks. Only graphics, debuggers and trap handlers use them, or nothing.
 const NOT_INTERPRETED: &[&str] = &[
@@ -92,7 +92,7 @@ fn llvm_mc(architecture: &Architecture, action: &str, input: &str) -> String {
     let mut llvm = Command::new(Clang::V22.program("llvm-mc"));
     llvm.args(["-triple=amdgcn-amd-amdhsa", "-mcpu", cpu, action, "-show-encoding"]);
     // Without this, LLVM leaves out some instructions that name halves of registers.
-    llvm.args((architecture.encoding != Encoding::Gfx9).then_some("-mattr=+real-true16"));
+    llvm.args(matches!(architecture.encoding, Encoding::Gfx11 | Encoding::Gfx12).then_some("-mattr=+real-true16"));
     llvm.arg(folder.path().join("input")).finish().stdout
 }
 
