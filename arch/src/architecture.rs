@@ -32,6 +32,12 @@ pub struct Architecture {
 }
 
 impl Architecture {
+    /// Whether the interpreter can run its kernels. That is so for each GPU that can be emulated, and for all of RDNA3
+    /// and RDNA4, whose members differ in little but their size.
+    pub const fn is_interpreted(&self) -> bool {
+        self.emulation.is_some() || matches!(self.encoding, Encoding::Gfx11 | Encoding::Gfx12)
+    }
+
     /// Whether this GPU has `feature`.
     pub const fn has(&self, feature: Feature) -> bool {
         // A loop, because `contains` cannot be called in a constant.

@@ -10,7 +10,7 @@ use crate::image::Image;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The architecture of this name has no emulation.
+    /// The interpreter does not know the architecture of this name.
     #[error("the software GPU cannot emulate {0}")]
     NotEmulated(&'static str),
     /// A packet, or something that it points at, is not valid.

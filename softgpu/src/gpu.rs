@@ -20,9 +20,9 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// A GPU whose kernels can reach `memory` and nothing else. It fails if the architecture cannot be emulated.
+    /// A GPU whose kernels can reach `memory` and nothing else. It fails if the interpreter does not know the architecture.
     pub fn new(architecture: &'static Architecture, memory: Arc<AddressSpace>) -> Result<Self, Error> {
-        if architecture.emulation.is_none() {
+        if !architecture.is_interpreted() {
             return Err(Error::NotEmulated(architecture.name));
         }
         let (clock, observed_kernels, watchers) = Default::default();

@@ -1,9 +1,9 @@
-//! Kernels that run with no runtime and no driver. Their machine code came from `llvm-mc`, and suits both targets.
+//! Kernels that run with no runtime and no driver. Their machine code came from `llvm-mc`, and is for gfx9 unless its name says otherwise.
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 
-use omniprobe_arch::{Architecture, GFX942};
+use omniprobe_arch::{ARCHITECTURES, Architecture, Encoding, GFX942};
 use omniprobe_codeobj::KernelDescriptor;
 use omniprobe_isa::Cause;
 
@@ -18,6 +18,26 @@ const STORE_IDS: &[u32] = &[
     0xbf8c_c07f, // s_waitcnt lgkmcnt(0)
     0xdc70_8000, 0x0004_0100, // global_store_dword v0, v1, s[4:5]
     0xbf81_0000, // s_endpgm
+];
+
+#[rustfmt::skip]
+const STORE_IDS_ON_GFX11: &[u32] = &[
+    0xf404_0000, 0xf800_0000, // s_load_b64 s[0:1], s[0:1], null
+    0xd646_0000, 0x0401_0c02, // v_lshl_add_u32 v0, s2, 6, v0
+    0x3002_0082, // v_lshlrev_b32 v1, 2, v0
+    0xbf89_fc07, // s_waitcnt lgkmcnt(0)
+    0xdc6a_0000, 0x0000_0001, // global_store_b32 v1, v0, s[0:1]
+    0xbfb0_0000, // s_endpgm
+];
+
+#[rustfmt::skip]
+const STORE_IDS_ON_GFX12: &[u32] = &[
+    0xf400_2000, 0xf800_0000, // s_load_b64 s[0:1], s[0:1], 0
+    0xd646_0000, 0x0401_0c75, // v_lshl_add_u32 v0, ttmp9, 6, v0
+    0x3002_0082, // v_lshlrev_b32 v1, 2, v0
+    0xbf89_fc07, // s_waitcnt lgkmcnt(0)
+    0xee06_8000, 0x0000_0000, 0x0000_0001, // global_store_b32 v1, v0, s[0:1]
+    0xbfb0_0000, // s_endpgm
 ];
 
 /// Each workgroup waits until the first cell holds 3 minus its id, and then adds one. So the last has to go first.
@@ -55,7 +75,8 @@ struct Memory {
 }
 
 impl Memory {
-    /// The kernel gets the address of its arguments in s[0:1], and the id of its workgroup in s2.
+    /// The kernel gets the address of its arguments in s[0:1], and the id of its workgroup in s2. On Radeon its waves
+    /// have 32 lanes.
     fn with_kernel(code: &[u32], work_items: u32, workgroup: u16) -> Self {
         let page = Box::leak(Box::new(Page([const { AtomicU64::new(0) }; 512])));
         let memory = Self { page, space: Arc::default() };
@@ -64,7 +85,7 @@ impl Memory {
 
         let mut descriptor = KernelDescriptor::default();
         (descriptor.entry_offset, descriptor.properties, descriptor.resources2) =
-            (CODE as i64, 1 << 3, 2 << 1 | 1 << 7);
+            (CODE as i64, 1 << 3 | 1 << 10, 2 << 1 | 1 << 7);
         let mut packet = DispatchPacket::default();
         (packet.header, packet.workgroup, packet.grid) = (2, [workgroup, 1, 1], [work_items, 1, 1]);
         (packet.kernel_object, packet.arguments) = (memory.address(DESCRIPTOR), memory.address(ARGUMENTS));
@@ -104,12 +125,18 @@ fn ids_where(stored: impl Fn(u32) -> bool) -> [u32; 256] {
 }
 
 #[test]
-fn every_emulated_gpu_runs_a_grid_with_a_ragged_edge() {
-    for architecture in Architecture::emulated() {
-        let memory = Memory::with_kernel(STORE_IDS, 200, 64);
+fn every_interpreted_gpu_runs_a_grid_with_a_ragged_edge() {
+    for architecture in ARCHITECTURES.iter().filter(|row| row.is_interpreted()) {
+        let code = match architecture.encoding {
+            Encoding::Gfx11 => STORE_IDS_ON_GFX11,
+            Encoding::Gfx12 => STORE_IDS_ON_GFX12,
+            _ => STORE_IDS,
+        };
+        let memory = Memory::with_kernel(code, 200, 64);
         let instructions = Gpu::new(architecture, Arc::clone(&memory.space)).unwrap().run(&memory.launch()).unwrap();
         assert_eq!(memory.cells(), ids_where(|id| id < 200));
-        assert_eq!(instructions, 4 * 6);
+        // The last workgroup has 8 work-items, which are one wave of either size.
+        assert_eq!(instructions, (3 * 64 / u64::from(architecture.lanes) + 1) * 6);
     }
 }
 

@@ -195,7 +195,7 @@ impl Original<'_> {
     /// Nothing if shadow runs are off, or the interpreter does not know the GPU.
     fn shadow(&self, gpu: &Gpu, no_clone: Option<String>) -> Option<Probing> {
         self.client.choices().shadow_budget?;
-        let architecture = Architecture::find(&gpu.architecture).filter(|it| it.emulation.is_some())?;
+        let architecture = Architecture::find(&gpu.architecture).filter(|it| it.is_interpreted())?;
         let Surveyed { probes, sites, watches, linkage, disassembly } =
             Surveyed::new(self.client.settings(), self.object, self.symbol, architecture)?;
         let floats = machine::floats(self.object.code(architecture)?, self.symbol);

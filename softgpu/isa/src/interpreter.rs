@@ -33,7 +33,7 @@ pub struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    /// `architecture` should be one of [`Architecture::emulated`]. Others have instructions that will fault.
+    /// `architecture` should be one that [is interpreted](Architecture::is_interpreted). Others have instructions that will fault.
     pub fn for_architecture(architecture: &'a Architecture, memory: &'a AddressSpace) -> Self {
         let has_avx2 =
             is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c");

@@ -1,4 +1,4 @@
-//! An interpreter for the gfx90a and gfx942 instruction sets.
+//! An interpreter for the instruction sets of AMD's CDNA2 to CDNA4, RDNA3 and RDNA4.
 //!
 //! `omniprobe-decoder` names an instruction. `decode` reads its operands, and so makes an [`Instruction`] that is ready
 //! for `scalar`, `vector`, `matrix` or `memory` to run. An [`Interpreter`] keeps those and runs one

@@ -1,6 +1,6 @@
 //! Radeon, in waves of 32 and of 64. The programs check themselves.
 
-use omniprobe_tests::{HipBuild, Rocm, Run};
+use omniprobe_tests::{HipBuild, Rocm, Run, observing, read_csv, repository, scratch, sum};
 
 use super::observation::{analyse, assert_totals, columns};
 use super::{emulate, program};
@@ -99,6 +99,37 @@ fn a_block_with_all_of_its_lanes_is_not_divergent_in_a_wave_of_either_size() {
     for (build, waves) in [(in_waves_of_32(patterns()), 512), (in_waves_of_64(patterns()), 256)] {
         let rows = analyse("gfx1201", "BasicBlockAnalysis", &["-k", "^copy_coalesced$"], &build.build(), None);
         assert_eq!(columns(&rows, &["Count", "Branchiness"]), [format!("{waves} 0.0")]);
+    }
+}
+
+#[test]
+fn a_dispatch_is_captured_and_replayed_with_no_runtime() {
+    let (folder, program) = (scratch(), in_waves_of_32(patterns()).build());
+    for target in RADEONS {
+        let omniprobe = |command: &str, words: &str| {
+            let mut omniprobe = observing();
+            omniprobe.current_dir(folder.path()).args([command, "--emulate", target]).args(words.split(' '));
+            omniprobe
+        };
+        omniprobe("capture", &format!("-k ^copy_strided$ -o {target} --")).arg(&program).succeed();
+        let mut replay = omniprobe("replay", &format!("{target} -i -a MemoryAnalysis -l {target}.csv"));
+        replay.env("ROCM_PATH", "/nowhere").succeed();
+        let expected = read_csv(&repository(&format!("assets/workloads/patterns.expected-{target}.csv")));
+        let expected = expected.iter().filter(|row| row.text("kernel") == "copy_strided");
+        let rows = read_csv(&folder.path().join(format!("{target}.csv")));
+        assert_eq!(sum(&rows, "lines_used"), sum(expected, "lines_used"));
+    }
+}
+
+#[test]
+fn advice_rests_on_a_radeon_card() {
+    let program = in_waves_of_32(HipBuild::new("assets/workloads/blind.hip")).flags(&["-g"]).build();
+    for (target, card) in [("gfx1100", "RX 7900 XTX"), ("gfx1201", "RX 9070 XT")] {
+        let stdout = observing().args(["advise", "--emulate", target, "--"]).arg(&program).succeed().stdout;
+        let model = format!("a model of the {card}, unchecked on a card");
+        for words in [&model, "atomics take turns on one address", " spills: ", " sparse: "] {
+            assert!(stdout.contains(words), "there is no {words:?} in:\n{stdout}");
+        }
     }
 }
 

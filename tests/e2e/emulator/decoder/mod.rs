@@ -146,7 +146,7 @@ fn the_decoder_agrees_with_llvm_on_every_opcode() {
 
 #[test]
 fn the_interpreter_has_every_instruction_that_kernels_use() {
-    for architecture in Architecture::emulated() {
+    for architecture in ARCHITECTURES.iter().filter(|row| row.is_interpreted()) {
         let (mut valid, mut interpreted) = (BTreeSet::new(), BTreeSet::new());
         for (code, listed) in every_opcode(architecture) {
             valid.extend(listed.map(|listed| listed.mnemonic));

@@ -102,7 +102,7 @@ impl Bench<'_> {
             sheet
                 .step("observation", || self.check(COUNTED, "reverse", &plain, |it| it.check_lines_and_conflicts(gpu)));
         }
-        if gpu.emulation.is_some() {
+        if gpu.is_interpreted() {
             sheet.step("shadow runs", || self.shadow(&plain, gpu));
         }
         let cloned = if self.vendor == Vendor::Amd { self.compile(name, compiler, sheet) } else { Some(plain) };
