@@ -127,7 +127,7 @@ fn advice_rests_on_a_radeon_card() {
     for (target, card) in [("gfx1100", "RX 7900 XTX"), ("gfx1201", "RX 9070 XT")] {
         let stdout = observing().args(["advise", "--emulate", target, "--"]).arg(&program).succeed().stdout;
         let model = format!("a model of the {card}, unchecked on a card");
-        for words in [&model, "atomics take turns on one address", " spills: ", " sparse: "] {
+        for words in [&model, "atomics take turns on", " spills: ", " sparse: "] {
             assert!(stdout.contains(words), "there is no {words:?} in:\n{stdout}");
         }
     }

@@ -103,7 +103,10 @@ fn dwords(architecture: &Architecture, format: Format, mnemonic: &str, fields: F
     let (fewest, has_another) = match format {
         Format::Sopp | Format::LdsDirect => (1, false),
         Format::Sopk | Format::Sop1 | Format::Sop2 | Format::Sopc => (1, format.has_scalar_literal(mnemonic, fields)),
-        Format::Vop1 if matches!(mnemonic, "v_nop" | "v_pipeflush" | "v_clrexcp") => (1, false),
+        // These have no source, but on gfx10 the first has a DPP form.
+        Format::Vop1 if mnemonic == "v_nop" => (1, family == Gfx10 && is_dpp(0)),
+        Format::Vop1 if matches!(mnemonic, "v_pipeflush" | "v_clrexcp") => (1, false),
+        Format::Vop3 if mnemonic.starts_with("v_interp_") => (2, false),
         Format::Vop1 | Format::Vop2 | Format::Vopc => {
             (1, is_literal(0) || is_dpp(0) || is_sdwa || carries_constant(mnemonic))
         }

@@ -98,16 +98,17 @@ pub(super) const GROUPS: &[Group] = &[
         v_clrexcp v_movreld_b32 v_movrels_b32 v_movrelsd_b32 0x1c8 v_movrelsd_2_b32 0x1d0 v_cvt_f16_u16 v_cvt_f16_i16
         v_cvt_u16_f16 v_cvt_i16_f16 v_rcp_f16 v_sqrt_f16 v_rsq_f16 v_log_f16 v_exp_f16 v_frexp_mant_f16
         v_frexp_exp_i16_f16 v_floor_f16 v_ceil_f16 v_trunc_f16 v_rndne_f16 v_fract_f16 v_sin_f16 v_cos_f16
-        v_sat_pk_u8_i16 v_cvt_norm_i16_f16 v_cvt_norm_u16_f16 v_swap_b32 0x1e8 v_swaprel_b32 0x202 v_interp_mov_f32
-        0x2ff v_lshlrev_b64 v_lshrrev_b64 v_ashrrev_i64 0x303 v_add_nc_u16 v_sub_nc_u16 v_mul_lo_u16 0x307 v_lshrrev_b16
-        v_ashrrev_i16 v_max_u16 v_max_i16 v_min_u16 v_min_i16 v_add_nc_i16 v_sub_nc_i16 v_add_co_u32 v_sub_co_u32
-        v_pack_b32_f16 v_cvt_pknorm_i16_f16 v_cvt_pknorm_u16_f16 v_lshlrev_b16 0x319 v_subrev_co_u32 0x340 v_mad_u16
-        0x342 v_interp_p1ll_f16 v_interp_p1lv_f16 v_perm_b32 v_xad_u32 v_lshl_add_u32 v_add_lshl_u32 0x34b v_fma_f16
-        0x351 v_min3_f16 v_min3_i16 v_min3_u16 v_max3_f16 v_max3_i16 v_max3_u16 v_med3_f16 v_med3_i16 v_med3_u16
-        v_interp_p2_f16 0x35e v_mad_i16 v_div_fixup_f16 v_readlane_b32 v_writelane_b32 v_ldexp_f32 v_bfm_b32
-        v_bcnt_u32_b32 v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32 0x368 v_cvt_pknorm_i16_f32 v_cvt_pknorm_u16_f32
-        v_cvt_pk_u16_u32 v_cvt_pk_i16_i32 0x36d v_add3_u32 0x36f v_lshl_or_b32 0x371 v_and_or_b32 v_or3_b32
-        v_mad_u32_u16 0x375 v_mad_i32_i16 v_sub_nc_i32 v_permlane16_b32 v_permlanex16_b32 0x37f v_add_nc_i32
+        v_sat_pk_u8_i16 v_cvt_norm_i16_f16 v_cvt_norm_u16_f16 v_swap_b32 0x1e8 v_swaprel_b32 0x200 v_interp_p1_f32
+        v_interp_p2_f32 v_interp_mov_f32 0x2ff v_lshlrev_b64 v_lshrrev_b64 v_ashrrev_i64 0x303 v_add_nc_u16 v_sub_nc_u16
+        v_mul_lo_u16 0x307 v_lshrrev_b16 v_ashrrev_i16 v_max_u16 v_max_i16 v_min_u16 v_min_i16 v_add_nc_i16 v_sub_nc_i16
+        v_add_co_u32 v_sub_co_u32 v_pack_b32_f16 v_cvt_pknorm_i16_f16 v_cvt_pknorm_u16_f16 v_lshlrev_b16
+        0x319 v_subrev_co_u32 0x340 v_mad_u16 0x342 v_interp_p1ll_f16 v_interp_p1lv_f16 v_perm_b32 v_xad_u32
+        v_lshl_add_u32 v_add_lshl_u32 0x34b v_fma_f16 0x351 v_min3_f16 v_min3_i16 v_min3_u16 v_max3_f16 v_max3_i16
+        v_max3_u16 v_med3_f16 v_med3_i16 v_med3_u16 v_interp_p2_f16 0x35e v_mad_i16 v_div_fixup_f16 v_readlane_b32
+        v_writelane_b32 v_ldexp_f32 v_bfm_b32 v_bcnt_u32_b32 v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32
+        0x368 v_cvt_pknorm_i16_f32 v_cvt_pknorm_u16_f32 v_cvt_pk_u16_u32 v_cvt_pk_i16_i32 0x36d v_add3_u32
+        0x36f v_lshl_or_b32 0x371 v_and_or_b32 v_or3_b32 v_mad_u32_u16 0x375 v_mad_i32_i16 v_sub_nc_i32 v_permlane16_b32
+        v_permlanex16_b32 0x37f v_add_nc_i32
     "),
     Group(Vop3p, &[], "
         0x00 v_pk_mad_i16 v_pk_mul_lo_u16 v_pk_add_i16 v_pk_sub_i16 v_pk_lshlrev_b16 v_pk_lshrrev_b16 v_pk_ashrrev_i16
