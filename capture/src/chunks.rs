@@ -82,7 +82,7 @@ impl ChunkWriter {
         [&sizes[..], &self.checksum.to_le_bytes(), &chunk.bytes].iter().try_for_each(|part| self.file.write_all(part))
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(&mut self) -> io::Result<()> {
         self.add(&Packed::default())?;
         self.file.flush()
     }

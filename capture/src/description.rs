@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 /// Addresses end below this.
 const ADDRESS_LIMIT: u64 = 1 << 57;
 
+/// The name in [`Description::needs`] of a launch that has a [`Launch::cluster_size`].
+pub(crate) const CLUSTERS: &str = "clusters";
+
 /// One dispatch. Start from `default()` and set the fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -69,10 +72,16 @@ pub struct Launch {
     pub dimensions: u32,
     /// The LDS, or shared memory, that the launch adds to the kernel's own.
     pub dynamic_lds_bytes: u32,
-    /// The stack that the launch adds to each thread's own.
+    /// The stack that the launch adds to each thread's own. On NVIDIA it is the context's limit on that stack.
     pub dynamic_stack_bytes: u32,
     /// Whether all its workgroups must be resident at once.
     pub cooperative: bool,
+    /// The workgroups of a cluster, if the launch has clusters.
+    pub cluster_size: Option<[u32; 3]>,
+    /// The vendor's number for the way in which clusters are placed, or 0 for its default.
+    pub cluster_policy: u32,
+    /// The percentage of the L1 cache that the launch would like to have as LDS.
+    pub lds_carveout: Option<u32>,
 }
 
 impl Launch {
@@ -231,6 +240,8 @@ pub enum Language {
     /// The command is clang's or hipcc's.
     #[default]
     Hip,
+    /// The command is nvcc's.
+    Cuda,
     /// The command is Python, and the one source is a script for it.
     Triton,
     /// A later release's.
@@ -269,6 +280,12 @@ impl Description {
         let next = self.allocations.partition_point(|allocation| allocation.start <= address);
         let neighbours = self.allocations.iter().take(next + 1).skip(next.saturating_sub(1));
         neighbours.into_iter().find(|allocation| allocation.pages().contains(&address))
+    }
+
+    /// Sets [`Self::launch`], and notes what a reader must know to repeat it.
+    pub fn set_launch(&mut self, launch: Launch) {
+        self.launch = launch;
+        self.needs.extend(launch.cluster_size.map(|_| CLUSTERS.into()));
     }
 
     /// What those who use a description rely on.

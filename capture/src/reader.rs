@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::chunks::{ChunkReader, Part};
+use crate::description::CLUSTERS;
 use crate::{Description, Error, Mark, PAGE_BYTES, Page, Pages};
 
 /// No compiler makes a larger file of code.
@@ -40,7 +41,7 @@ impl Capture {
         let mut file = ChunkReader::open(path, Part::Launch)?;
         let text = file.next()?.ok_or_else(|| senseless(&"it is empty"))?;
         let description: Description = serde_json::from_slice(&text).map_err(|error| senseless(&error))?;
-        if let Some(unknown) = description.needs.first() {
+        if let Some(unknown) = description.needs.iter().find(|name| *name != CLUSTERS) {
             return Err(Error::Needs(unknown.clone()));
         }
         description.check().map_err(|why| senseless(&why))?;
@@ -58,12 +59,29 @@ impl Capture {
 
     /// The memory before the kernel.
     pub fn before(&self) -> Result<Pages, Error> {
+        self.before_where(|_| true)
+    }
+
+    /// The pages of it whose address `is_wanted`.
+    pub fn before_where(&self, is_wanted: impl Fn(u64) -> bool) -> Result<Pages, Error> {
         let mut pages = Pages::default();
         self.read_entries(Part::Before, 1, |address, content| {
-            pages.insert(address, &content[0]);
+            if is_wanted(address) {
+                pages.insert(address, &content[0]);
+            }
             true
         })?;
         Ok(pages)
+    }
+
+    /// The addresses of the pages that the kernel wrote to, if it ended.
+    pub fn written_pages(&self) -> Result<Vec<u64>, Error> {
+        let mut addresses = Vec::new();
+        self.read_entries(Part::After, 2, |address, _| {
+            addresses.push(address);
+            true
+        })?;
+        Ok(addresses)
     }
 
     /// What the kernel wrote to the pages `before` it. `None` if it never ended.

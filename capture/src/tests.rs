@@ -89,8 +89,8 @@ fn what_is_foreign_or_missing_is_named() {
     launch[8] = 2;
     fs::write(folder.path().join("launch"), launch).unwrap();
     assert!(refusal(folder.path()).starts_with("it is a capture of version 2"));
-    let later = Description { needs: vec!["clusters".into()], ..description() };
-    assert!(refusal(write(&later, 7, 1).path()).starts_with("it needs \"clusters\""));
+    let later = Description { needs: vec!["clusters".into(), "textures".into()], ..description() };
+    assert!(refusal(write(&later, 7, 1).path()).starts_with("it needs \"textures\""));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::Frame;
 use crate::cubin::file_names;
 
 /// The bit of `st_other` that marks a kernel.
-const IS_KERNEL: u8 = 0x10;
+pub(crate) const IS_KERNEL: u8 = 0x10;
 /// NVIDIA's opcode in a line program: the rows that follow were inlined at an earlier row, counted from 1.
 const INLINED_AT: gimli::DwLne = gimli::DwLne(0x90);
 const MAX_INLINE_DEPTH: usize = 64;

@@ -3,6 +3,7 @@
 mod code_object;
 pub mod cubin;
 pub mod cubin_code;
+pub mod cubin_names;
 mod demangle;
 pub mod fatbin;
 mod kernel_descriptor;

@@ -1,7 +1,8 @@
 //! What a replay needs of a GPU.
 
-use omniprobe_capture::{PAGE_BYTES, Page};
-use omniprobe_softgpu::DispatchPacket;
+use std::ops::Range;
+
+use omniprobe_capture::{Capture, Description, Launch, PAGE_BYTES, Page, Pages, Symbol};
 
 use crate::code::Code;
 
@@ -13,28 +14,51 @@ pub const FILLER: Page = [0xfb; PAGE_BYTES];
 #[error("{0}")]
 pub struct Fault(pub String);
 
-/// A GPU that has all of a capture's allocations, at their addresses. Pages are in those, or in code that it has loaded.
-pub trait Device {
-    /// Gives what the loader added to the file's addresses, which is `wish` if that is possible.
-    fn load(&mut self, code: &Code, wish: u64) -> anyhow::Result<u64>;
-
-    /// Gives zeroed memory that both the host and kernels can use, for as long as the process lasts.
-    fn share(&mut self, bytes: usize) -> anyhow::Result<u64>;
-
-    /// The address of the `amd_queue_t` that kernels run from.
-    fn queue(&self) -> u64;
-
+/// All of a capture's allocations, at their addresses. Pages are in those, or in code that has been loaded.
+pub trait DeviceMemory {
     /// `pages` are in order.
     fn write(&mut self, pages: &[(u64, &Page)]) -> anyhow::Result<()>;
 
     /// Shows `take` the pages at `addresses`, which are in order.
     fn read(&mut self, addresses: &[u64], take: &mut dyn FnMut(u64, &Page)) -> anyhow::Result<()>;
 
-    /// Runs the kernel that was loaded last, and gives its time in nanoseconds. The error may be a [`Fault`].
-    fn run(&mut self, code: &Code, packet: DispatchPacket) -> anyhow::Result<u64>;
-
     /// The pages that started as [`FILLER`].
     fn unsaved(&self) -> Unsaved;
+}
+
+/// A GPU of any vendor's. It runs the kernel that was loaded last.
+pub trait Device {
+    fn memory(&mut self) -> &mut dyn DeviceMemory;
+
+    fn load(&mut self, capture: &Capture, code: Code) -> anyhow::Result<Module>;
+
+    /// `arguments` is the capture's block, with its pointers to variables moved.
+    fn prepare(&mut self, description: &Description, launch: &Launch, arguments: &[u8]) -> anyhow::Result<()>;
+
+    /// Gives the kernel's time in nanoseconds. The error may be a [`Fault`].
+    fn run(&mut self) -> anyhow::Result<u64>;
+
+    /// How the kernel's runs have differed from the program's, each as a clause.
+    fn notes(&self) -> Vec<String>;
+}
+
+/// Where the loader has put a version's file.
+#[derive(Default)]
+pub struct Module {
+    pub variables: Vec<Symbol>,
+    /// The whole of the captured file, if this is that file and was loaded as one block.
+    pub block: Option<Move>,
+    /// Otherwise, the first bytes of its functions, as far as their addresses are known.
+    pub functions: Vec<Move>,
+    /// What the captured variables held when they were loaded, at their captured addresses. Other pages were zeros.
+    pub initial: Pages,
+}
+
+/// Bytes of the captured module that now lie elsewhere.
+#[derive(Clone)]
+pub struct Move {
+    pub from: Range<u64>,
+    pub to: u64,
 }
 
 /// Addresses of pages, in order.

@@ -15,7 +15,7 @@ pub struct Job {
     pub capture: OsString,
     /// What to run, in order.
     pub versions: Vec<Version>,
-    /// The HSA runtime's library. Without one, the software GPU runs the kernel in this process.
+    /// The HSA runtime's library, or NVIDIA's driver. Without one, the software GPU runs the kernel in this process.
     pub runtime: Option<OsString>,
     /// How often each version runs.
     pub passes: u32,
@@ -23,6 +23,8 @@ pub struct Job {
     pub is_analysed: bool,
     /// Whether the software GPU then leaves out the workgroups that are not to be analysed.
     pub runs_only_chosen: bool,
+    /// After so many seconds the player is to end itself, since nobody else watches it.
+    pub time_limit: Option<u32>,
     /// How results are judged.
     pub comparison: Comparison,
 }

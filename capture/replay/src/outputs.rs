@@ -28,7 +28,7 @@ pub fn find(
     if buffers.is_empty() {
         return Ok(());
     }
-    let mut original = Loaded::new(capture, memory, Code::original(capture)?, &description.launch, device)?;
+    let mut original = Loaded::new(capture, memory, Code::captured(capture), &description.launch, device)?;
     let as_captured = original.state.memory.clone();
     for (range, size) in buffers.into_iter().take(MOST_BUFFERS) {
         original.state.memory = as_captured.clone();
@@ -41,7 +41,7 @@ pub fn find(
         original.state.memory.scramble_outputs();
         original.run(device, |_| true)?;
         let mut judge = Judge::new(description, comparison, &original.state);
-        judge.look_at_saved(device)?;
+        judge.look_at_saved(device.memory())?;
         if judge.verdict().differences.is_empty() {
             mark(&mut memory.marks, &written);
         }
@@ -72,7 +72,7 @@ fn written_elements(
     if !pages.is_empty() {
         original.run(device, |_| true)?;
     }
-    device.read(&pages, &mut |page, found| {
+    device.memory().read(&pages, &mut |page, found| {
         let Some((start, flags)) = original.state.memory.start.get(page).zip(flipped.get(page)) else { return };
         for at in
             (0..flags.len()).step_by(size).filter(|&at| flags[at] == 1 && found[at..at + size] != start[at..at + size])

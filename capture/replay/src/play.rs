@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Context;
-use omniprobe_capture::{Capture, Extent, Mark, PAGE_BYTES, Page, Writes};
-use omniprobe_softgpu::DispatchPacket;
+use omniprobe_arch::Vendor;
+use omniprobe_capture::{Capture, Extent, Mark, Page, Writes};
 
 use crate::addresses::{self, AddressTaken};
+use crate::amd::{Amd, Idle};
 use crate::code::Code;
 use crate::compare::Judge;
-use crate::device::{Device, FILLER, Fault, Unsaved};
-use crate::hostcall::Hostcalls;
+use crate::cuda::{Cuda, Layout};
+use crate::device::{Device, Fault, Unsaved};
 use crate::hsa::Card;
 use crate::job::{Job, Outcome, Run, Version};
 use crate::loaded::Loaded;
@@ -37,12 +38,21 @@ fn set_up(job: &Job) -> anyhow::Result<(Capture, Memory, Box<dyn Device>)> {
     let cannot_read = || format!("cannot read {}", job.capture.display());
     let capture = Capture::open(Path::new(&job.capture)).with_context(cannot_read)?;
     // Before the pages are read and the runtime is loaded, either of which might take these addresses.
-    let regions = addresses::regions(&capture.description);
+    let description = &capture.description;
+    if let Some(library) =
+        job.runtime.as_ref().filter(|_| Vendor::of(&description.architecture) == Some(Vendor::Nvidia))
+    {
+        let layout = Layout::take(description)?;
+        let memory = read_memory(&capture).with_context(cannot_read)?;
+        let device = Box::new(Cuda::new(library, description, layout, &memory.start)?);
+        return Ok((capture, memory, device));
+    }
+    let regions = addresses::regions(description);
     regions.iter().try_for_each(|region| addresses::take(region.range.clone()))?;
     let memory = read_memory(&capture).with_context(cannot_read)?;
     let device: Box<dyn Device> = match &job.runtime {
-        Some(library) => Box::new(Card::new(library, &capture.description, regions, &memory.start)?),
-        None => Box::new(Software::new(job, &capture.description, regions, &memory.start)?),
+        Some(library) => Box::new(Amd::new(Card::new(library, description, regions, &memory.start)?)),
+        None => Box::new(Amd::new(Software::new(job, description, regions, &memory.start)?)),
     };
     Ok((capture, memory, device))
 }
@@ -57,7 +67,7 @@ fn read_memory(capture: &Capture) -> anyhow::Result<Memory> {
 pub fn rehearse(capture: &Capture) -> anyhow::Result<Run> {
     let version = Version { launch: capture.description.launch, ..Version::default() };
     let job = Job { passes: 1, versions: vec![version], ..Job::default() };
-    Player { job: &job, capture, memory: read_memory(capture)?, device: &mut Idle(Vec::new()) }.play_all()
+    Player { job: &job, capture, memory: read_memory(capture)?, device: &mut Amd::new(Idle::default()) }.play_all()
 }
 
 struct Player<'a> {
@@ -103,7 +113,7 @@ impl Player<'_> {
                 break;
             }
         }
-        run.notes.extend(loaded.hostcalls.iter().flat_map(Hostcalls::notes));
+        run.notes.extend(self.device.notes());
         Ok(run)
     }
 
@@ -122,11 +132,11 @@ impl Player<'_> {
     fn compare(&mut self, state: &State, run: &mut Run) -> anyhow::Result<BTreeSet<u64>> {
         let description = &self.capture.description;
         let mut judge = Judge::new(description, &self.job.comparison, state);
-        judge.look_at_saved(self.device)?;
-        let unsaved = self.device.unsaved();
+        let device = self.device.memory();
+        judge.look_at_saved(device)?;
+        let unsaved = device.unsaved();
         let (Unsaved::Touched(pages) | Unsaved::All(pages), mut only_read) = (&unsaved, Vec::new());
-        self.device
-            .read(pages, &mut |address, page| only_read.extend(judge.look_at(address, page).then_some(address)))?;
+        device.read(pages, &mut |address, page| only_read.extend(judge.look_at(address, page).then_some(address)))?;
 
         let verdict = judge.verdict();
         (run.differences, run.tolerated, run.notes) = (verdict.differences, verdict.tolerated, Vec::new());
@@ -160,40 +170,5 @@ impl Player<'_> {
             });
         }
         Ok(judge.changed_pages().collect())
-    }
-}
-
-/// A device that runs nothing, and whose memory is all filler. It holds what it has shared.
-struct Idle(Vec<Vec<u64>>);
-
-impl Device for Idle {
-    fn load(&mut self, code: &Code, wish: u64) -> anyhow::Result<u64> {
-        let delta = wish + PAGE_BYTES as u64;
-        code.image(delta).map(|_| delta)
-    }
-
-    fn share(&mut self, bytes: usize) -> anyhow::Result<u64> {
-        Ok(self.0.push_mut(vec![0; bytes.div_ceil(8)]).as_mut_ptr() as u64)
-    }
-
-    fn queue(&self) -> u64 {
-        0
-    }
-
-    fn write(&mut self, _: &[(u64, &Page)]) -> anyhow::Result<()> {
-        Ok(())
-    }
-
-    fn read(&mut self, addresses: &[u64], take: &mut dyn FnMut(u64, &Page)) -> anyhow::Result<()> {
-        addresses.iter().for_each(|&address| take(address, &FILLER));
-        Ok(())
-    }
-
-    fn run(&mut self, _: &Code, _: DispatchPacket) -> anyhow::Result<u64> {
-        Ok(0)
-    }
-
-    fn unsaved(&self) -> Unsaved {
-        Unsaved::Touched(Vec::new())
     }
 }

@@ -3,13 +3,15 @@
 //! Allocations lie where they did, but the loader chooses where variables go, and another version has them in another
 //! order. So their contents move, and so does every word that points into one.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use omniprobe_capture::{AllocationKind, Capture, Mark, PAGE_BYTES, Pages, Results, Symbol, Writes, pieces};
-use omniprobe_transport::text;
+use omniprobe_capture::{
+    Allocation, AllocationKind, Description, Mark, PAGE_BYTES, Pages, Results, Symbol, Writes, pieces,
+};
 
-use crate::code::Code;
-use crate::device::Device;
+use crate::device::{DeviceMemory, Module, Move};
+use crate::names::without_unit;
 
 /// What a scrambled byte differs from the right one by. It changes a number of any type by more than any tolerance.
 const SCRAMBLE: u8 = 0x55;
@@ -56,6 +58,26 @@ impl Memory {
         })
     }
 
+    /// Takes out the pages of the captured module. One that another allocation shares is only copied.
+    fn take_module(&mut self, description: &Description) -> Self {
+        let (module, others): (Vec<&Allocation>, Vec<_>) =
+            description.allocations.iter().partition(|it| it.kind == AllocationKind::Module);
+        let shared =
+            BTreeSet::from_iter(others.iter().flat_map(|it| [it.pages().start, it.pages().end - PAGE_BYTES as u64]));
+        let mut taken = Self::new(Pages::default(), None);
+        for (taken, all) in taken.layers().into_iter().zip(self.layers()) {
+            for allocation in &module {
+                for (address, page) in all.remove(allocation.pages()).iter() {
+                    taken.insert(address, page);
+                    if shared.contains(&address) {
+                        all.insert(address, page);
+                    }
+                }
+            }
+        }
+        taken
+    }
+
     fn layers(&mut self) -> [&mut Pages; 3] {
         [&mut self.start, &mut self.expected, &mut self.marks]
     }
@@ -69,18 +91,12 @@ fn saved_pieces(pages: &Pages, range: Range<u64>) -> impl Iterator<Item = (u64, 
     })
 }
 
-/// Bytes of the captured module that now lie elsewhere.
-struct Move {
-    from: Range<u64>,
-    to: u64,
-}
-
 /// A capture's memory, fitted to one loaded version.
 pub struct State {
     pub memory: Memory,
     pub argument_block: Vec<u8>,
-    /// The pages of the loaded code object.
-    pub module: Range<u64>,
+    /// The pages of the loaded module that every pass must start from.
+    pub module: BTreeSet<u64>,
     /// The captured variables that this version has, where it has them.
     pub variables: Vec<Symbol>,
     /// The variables that the program's dispatch wrote to, and that this version lacks.
@@ -88,37 +104,30 @@ pub struct State {
 }
 
 impl State {
-    /// `code` has just been loaded on `device`, with `delta` added to its addresses.
+    /// `module` has just been loaded on `device`.
     pub fn new(
-        capture: &Capture,
+        description: &Description,
         memory: &Memory,
-        code: &Code,
-        delta: u64,
-        device: &mut dyn Device,
+        module: Module,
+        device: &mut dyn DeviceMemory,
     ) -> anyhow::Result<Self> {
-        let description = &capture.description;
-        let old_module = description.allocations.iter().find(|it| it.kind == AllocationKind::Module);
-        let (old_module, old_delta) = (old_module.map_or(0..0, |it| it.pages()), description.code_delta.unwrap_or(0));
-        let (module, original) = (delta..delta + code.addresses()?.end, Code::original(capture)?);
-        let (mut moves, mut variables, mut missing, mut copies) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let is_same_file = code.bytes == original.bytes;
-
-        let (object, initial) = (code.object(), original.image(old_delta)?);
-        let is_inside = |it: &omniprobe_codeobj::Symbol| it.address.saturating_add(it.size) <= module.end - delta;
-        let theirs: Vec<_> = object.variables().into_iter().filter(is_inside).collect();
+        let Module { variables: theirs, block, functions: mut moves, initial } = module;
+        let (mut variables, mut missing, mut copies) = (Vec::new(), Vec::new(), Vec::new());
+        let exactly = BTreeMap::from_iter(theirs.iter().map(|it| (&it.name, it)));
+        let loosely = BTreeMap::from_iter(theirs.iter().rev().map(|it| (without_unit(&it.name), it)));
         for variable in &description.variables {
             let range = variable.start..variable.start + variable.bytes;
             let is_written = memory.is_written(range.clone(), description.writes);
-            let name = text::to_bytes(&variable.name);
-            let is_same = |it: &&omniprobe_codeobj::Symbol| match is_same_file {
-                true => it.address + old_delta == variable.start && it.name == name,
-                false => without_unit(it.name) == without_unit(&name),
+            let place = match &block {
+                Some(Move { from, to }) => (from.start <= range.start && range.end <= from.end)
+                    .then(|| (range.start - from.start + to, variable.bytes)),
+                None => (exactly.get(&variable.name).or_else(|| loosely.get(&without_unit(&variable.name))))
+                    .map(|same| (same.start, same.bytes.min(variable.bytes))),
             };
-            let Some(same) = theirs.iter().find(is_same) else {
+            let Some((to, bytes)) = place else {
                 missing.extend(is_written.then(|| variable.clone()));
                 continue;
             };
-            let (bytes, to) = (variable.bytes.min(same.size), same.address + delta);
             variables.push(Symbol::new(variable.name.clone(), to, bytes));
             moves.push(Move { from: range.start..range.start + bytes, to });
             // One that is still as it was compiled keeps this version's own value, which may have been edited.
@@ -128,13 +137,9 @@ impl State {
         }
 
         let mut fitted = memory.clone();
-        let mut old = Memory::new(Pages::default(), None);
-        old.layers().into_iter().zip(fitted.layers()).for_each(|(old, all)| *old = all.remove(old_module.clone()));
-        if is_same_file {
-            let whole = || vec![Move { from: old_delta..old_delta + module.end - delta, to: delta }];
-            (moves, copies) = (whole(), whole());
-        } else {
-            moves.extend(moved_functions(&original, old_delta, code, delta));
+        let mut old = fitted.take_module(description);
+        if let Some(whole) = &block {
+            (moves, copies) = (vec![whole.clone()], vec![whole.clone()]);
         }
         moves.retain(|it| it.from.start != it.to);
         moves.sort_by_key(|it| it.from.start);
@@ -145,46 +150,23 @@ impl State {
         }
 
         // Every pass starts from the same variables, those of this version's own too.
-        let mut pages: Vec<_> = match is_same_file {
-            true => Vec::new(),
-            false => theirs
-                .iter()
-                .flat_map(|it| pieces(it.address + delta..it.address + delta + it.size))
-                .map(|it| it.0)
-                .collect(),
-        };
-        pages.sort_unstable();
-        pages.dedup();
-        device.read(&pages, &mut |address, page| {
+        let own = theirs.iter().filter(|_| block.is_none());
+        let mut module = BTreeSet::from_iter(own.flat_map(|it| pieces(it.start..it.start + it.bytes)).map(|it| it.0));
+        device.read(&Vec::from_iter(module.iter().copied()), &mut |address, page| {
             fitted.start.insert(address, page);
             fitted.expected.insert(address, page);
         })?;
         for Move { from, to } in copies {
             for (old, new) in old.layers().into_iter().zip(fitted.layers()) {
                 for (page, place, bytes) in saved_pieces(old, from.clone()) {
-                    new.write(page + place.start as u64 - from.start + to, bytes);
+                    let start = page + place.start as u64 - from.start + to;
+                    new.write(start, bytes);
+                    module.extend(pieces(start..start + bytes.len() as u64).map(|it| it.0));
                 }
             }
         }
         Ok(Self { memory: fitted, argument_block, module, variables, missing })
     }
-}
-
-/// A static variable's symbol can end in a hash of its compilation.
-fn without_unit(symbol: &[u8]) -> &[u8] {
-    let suffix = [&b".static."[..], b".intern."].into_iter().find_map(|mark| memchr::memmem::find(symbol, mark));
-    &symbol[..suffix.unwrap_or(symbol.len())]
-}
-
-/// A pointer to a function points at its first byte.
-fn moved_functions(original: &Code, old_delta: u64, code: &Code, delta: u64) -> Vec<Move> {
-    let theirs =
-        std::collections::BTreeMap::from_iter(code.object().functions().into_iter().map(|it| (it.name, it.address)));
-    let moved = |function: omniprobe_codeobj::Symbol| {
-        let from = function.address.checked_add(old_delta)?;
-        Some(Move { from: from..from.checked_add(1)?, to: theirs.get(function.name)?.checked_add(delta)? })
-    };
-    original.object().functions().into_iter().filter_map(moved).collect()
 }
 
 /// Where a word that points into one of the sorted `moves` now points.

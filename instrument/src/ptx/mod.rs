@@ -13,6 +13,7 @@ mod copies;
 mod emit;
 mod increments;
 mod inline;
+mod listing;
 mod merge;
 pub mod patch;
 mod places;
@@ -25,6 +26,7 @@ pub mod toolkit;
 mod unit;
 pub mod work;
 
+pub use listing::Listing;
 pub use program::Program;
 pub use unit::Unit;
 

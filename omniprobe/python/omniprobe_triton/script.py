@@ -31,7 +31,7 @@ ELEMENT_TYPES = {
 
 
 def write(kernel: Any) -> None:
-    if not FOLDER or "hsaco" not in kernel.asm:
+    if not FOLDER or not {"hsaco", "cubin"} & set(kernel.asm):
         return
     path = Path(FOLDER, hashlib.md5(kernel.kernel, usedforsecurity=False).hexdigest())
     try:

@@ -6,6 +6,8 @@ use crate::cli::variables::Variables;
 use crate::config::RunConfig;
 use crate::libraries::Libraries;
 
+pub const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
+
 /// Everything but the daemon's address.
 pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     let libraries = Libraries::unpack()?;
@@ -51,7 +53,6 @@ pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
         variables.push((OBSERVE.into(), "always".into()));
     }
     // NVTX takes one tool, and the user's own comes first.
-    const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
     if config.instruments && std::env::var_os(NVTX_TOOL).is_none() {
         variables.push((NVTX_TOOL.into(), libraries.preload().into()));
     }

@@ -5,7 +5,7 @@ use super::session::Session;
 use crate::core::allocations::{Kind, Memory};
 
 pub fn add(session: &Session, start: u64, bytes: u64, kind: Kind) -> Option<()> {
-    if session.instruments() {
+    if session.follows_memory() {
         let context = get(|context| session.driver.current_context(context)).unwrap_or_default();
         session.allocations.add(Memory { owner: context.0 as u64, ..Memory::new(start, bytes, kind) });
     }

@@ -38,6 +38,11 @@ impl Arguments {
         Some(Self { layout: layout.clone(), bytes })
     }
 
+    /// All of them, each in its place.
+    pub fn block(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &[u8]> {
         self.layout.iter().map(|place| &self.bytes[place.clone()])
     }

@@ -55,6 +55,7 @@ functions! {
     context_device = c"cuCtxGetDevice"(device: &mut i32);
     push_context = c"cuCtxPushCurrent_v2"(context: Handle);
     pop_context = c"cuCtxPopCurrent_v2"(context: &mut Handle);
+    limit = c"cuCtxGetLimit"(value: &mut usize, limit: i32);
     exchange_capture_mode = c"cuThreadExchangeStreamCaptureMode"(mode: &mut i32);
 
     create_stream = c"cuStreamCreate"(stream: &mut Handle, flags: u32);
@@ -70,6 +71,9 @@ functions! {
     allocate = c"cuMemAlloc_v2"(address: &mut u64, bytes: usize);
     fill = c"cuMemsetD8Async"(address: u64, value: u8, bytes: usize, stream: Handle);
     upload = c"cuMemcpyHtoDAsync_v2"(address: u64, data: *const u8, bytes: usize, stream: Handle) unsafe;
+    copy = c"cuMemcpyAsync"(to: *mut u8, from: u64, bytes: usize, stream: Handle) unsafe;
+    address_range = c"cuMemGetAddressRange_v2"(start: &mut u64, bytes: &mut u64, address: u64);
+    pointer_attribute = c"cuPointerGetAttribute"(value: &mut u64, attribute: i32, address: u64);
     pin = c"cuMemHostRegister_v2"(memory: *mut u8, bytes: usize, flags: u32) unsafe;
     pinned_address = c"cuMemHostGetDevicePointer_v2"(address: &mut u64, memory: *mut u8, flags: u32) unsafe;
 

@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 
 use super::images::{self, Owner};
-use super::launch::{self, Request};
 use super::lookup::{self, Cached, Hook};
 use super::original::OriginalCall;
 use super::patching::Standstill;
+use super::request::{Manner, Request};
 use super::session::{Session, session};
 use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
-use super::{allocations, contexts, graphs, pending, subscription, teardown};
+use super::{allocations, capture, contexts, graphs, launch, pending, subscription, teardown};
 use crate::core::allocations::Kind;
 use crate::core::guard::shielded;
 use crate::core::origin::ranges;
@@ -116,7 +116,8 @@ hooks! {
         stream: Handle, parameters: Pointers, extra: Pointers
     ) |(real, per_thread), original| {
         let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
-        let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra };
+        let (stream_meant, manner) = (explicit(stream, per_thread), Manner::Plain);
+        let request = Request { function, shape, stream: stream_meant, parameters, extra, manner };
         let instead = |clone, own| real(clone, x, y, z, width, height, depth, shared_bytes, stream, own, NONE);
         launch::launch(session()?, &request, original, &instead)
     };
@@ -125,15 +126,17 @@ hooks! {
         stream: Handle, parameters: Pointers
     ) |(real, per_thread), original| {
         let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
-        let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra: NONE };
+        let (stream_meant, manner) = (explicit(stream, per_thread), Manner::Cooperative);
+        let request = Request { function, shape, stream: stream_meant, parameters, extra: NONE, manner };
         let instead = |clone, parameters| real(clone, x, y, z, width, height, depth, shared_bytes, stream, parameters);
         launch::launch(session()?, &request, original, &instead)
     };
     cuLaunchKernelEx | cuLaunchKernelEx_ptsz since 11060 (
         config: *const LaunchConfig, function: Handle, parameters: Pointers, extra: Pointers
     ) |(real, per_thread), original| {
-        let &LaunchConfig { shape, stream } = config.as_ref()?;
-        let request = Request { function, shape, stream: explicit(stream, per_thread), parameters, extra };
+        let &LaunchConfig { shape, stream, .. } = config.as_ref()?;
+        let (stream_meant, manner) = (explicit(stream, per_thread), Manner::Configured(config));
+        let request = Request { function, shape, stream: stream_meant, parameters, extra, manner };
         launch::launch(session()?, &request, original, &|clone, parameters| real(config, clone, parameters, NONE))
     };
 
@@ -223,7 +226,7 @@ hooks! {
         start: *mut u64, bytes: u64, pool: Handle, stream: Handle
     ) |_, original| allocations::add(after(original)?, *start, bytes, Kind::Device);
     cuMemMap since 10020 (start: u64, bytes: u64, offset: u64, memory: u64, flags: u64) |_, original| {
-        allocations::add(after(original)?, start, bytes, Kind::Device)
+        allocations::add(after(original)?, start, bytes, Kind::Device).map(|()| capture::note_mapping(start, bytes))
     };
     cuMemAllocHost_v2 since 3020 (start: *mut u64, bytes: u64) |_, original| {
         allocations::add(after(original)?, *start, bytes, Kind::Pinned)

@@ -38,6 +38,11 @@ pub struct Image {
 }
 
 impl Image {
+    /// What the driver was given, unless kernels are only timed.
+    pub fn binary(&self) -> Option<&[u8]> {
+        Some(self.sources.last()?.first()?)
+    }
+
     pub fn program(&self, built: Built) -> Outcome<Arc<Program>> {
         lock(&self.programs)
             .entry(built)
@@ -139,7 +144,7 @@ fn add(
     let Notes { ptx, variant, arguments } =
         if binary.starts_with(b"\x7fELF") { Notes::find(binary) } else { Notes::default() };
     let (hash, mut images, mut sources) = (hash(binary), lock(&IMAGES), Vec::new());
-    if session.instruments() {
+    if session.follows_memory() {
         sources.extend(ptx.map(|ptx| vec![ptx.into_bytes().into()]));
         sources.extend(images.linked.iter().find(|(linked, _)| *linked == hash).map(|(_, inputs)| inputs.clone()));
         sources.extend(keep());

@@ -16,6 +16,7 @@ use super::session::Session;
 use super::subscription::{self, Module};
 use super::sys::{self, Handle, Shape};
 use crate::core::build::{self, Checksums};
+use crate::core::capture::Candidate;
 use crate::core::kernel::KnownKernel;
 use crate::core::launch::{self, Launch};
 
@@ -32,6 +33,8 @@ pub struct Kernel {
     pub code: Option<Arc<Module>>,
     pub patch: OnceLock<Outcome<Arc<LoadedPatch>>>,
     pub shapes: Shapes,
+    /// Only under `omniprobe capture`.
+    pub candidate: OnceLock<Candidate>,
     shared_bytes: u32,
 }
 
@@ -65,6 +68,7 @@ impl Kernel {
             code: subscription::module(module),
             patch: OnceLock::new(),
             shapes: Shapes::default(),
+            candidate: OnceLock::new(),
             shared_bytes: driver.attribute(function, sys::FUNCTION_SHARED_BYTES)?,
         })
     }

@@ -11,21 +11,14 @@ use super::original::OriginalCall;
 use super::pending::{self, Work};
 use super::probed::{Code, Probed, Way};
 use super::queue::Queue;
+use super::request::Request;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
 use super::timed::{Span, Timed};
-use super::{cloning, patching, resources};
+use super::{capture, cloning, patching, resources};
 use crate::core::launch::{Launch, Reports};
 use crate::core::process;
-
-pub struct Request {
-    pub function: Handle,
-    pub shape: Shape,
-    pub stream: Handle,
-    pub parameters: Pointers,
-    pub extra: Pointers,
-}
 
 /// `instead` makes the program's call with another function and other parameters.
 ///
@@ -37,6 +30,10 @@ pub unsafe fn launch(
     original: &OriginalCall,
     instead: &dyn Fn(Handle, Pointers) -> Status,
 ) -> Option<()> {
+    if let Some(wanted) = crate::core::capture::request() {
+        // SAFETY: the caller vouches for the pointers.
+        return unsafe { capture::offer(session, wanted, request, original) };
+    }
     // A captured launch is dealt with when its graph runs.
     let (queue, _entered) = Queue::enter(session, request.stream)?;
     let kernel = queue.context.kernel(session, request.function);

@@ -31,10 +31,6 @@ pub fn session() -> Option<&'static Session> {
 impl Session {
     fn start() -> Option<Self> {
         let client = connection::client()?;
-        if let Some(request) = capture::request() {
-            request.give_up(client, "capturing CUDA kernels is not supported yet; the program runs unchanged");
-            return None;
-        }
         let refuse = |why: String| client.notice(format!("CUDA kernels run unseen: {why}"));
         if lookup::in_driver(NEWEST_FUNCTION).is_none() {
             refuse(format!("the driver has no {NEWEST_FUNCTION:?}; install one for CUDA 12.5 or later"));
@@ -51,6 +47,11 @@ impl Session {
 
     pub fn instruments(&self) -> bool {
         self.client.settings().instrument
+    }
+
+    /// Whether the program's code and allocations are kept track of.
+    pub fn follows_memory(&self) -> bool {
+        self.instruments() || capture::request().is_some()
     }
 
     pub fn probes(&self) -> Probes {

@@ -6,6 +6,7 @@ use std::ffi::c_void;
 pub type Status = i32;
 
 pub const SUCCESS: Status = 0;
+pub const INVALID_VALUE: Status = 1;
 pub const NOT_INITIALIZED: Status = 3;
 pub const NOT_FOUND: Status = 500;
 pub const NOT_READY: Status = 600;
@@ -69,11 +70,21 @@ pub struct Shape {
     pub shared_bytes: u32,
 }
 
-/// The start of `CUlaunchConfig`.
+/// `CUlaunchConfig`.
 #[repr(C)]
 pub struct LaunchConfig {
     pub shape: Shape,
     pub stream: Handle,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`. A program sets only as much of the value as the attribute uses.
+#[repr(C)]
+pub struct LaunchAttribute {
+    pub id: u32,
+    padding: u32,
+    pub value: [std::mem::MaybeUninit<u32>; 16],
 }
 
 /// `CUDA_KERNEL_NODE_PARAMS_v2`; the first version ends before `kernel`.

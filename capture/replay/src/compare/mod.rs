@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use self::buffers::Buffer;
 pub use self::element::ElementType;
-use crate::device::{Device, FILLER};
+use crate::device::{DeviceMemory, FILLER};
 use crate::state::State;
 
 /// How results are judged. By default every byte must be the same.
@@ -177,7 +177,7 @@ impl<'a> Judge<'a> {
         is_right
     }
 
-    pub fn look_at_saved(&mut self, device: &mut dyn Device) -> anyhow::Result<()> {
+    pub fn look_at_saved(&mut self, device: &mut dyn DeviceMemory) -> anyhow::Result<()> {
         let saved = Vec::from_iter(self.state.memory.expected.iter().map(|(address, _)| address));
         device.read(&saved, &mut |address, page| _ = self.look_at(address, page))
     }

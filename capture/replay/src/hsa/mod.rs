@@ -16,8 +16,8 @@ use self::agents::Agents;
 use self::memory::Memory;
 use self::sys::{Handle, Queue, call};
 use crate::addresses::Region;
-use crate::code::Code;
-use crate::device::{Device, FILLER, Unsaved};
+use crate::amd::{Agent, Kernel};
+use crate::device::{DeviceMemory, FILLER, Unsaved};
 
 const QUEUE_PACKETS: u32 = 1024;
 const PACKET_TYPE_INVALID: u16 = 1;
@@ -75,8 +75,8 @@ extern "C" fn stop(status: u32, _queue: *mut Queue, _data: *mut c_void) {
     std::process::abort();
 }
 
-impl Device for Card {
-    fn load(&mut self, code: &Code, _wish: u64) -> anyhow::Result<u64> {
+impl Agent for Card {
+    fn load(&mut self, code: &Kernel, _wish: u64) -> anyhow::Result<u64> {
         let Agents { runtime, gpu, .. } = &self.memory.agents;
         // The runtime reads the file for as long as it is loaded.
         let (file, name) = (code.bytes.clone().leak(), CString::new([&code.symbol[..], b".kd"].concat())?);
@@ -105,20 +105,22 @@ impl Device for Card {
         self.queue as u64
     }
 
+    fn run(&mut self, _code: &Kernel, packet: DispatchPacket) -> anyhow::Result<u64> {
+        let signal = self.memory.complete(|signal| self.submit(packet, signal))?;
+        let (Agents { runtime, gpu, .. }, mut ticks, mut hertz) = (&self.memory.agents, [0; 2], 0);
+        call!(runtime, hsa_amd_profiling_get_dispatch_time(*gpu => Handle, signal => Handle, &mut ticks => &mut [u64; 2]));
+        call!(runtime, hsa_system_get_info(sys::SYSTEM_INFO_TIMESTAMP_FREQUENCY => u32, &mut hertz => &mut u64));
+        Ok((u128::from(ticks[1].saturating_sub(ticks[0])) * 1_000_000_000 / u128::from(hertz.max(1))) as u64)
+    }
+}
+
+impl DeviceMemory for Card {
     fn write(&mut self, pages: &[(u64, &Page)]) -> anyhow::Result<()> {
         self.memory.write(pages)
     }
 
     fn read(&mut self, addresses: &[u64], take: &mut dyn FnMut(u64, &Page)) -> anyhow::Result<()> {
         self.memory.read(addresses, take)
-    }
-
-    fn run(&mut self, _code: &Code, packet: DispatchPacket) -> anyhow::Result<u64> {
-        let signal = self.memory.complete(|signal| self.submit(packet, signal))?;
-        let (Agents { runtime, gpu, .. }, mut ticks, mut hertz) = (&self.memory.agents, [0; 2], 0);
-        call!(runtime, hsa_amd_profiling_get_dispatch_time(*gpu => Handle, signal => Handle, &mut ticks => &mut [u64; 2]));
-        call!(runtime, hsa_system_get_info(sys::SYSTEM_INFO_TIMESTAMP_FREQUENCY => u32, &mut hertz => &mut u64));
-        Ok((u128::from(ticks[1].saturating_sub(ticks[0])) * 1_000_000_000 / u128::from(hertz.max(1))) as u64)
     }
 
     fn unsaved(&self) -> Unsaved {

@@ -22,8 +22,7 @@ use omniprobe_transport::{
     Allocation, Argument, Clock, Descriptor, Dispatch, Kernel, Probes, Probing, Process, Provenance, Resources, text,
 };
 
-use crate::addresses;
-use crate::code::Code;
+use crate::{addresses, amd};
 
 const CHANNEL: u32 = 1;
 const RINGS: Geometry = Geometry { count: 8, bytes: 256 << 10 };
@@ -86,7 +85,7 @@ impl Daemon {
         &mut self,
         gpu: &Gpu,
         space: &AddressSpace,
-        code: &Code,
+        code: &amd::Kernel,
         mut packet: DispatchPacket,
         launch: impl FnOnce(DispatchPacket) -> anyhow::Result<u64>,
     ) -> anyhow::Result<u64> {
@@ -158,7 +157,7 @@ impl Daemon {
         (0..).zip(ids).filter(|&(_, id)| self.settings.filter.keeps(id, grid)).map(|(number, _)| number).collect()
     }
 
-    fn kernel(&mut self, code: &Code) -> Kernel {
+    fn kernel(&mut self, code: &amd::Kernel) -> Kernel {
         let (architecture, symbol) = (self.description.architecture.clone(), text::from_bytes(&code.symbol));
         Kernel {
             name: demangle(&symbol),
@@ -175,7 +174,7 @@ impl Daemon {
         }
     }
 
-    fn resources(&self, code: &Code) -> Option<Resources> {
+    fn resources(&self, code: &amd::Kernel) -> Option<Resources> {
         let descriptor = code.object().kernel_descriptor(code.descriptor)?;
         let mut resources = Resources::default();
         resources.registers = descriptor.vector_registers(Architecture::find(&self.description.architecture)?);
@@ -183,7 +182,7 @@ impl Daemon {
         Some(resources)
     }
 
-    fn dispatch(&self, space: &AddressSpace, code: &Code, packet: &DispatchPacket) -> Dispatch {
+    fn dispatch(&self, space: &AddressSpace, code: &amd::Kernel, packet: &DispatchPacket) -> Dispatch {
         let mut arguments = Vec::new();
         for (index, argument) in (0..).zip(self.description.explicit_arguments()) {
             for offset in argument.place().step_by(8).filter(|&offset| offset < code.metadata.argument_bytes as usize) {
@@ -199,7 +198,7 @@ impl Daemon {
     }
 
     /// Constants need have no symbol, so what lies between the variables is announced too.
-    fn announce_variables(&self, code: &Code, delta: u64) -> anyhow::Result<()> {
+    fn announce_variables(&self, code: &amd::Kernel, delta: u64) -> anyhow::Result<()> {
         let (mut covered, end) = (0, code.addresses()?.end);
         for variable in code.object().variables().into_iter().filter(|it| it.address.saturating_add(it.size) <= end) {
             if covered <= variable.address {

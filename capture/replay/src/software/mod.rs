@@ -12,8 +12,8 @@ use omniprobe_softgpu::{AddressSpace, DispatchPacket, Error, Gpu, Launch};
 
 use self::daemon::Daemon;
 use crate::addresses::{self, Region};
-use crate::code::Code;
-use crate::device::{Device, FILLER, Fault, Unsaved};
+use crate::amd::{Agent, Kernel};
+use crate::device::{DeviceMemory, FILLER, Fault, Unsaved};
 use crate::job::Job;
 
 /// Where the packet lies behind the queue, in the page that they share.
@@ -72,8 +72,8 @@ impl Software {
     }
 }
 
-impl Device for Software {
-    fn load(&mut self, code: &Code, wish: u64) -> anyhow::Result<u64> {
+impl Agent for Software {
+    fn load(&mut self, code: &Kernel, wish: u64) -> anyhow::Result<u64> {
         let delta = self.map(wish, code.addresses()?.end)?;
         self.write(&Vec::from_iter(code.image(delta)?.iter()))?;
         Ok(delta)
@@ -87,23 +87,7 @@ impl Device for Software {
         self.queue
     }
 
-    fn write(&mut self, pages: &[(u64, &Page)]) -> anyhow::Result<()> {
-        for &(address, page) in pages {
-            anyhow::ensure!(self.space.contains(address, PAGE_BYTES as u64), "a page lies outside its memory");
-            // SAFETY: the page is one that was mapped for kernels, and none is running.
-            unsafe { (address as *mut Page).write_unaligned(*page) };
-        }
-        Ok(())
-    }
-
-    fn read(&mut self, addresses: &[u64], take: &mut dyn FnMut(u64, &Page)) -> anyhow::Result<()> {
-        for &address in addresses {
-            take(address, &self.space.read(address).context("a page lies outside its memory")?);
-        }
-        Ok(())
-    }
-
-    fn run(&mut self, code: &Code, packet: DispatchPacket) -> anyhow::Result<u64> {
+    fn run(&mut self, code: &Kernel, packet: DispatchPacket) -> anyhow::Result<u64> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let (gpu, queue) = (&self.gpu, self.queue);
         let mut work = Launch::new(queue + PACKET_OFFSET).in_queue(queue, 0);
@@ -126,6 +110,24 @@ impl Device for Software {
             Some(daemon) => daemon.observe(gpu, &self.space, code, packet, launch),
             None => launch(packet),
         }
+    }
+}
+
+impl DeviceMemory for Software {
+    fn write(&mut self, pages: &[(u64, &Page)]) -> anyhow::Result<()> {
+        for &(address, page) in pages {
+            anyhow::ensure!(self.space.contains(address, PAGE_BYTES as u64), "a page lies outside its memory");
+            // SAFETY: the page is one that was mapped for kernels, and none is running.
+            unsafe { (address as *mut Page).write_unaligned(*page) };
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, addresses: &[u64], take: &mut dyn FnMut(u64, &Page)) -> anyhow::Result<()> {
+        for &address in addresses {
+            take(address, &self.space.read(address).context("a page lies outside its memory")?);
+        }
+        Ok(())
     }
 
     fn unsaved(&self) -> Unsaved {

@@ -1,10 +1,12 @@
 //! `omniprobe capture`: runs a program, and has the preload save one dispatch of it.
 //!
 //! The preload writes into a hidden folder beside the `destination`. When the program has ended, this adds what it can
-//! find of the `build`, and gives the folder its name.
+//! find of the `build`, may `trim` the memory, and gives the folder its name.
 
 mod build;
+mod database;
 mod destination;
+mod trim;
 mod triton;
 
 use std::collections::BTreeMap;
@@ -24,11 +26,14 @@ use omniprobe_codeobj::base_name;
 use omniprobe_selection::Pattern;
 use serde_json::json;
 
+use self::database::Database;
 use self::destination::Destination;
 use super::replay::flags::emulated_gpu;
 use super::replay::wording;
 use crate::cli::RunArgs;
 use crate::config::RunConfig;
+use crate::launcher::environment::NVTX_TOOL;
+use crate::libraries::Libraries;
 use crate::message::say;
 use crate::{launcher, signals, status};
 
@@ -36,7 +41,7 @@ const EXAMPLES: &str = "Examples:
   omniprobe capture -k gemm -d 3 -o gemm.capture -- ./app
   omniprobe replay gemm.capture
 
-A capture holds the program's data. Only AMD GPUs are supported yet.";
+A capture holds the program's data.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
@@ -49,7 +54,7 @@ pub struct Args {
     #[arg(short, long, visible_alias = "dispatches", value_name = "N", default_value = "1", value_parser = dispatch_number)]
     dispatch: NonZero<u64>,
 
-    /// Count only dispatches inside the ROCTX range of this name. It may be given more than once
+    /// Count only dispatches inside the NVTX or ROCTX range of this name. It may be given more than once
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     range: Vec<String>,
 
@@ -80,7 +85,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Memory {
-    /// The pages that the kernel touches. A card cannot tell, and saves what is reachable
+    /// The pages that the kernel touches, where probes can tell, and otherwise what is reachable
     Touched,
     /// Whole allocations, as far as pointers lead from the arguments and the variables
     Reachable,
@@ -95,7 +100,7 @@ fn dispatch_number(text: &str) -> anyhow::Result<NonZero<u64>> {
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         Pattern::new(&self.kernels).map_err(|error| anyhow!("-k '{}' {error}", self.kernels))?;
-        let database = self.compile_commands.as_deref().map(build::Database::read).transpose()?;
+        let database = self.compile_commands.as_deref().map(Database::read).transpose()?;
         let destination = Destination::prepare(&self.output)?;
         let staging = Staging::new(destination.staging().into());
         let mut answer = std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
@@ -112,6 +117,13 @@ impl Args {
             self.explain_absence(&staging).into_iter().for_each(|why| say(format_args!("nothing was captured: {why}")));
             return Ok(failed);
         };
+        if matches!(self.memory, Memory::Touched)
+            && let Err(error) = trim::to_touched_pages(&mut capture, self.emulate.clone())
+        {
+            say(format_args!(
+                "whole allocations are kept, since the pages that the kernel touches are not known: {error:#}"
+            ));
+        }
         if let Err(error) = add_build(&mut capture, database) {
             say(format_args!("the capture has no sources, since they could not be added: {error:#}"));
             let _ = std::fs::remove_dir_all(staging.path().join(SOURCES));
@@ -145,6 +157,10 @@ impl Args {
         let (name, value) = order.variable();
         let (mut flags, mut variables) = (vec![OsString::from("--log-location=/dev/null")], vec![(name, value.into())]);
         variables.extend(triton::variables(staging.path())?);
+        // NVTX takes one tool, and the user's own comes first.
+        if !self.range.is_empty() && std::env::var_os(NVTX_TOOL).is_none() {
+            variables.push((NVTX_TOOL.into(), Libraries::unpack()?.preload().into()));
+        }
         if let Some(gpu) = emulated_gpu(&self.emulate) {
             flags.push(format!("--emulate={gpu}").into());
             variables.push(("OMNIPROBE_EMULATE".into(), gpu.into()));
@@ -171,7 +187,7 @@ impl Args {
         }
         let in_range = if self.range.is_empty() { "" } else { " inside --range" };
         Some(match kernels.iter().max_by_key(|(_, count)| **count) {
-            None => "the program launched no kernel on an AMD GPU".into(),
+            None => "the program launched no kernel on a GPU".into(),
             Some((name, count @ 1..)) => {
                 let times = if *count == 1 { "once".into() } else { format!("{count} times") };
                 format!("{name} was launched only {times}{in_range}; give -d a number up to {count}")
@@ -208,7 +224,7 @@ impl Args {
     }
 }
 
-fn add_build(capture: &mut Capture, database: Option<build::Database>) -> anyhow::Result<()> {
+fn add_build(capture: &mut Capture, database: Option<Database>) -> anyhow::Result<()> {
     let mut description = capture.description.clone();
     if !triton::add_script(capture, &mut description)? {
         description.build = build::gather(capture, database)?;

@@ -30,8 +30,13 @@ pub fn folder(staging: &Path) -> PathBuf {
 }
 
 pub fn variables(staging: &Path) -> anyhow::Result<Variables> {
-    let variables =
-        [("OMNIPROBE_CAPTURE_SCRIPTS", folder(staging)), ("OMNIPROBE_CAPTURE_COMMAND", std::env::current_exe()?)];
+    let variables = [
+        ("OMNIPROBE_CAPTURE_SCRIPTS", folder(staging)),
+        ("OMNIPROBE_CAPTURE_COMMAND", std::env::current_exe()?),
+        // With its own launcher, torch.compile loads cached binaries behind Triton's back, and no script is written.
+        ("TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER", "0".into()),
+        ("TORCHINDUCTOR_CACHE_DIR", crate::cache::directory()?.join("inductor-capture")),
+    ];
     Ok(variables.map(|(name, path)| (name.into(), path.into())).into())
 }
 

@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use omniprobe_arch::Architecture;
 use omniprobe_replay::{Comparison, ElementType};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct ReplayFlags {
     /// Run on the software GPU, as this AMD target. It needs no ROCm
     #[arg(long, value_name = "TARGET", value_parser = PossibleValuesParser::new(Architecture::emulated().map(|gpu| gpu.name)))]
@@ -56,7 +56,7 @@ pub struct ReplayFlags {
 
     /// Start from the outputs as the program had them. Otherwise they are scrambled, so that a version must write them
     #[arg(long, help_heading = "Comparing")]
-    keep_outputs: bool,
+    pub keep_outputs: bool,
 }
 
 impl ReplayFlags {

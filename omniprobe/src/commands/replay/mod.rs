@@ -3,14 +3,16 @@
 //! A [`stage`] has a [`player`] try each version, which gives a [`trial`]. `tune` uses the same parts.
 
 pub mod answer;
-pub mod compile;
+pub mod clang;
 pub mod estimate;
 pub mod flags;
+pub mod nvcc;
 pub mod player;
 pub mod rebuild;
 pub mod shape;
 pub mod sources;
 pub mod stage;
+pub mod toolchain;
 pub mod trial;
 pub mod wording;
 
@@ -22,11 +24,11 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use omniprobe_replay::{Code, Version};
 
-use self::compile::Refusal;
 use self::flags::ReplayFlags;
 use self::rebuild::Rebuilder;
 use self::shape::Shape;
 use self::stage::{NoRoom, Stage};
+use self::toolchain::{Hints, Refusal};
 use self::trial::Trial;
 use crate::message::{self, say};
 use crate::status;
@@ -34,7 +36,7 @@ use crate::status;
 const EXAMPLES: &str = "Examples:
   omniprobe replay gemm.capture                        time it, and check it against the program's own result
   omniprobe replay gemm.capture -i -a MemoryAnalysis   run any analyzer on it
-  omniprobe replay gemm.capture --code new.hsaco       try another version
+  omniprobe replay gemm.capture --code new.hsaco       try another version, which may be a cubin too
   omniprobe replay gemm.capture --rebuild              compile and try the edited copies in gemm.capture/sources
 
 Replaying a capture runs its code. Exit status: 3 if a version is wrong or stops, 2 for bad input.";
@@ -46,7 +48,7 @@ pub struct Args {
     #[arg(value_name = "DIR")]
     capture: Option<PathBuf>,
 
-    /// Also try the kernel in this code object, bundle or program. It may be given more than once
+    /// Also try the kernel in this code object, bundle, cubin, fatbin, PTX or program. It may be given more than once
     #[arg(long, value_name = "FILE")]
     code: Vec<PathBuf>,
 
@@ -241,7 +243,7 @@ impl Args {
     }
 
     fn rebuild(&self, stage: &Stage, mut version: Version) -> anyhow::Result<Version> {
-        let (capture, output) = (&stage.capture, stage.scratch("rebuilt.hsaco"));
+        let (capture, output) = (&stage.capture, stage.scratch("rebuilt.code"));
         let rebuilder =
             Rebuilder::new(stage, self.flags.command.as_deref(), !self.no_findings || self.analysis.words().is_some())?;
         for source in &capture.description.build.sources {
@@ -250,12 +252,14 @@ impl Args {
                 say(format_args!("{} has changed, but what is compiled is its copy, {}", source.path, copy.display()));
             }
         }
-        rebuilder.build(capture, &self.defines, &[], &output).map_err(|error| match error.downcast() {
-            Ok(Refusal { diagnostics, .. }) => {
-                message::write(diagnostics);
-                anyhow::anyhow!("the kernel does not compile")
+        rebuilder.build(capture, &self.defines, &Hints::default(), &output).map_err(|error| {
+            match error.downcast() {
+                Ok(Refusal { diagnostics, .. }) => {
+                    message::write(diagnostics);
+                    anyhow::anyhow!("the kernel does not compile")
+                }
+                Err(other) => other,
             }
-            Err(other) => other,
         })?;
         version.label = "rebuilt".into();
         rebuilder.fit(&mut version, &output).map(|()| version)

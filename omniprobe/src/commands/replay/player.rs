@@ -30,7 +30,10 @@ impl Args {
         rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
         // A kernel that faults on a card aborts this process, whose memory is the user's data.
         rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-        let outcome = omniprobe_replay::play(&serde_json::from_str(&self.job)?);
+        let job: Job = serde_json::from_str(&self.job)?;
+        // SAFETY: the call takes no pointers.
+        job.time_limit.into_iter().for_each(|seconds| _ = unsafe { libc::alarm(seconds) });
+        let outcome = omniprobe_replay::play(&job);
         fs::write(&self.outcome, serde_json::to_vec(&outcome)?)?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,5 +1,6 @@
 //! The copies of the sources in a capture, which the user edits.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
@@ -35,6 +36,11 @@ pub fn checksum(bytes: &[u8]) -> String {
 
 pub fn copy_of(capture: &Capture, source: &Source) -> PathBuf {
     capture.path.join(SOURCES).join(path_of(&source.copy))
+}
+
+/// Where the sources were.
+pub fn folders(capture: &Capture) -> BTreeSet<PathBuf> {
+    capture.description.build.sources.iter().filter_map(|it| Some(path_of(&it.path).parent()?.to_owned())).collect()
 }
 
 /// Whether there is a file at `path`, and it is not what was captured.

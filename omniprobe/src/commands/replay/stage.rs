@@ -8,7 +8,7 @@ use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-use omniprobe_arch::Architecture;
+use omniprobe_arch::{Architecture, Vendor};
 use omniprobe_capture::{Capture, SOURCES};
 use omniprobe_replay::{Code, Job, Outcome, Version};
 use tempfile::TempDir;
@@ -46,11 +46,13 @@ impl Stage {
         Code::original(&capture).with_context(cannot)?;
         let (gpu, emulated) = (&capture.description.architecture, emulated_gpu(&flags.emulate));
         let can_emulate = Architecture::emulated().any(|row| row.name == gpu);
+        let is_nvidias = Vendor::of(gpu) == Some(Vendor::Nvidia);
         match &emulated {
             Some(name) if name == gpu => {}
             Some(_) if can_emulate => bail!("{}: its code is for {gpu}; use --emulate {gpu}", cannot()),
             Some(_) => bail!("{}: its code is for {gpu}, which the software GPU cannot emulate", cannot()),
-            None if Path::new("/dev/kfd").exists() => {}
+            // NVIDIA's driver says itself whether it has a GPU.
+            None if is_nvidias || Path::new("/dev/kfd").exists() => {}
             None if can_emulate => {
                 bail!("this machine has no AMD GPU (no /dev/kfd); add `--emulate {gpu}` to use the software GPU")
             }
@@ -61,7 +63,10 @@ impl Stage {
         (job.capture, job.comparison) = (path.into(), flags.comparison());
         job.comparison.check(&capture.description)?;
         let plays_card = std::env::var_os("OMNIPROBE_EMULATE_CARD").is_some_and(|kind| !kind.is_empty());
-        let library = || installed::rocm_library("libhsa-runtime64.so.1").into();
+        let library = || match is_nvidias {
+            true => installed::CUDA_DRIVER.into(),
+            false => installed::rocm_library("libhsa-runtime64.so.1").into(),
+        };
         job.runtime = (emulated.is_none() || plays_card).then(library);
         let timed =
             flags.passes.map_or(if emulated.is_some() { 1 } else { PASSES_ON_A_CARD }, |passes| passes.get().into());

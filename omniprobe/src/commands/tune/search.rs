@@ -8,10 +8,10 @@ use omniprobe_replay::{Outcome, Version};
 
 use super::journal::{self, Journal};
 use super::space::Settings;
-use crate::commands::replay::compile::Refusal;
 use crate::commands::replay::flags::ReplayFlags;
 use crate::commands::replay::rebuild::Rebuilder;
 use crate::commands::replay::stage::Stage;
+use crate::commands::replay::toolchain::{Hints, Refusal};
 use crate::commands::replay::trial::Trial;
 use crate::commands::replay::{estimate, sources};
 use crate::config::cores;
@@ -37,7 +37,7 @@ pub struct Found {
 
 impl Search<'_> {
     pub fn run(&mut self, combinations: &[Settings]) -> anyhow::Result<Found> {
-        let is_compiled = |it: &Settings| !it.defines.is_empty() || !it.compiler_flags().is_empty();
+        let is_compiled = |it: &Settings| !it.defines.is_empty() || it.hints != Hints::default();
         let rebuilds = combinations.iter().any(is_compiled)
             || self.flags.command.is_some()
             || self.flags.kernel.is_some()
@@ -49,7 +49,7 @@ impl Search<'_> {
         let mut original = self.stage.try_original()?;
         self.estimate(&self.stage.original(), &mut original)?;
         let inputs = rebuilder.as_ref().map(|it| journal::key(it.inputs(&self.stage.capture)));
-        let build_key = |it: &Settings| journal::key((inputs, &it.defines, it.compiler_flags()));
+        let build_key = |it: &Settings| journal::key((inputs, &it.defines, &it.hints));
         let judging = (serde_json::to_string(&self.stage.job.comparison)?, self.stage.job.passes, self.flags.timeout);
         let machine = (self.stage.emulates, &self.stage.job.runtime, std::env::current_exe()?.metadata()?.modified()?);
         let circumstances = journal::key((judging, machine, &self.flags.kernel));
@@ -120,8 +120,8 @@ impl Search<'_> {
         }
         let stage = &*self.stage;
         let build = |key: u64, settings: &Settings| {
-            let file = stage.scratch(&format!("{key:016x}.hsaco"));
-            match rebuilder.build(&stage.capture, &settings.defines, &settings.compiler_flags(), &file) {
+            let file = stage.scratch(&format!("{key:016x}.code"));
+            match rebuilder.build(&stage.capture, &settings.defines, &settings.hints, &file) {
                 Ok(()) => Ok((key, Ok(file))),
                 Err(error) => error.downcast::<Refusal>().map(|refusal| (key, Err(refusal.to_string()))),
             }

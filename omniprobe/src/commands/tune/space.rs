@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::commands::replay::flags;
 use crate::commands::replay::shape::Shape;
+use crate::commands::replay::toolchain::Hints;
 
 const MOST_COMBINATIONS: usize = 100_000;
 
@@ -30,7 +31,7 @@ pub struct Space {
     #[arg(long, value_name = "BYTES", value_delimiter = ',')]
     lds: Vec<String>,
 
-    /// The waves that the compiler should leave room for on each SIMD, such as 1,2,4
+    /// The waves that the compiler should leave room for on each SIMD of an AMD GPU, such as 1,2,4
     #[arg(long, value_name = "N", value_delimiter = ',')]
     waves_per_eu: Vec<NonZero<u8>>,
 
@@ -50,9 +51,8 @@ pub struct Settings {
     pub defines: Vec<(String, String)>,
     #[serde(flatten)]
     pub shape: Shape,
-    pub waves_per_eu: Option<NonZero<u8>>,
-    pub max_registers: Option<NonZero<u16>>,
-    pub flags: Vec<String>,
+    #[serde(flatten)]
+    pub hints: Hints,
 }
 
 fn as_map<S: serde::Serializer>(pairs: &[(String, String)], out: S) -> Result<S::Ok, S::Error> {
@@ -76,10 +76,10 @@ impl Space {
         }
         let words =
             |text: &String| shlex::split(text).with_context(|| format!("--flags {text} has a quote that does not end"));
-        vary(&mut all, &self.waves_per_eu, |it, waves| it.waves_per_eu = Some(waves))?;
-        vary(&mut all, &self.max_registers, |it, registers| it.max_registers = Some(registers))?;
+        vary(&mut all, &self.waves_per_eu, |it, waves| it.hints.waves_per_eu = Some(waves))?;
+        vary(&mut all, &self.max_registers, |it, registers| it.hints.max_registers = Some(registers))?;
         vary(&mut all, &self.compiler_flags.iter().map(words).collect::<Result<Vec<_>, _>>()?, |it, words| {
-            it.flags = words
+            it.hints.flags = words
         })?;
         vary(&mut all, &self.block, |it, sizes| it.shape.block = Some(sizes.trim().into()))?;
         vary(&mut all, &self.grid, |it, sizes| it.shape.grid = Some(sizes.trim().into()))?;
@@ -135,20 +135,11 @@ impl Settings {
     /// Such as `TILE=16, block 16x16`.
     pub fn label(&self) -> String {
         let mut words = Vec::from_iter(self.defines.iter().map(|(name, value)| format!("{name}={value}")));
-        words.extend(self.waves_per_eu.map(|waves| format!("waves-per-eu {waves}")));
-        words.extend(self.max_registers.map(|registers| format!("max-registers {registers}")));
-        words.extend((!self.flags.is_empty()).then(|| self.flags.join(" ")));
+        words.extend(self.hints.waves_per_eu.map(|waves| format!("waves-per-eu {waves}")));
+        words.extend(self.hints.max_registers.map(|registers| format!("max-registers {registers}")));
+        words.extend((!self.hints.flags.is_empty()).then(|| self.hints.flags.join(" ")));
         words.extend(self.shape.words());
         words.join(", ")
-    }
-
-    /// What the compiler is given besides the defines.
-    pub fn compiler_flags(&self) -> Vec<String> {
-        let waves = self.waves_per_eu.map(|waves| format!("amdgpu-waves-per-eu={waves}"));
-        let attributes =
-            waves.into_iter().chain(self.max_registers.map(|registers| format!("amdgpu-num-vgpr={registers}")));
-        let words = |attribute| ["-Xclang".into(), "-default-function-attr".into(), "-Xclang".into(), attribute];
-        attributes.flat_map(words).chain(self.flags.clone()).collect()
     }
 }
 

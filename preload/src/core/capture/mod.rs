@@ -8,13 +8,14 @@ mod snapshot;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use omniprobe_capture::Order;
+use omniprobe_capture::{Description, Order};
 use omniprobe_transport::control::{Choices, Settings};
 use omniprobe_transport::{Kernel, Tuning};
 
-pub use self::snapshot::{ReadMemory, Snapshot, read_host_page};
+pub use self::snapshot::{ReadMemory, Snapshot, read_host_page, without_overlaps};
 use super::client::Client;
 use super::origin::tuning::Trials;
+use super::process;
 use super::selection::Selection;
 
 pub struct Request {
@@ -76,6 +77,22 @@ impl Request {
         self.order.staging.mark_explained();
         client.notice(format!("nothing was captured: {why}"));
     }
+}
+
+/// What a description says of any vendor's dispatch of `kernel`.
+pub fn describe(order: &Order, kernel: &Kernel) -> Description {
+    let mut description = Description::default();
+    description.program =
+        process::executable().map_or_else(|| process::describe().program, |it| process::real_path(&it));
+    description.architecture = kernel.gpu.architecture.clone();
+    (description.symbol, description.name) = (kernel.symbol.clone(), kernel.name.clone());
+    (description.dispatch, description.extent) = (order.dispatch, order.extent);
+    description
+}
+
+/// A number that tells a capture from any other.
+pub fn new_id() -> u64 {
+    process::now().rotate_left(22) ^ u64::from(std::process::id())
 }
 
 fn cannot_write(error: &std::io::Error) -> String {

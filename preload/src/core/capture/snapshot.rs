@@ -42,20 +42,13 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// `description` has all but the allocations. `known` are all the program's, and may overlap.
-    pub fn new(writer: Writer, mut description: Description, mut known: Vec<Allocation>) -> Self {
-        // Memory whose release was not seen must not hide the module that was loaded in its place.
-        let module = known.iter().find(|it| it.kind == AllocationKind::Module).map(Allocation::range);
-        let hides_module = |it: &Allocation| module.as_ref().is_some_and(|module| overlap(module, &it.range()));
-        known.retain(|it| it.kind == AllocationKind::Module || !hides_module(it));
-        known.sort_by_key(|allocation| allocation.start);
-        for mut allocation in known {
-            let (free_from, end) =
-                (description.allocations.last().map_or(0, |it| it.range().end), allocation.range().end);
-            allocation.start = allocation.start.max(free_from);
-            allocation.bytes = end.saturating_sub(allocation.start);
-            description.allocations.extend((allocation.bytes > 0).then_some(allocation));
-        }
+    pub fn new(writer: Writer, mut description: Description, known: Vec<Allocation>) -> Self {
+        description.allocations = without_overlaps(known);
         Self { writer, description, saved: FxHashMap::default() }
+    }
+
+    pub fn description(&self) -> &Description {
+        &self.description
     }
 
     /// Saves the memory before the kernel. With a `log`, the kernel has run, or is running.
@@ -134,6 +127,22 @@ impl Snapshot {
         }
         self.description.allocations.sort_by_key(|allocation| allocation.start);
     }
+}
+
+/// In order. Of two that overlap, the later is cut.
+pub fn without_overlaps(mut known: Vec<Allocation>) -> Vec<Allocation> {
+    // Memory whose release was not seen must not hide the module that was loaded in its place.
+    let module = Vec::from_iter(known.iter().filter(|it| it.kind == AllocationKind::Module).map(Allocation::range));
+    known.retain(|it| it.kind == AllocationKind::Module || !module.iter().any(|part| overlap(part, &it.range())));
+    known.sort_by_key(|allocation| allocation.start);
+    let mut apart = Vec::<Allocation>::new();
+    for mut allocation in known {
+        let end = allocation.range().end;
+        allocation.start = allocation.start.max(apart.last().map_or(0, |it| it.range().end));
+        allocation.bytes = end.saturating_sub(allocation.start);
+        apart.extend((allocation.bytes > 0).then_some(allocation));
+    }
+    apart
 }
 
 fn overlap(first: &Range<u64>, second: &Range<u64>) -> bool {

@@ -27,6 +27,8 @@ use crate::core::guard::lock;
 
 const REMOVED: &str = "its node was removed from the graph after the graph was instantiated";
 const RESHAPED: &str = "its graph was updated from one whose nodes were added in another order";
+const NOT_CAPTURED: &str = "kernels that run in CUDA graphs are not counted and cannot be captured; choose a launch \
+                            from before the graph, such as a warm-up, or turn graphs off";
 
 static GRAPHS: LazyLock<Mutex<Graphs>> = LazyLock::new(Mutex::default);
 
@@ -50,6 +52,9 @@ fn read_or_say(session: &Session, graph: Handle) -> Option<Executable> {
 }
 
 pub fn instantiated(session: &Session, handle: Handle, graph: Handle) -> Option<()> {
+    if let Some(request) = crate::core::capture::request() {
+        return (!request.is_over()).then(|| session.client.notice(NOT_CAPTURED));
+    }
     destroy_executable(session, handle);
     let mut executable = read_or_say(session, graph)?;
     let flags = get(|flags| session.driver.executable_flags(handle, flags)).unwrap_or(0);

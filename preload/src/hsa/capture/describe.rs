@@ -4,7 +4,7 @@ use omniprobe_capture::{Argument, Description, Order, Symbol};
 use omniprobe_codeobj::CodeObject;
 use omniprobe_transport::{Gpu, Kernel, text};
 
-use crate::core::process;
+use crate::core::capture;
 use crate::hsa::api::Result;
 use crate::hsa::kernels::LoadedKernel;
 use crate::hsa::memory;
@@ -33,13 +33,8 @@ pub fn dispatch(
         return Err("the kernel was launched in clusters of workgroups, which omniprobe cannot replay".into());
     }
     object.name_arguments(&loaded.symbol, &mut metadata);
-    let mut description = Description::default();
-    description.program =
-        process::executable().map_or_else(|| process::describe().program, |it| process::real_path(&it));
-    (description.architecture, description.emulated) = (kernel.gpu.architecture.clone(), SoftwareGpu::find().is_some());
-    (description.symbol, description.name) = (kernel.symbol.clone(), kernel.name.clone());
-    description.variant = object.notes.variant.clone();
-    (description.dispatch, description.extent) = (order.dispatch, order.extent);
+    let mut description = capture::describe(order, kernel);
+    (description.emulated, description.variant) = (SoftwareGpu::find().is_some(), object.notes.variant.clone());
 
     let launch = &mut description.launch;
     (launch.threads, launch.workgroup_size) = (packet.grid_size.map(u64::from), packet.workgroup_size.map(u32::from));

@@ -27,9 +27,8 @@ use super::kernels::{Kernels, LoadedKernel};
 use super::queue::Queue;
 use super::sys::{Handle, Packet};
 use crate::core::allocations::Entries;
-use crate::core::capture::{Request, Snapshot};
+use crate::core::capture::{Request, Snapshot, new_id};
 use crate::core::guard::{shielded, spawn};
-use crate::core::process;
 
 /// How long the launching thread waits for the GPU, whose kernels may be waiting for that very thread.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -180,8 +179,7 @@ impl Job {
             allocation.kind = AllocationKind::Runtime;
         }
         allocations.push(Allocation::new(self.kernel.object.range.clone(), AllocationKind::Module));
-        let id = process::now().rotate_left(22) ^ u64::from(std::process::id());
-        (Snapshot::new(Writer::new(self.request.order.staging.path(), id), description, allocations), entries)
+        (Snapshot::new(Writer::new(self.request.order.staging.path(), new_id()), description, allocations), entries)
     }
 
     fn wait_for(&self, signal: Handle) -> Result<()> {

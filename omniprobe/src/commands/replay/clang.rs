@@ -1,14 +1,14 @@
-//! Repeats the command that compiled a kernel: for one GPU, without the host's code, and from the capture's copies.
+//! Repeats the command of clang's or hipcc's that compiled a kernel: for one GPU, without the host's code, and from the capture's copies.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
 use omniprobe_capture::Capture;
-use omniprobe_transport::text;
 use serde_json::json;
 
 use super::sources::{self, normalised, path_of, spelled};
+use super::toolchain::{self, Hints, in_place, is_input};
 
 /// Flags that choose what is made, or where it goes.
 const DROPPED: [&str; 12] = [
@@ -29,8 +29,6 @@ const DROPPED_WITH_VALUE: [&str; 5] = ["-o", "-MF", "-MT", "-MQ", "-MJ"];
 const DROPPED_PREFIXES: [&str; 5] = ["--offload-arch=", "--amdgpu-target=", "-mcpu=gfx", "-save-temps", "--save-temps"];
 /// Flags that take a path.
 const WITH_PATH: [&str; 5] = ["-I", "-iquote", "-isystem", "-idirafter", "-include"];
-/// The endings of the other files that one command may compile or link.
-const INPUTS: [&str; 10] = ["hip", "cu", "cpp", "cc", "cxx", "c", "o", "a", "so", "bc"];
 
 /// A command that compiles device code for one GPU, and lacks only its output.
 #[derive(Clone, Hash)]
@@ -43,11 +41,7 @@ pub struct CompileCommand {
 impl CompileCommand {
     /// `words` ran in `directory`. Of their inputs only `source` is kept, if it is known.
     pub fn new(words: &[String], directory: &Path, source: Option<&Path>, gpu: &str) -> anyhow::Result<Self> {
-        let words = match words {
-            [wrapper, cc, dashes, rest @ ..] if wrapper.ends_with("omniprobe") && cc == "cc" && dashes == "--" => rest,
-            all => all,
-        };
-        let (compiler, arguments) = words.split_first().context("the command is empty")?;
+        let (compiler, arguments) = toolchain::unwrapped(words).split_first().context("the command is empty")?;
         let targets =
             arguments.iter().filter_map(|word| word.strip_prefix("--offload-arch=")).flat_map(|list| list.split(','));
         let target = targets.into_iter().find(|target| target.split(':').next() == Some(gpu)).unwrap_or(gpu);
@@ -55,8 +49,6 @@ impl CompileCommand {
 
         let (mut kept, mut rest, mut has_source) = (vec![compiler.clone()], arguments.iter(), false);
         while let Some(word) = rest.next() {
-            let is_input =
-                !word.starts_with('-') && word.rsplit_once('.').is_some_and(|(_, end)| INPUTS.contains(&end));
             let is_our_plugin = word.starts_with("-fpass-plugin=") && word.contains("omniprobe");
             match word.as_str() {
                 _ if DROPPED_WITH_VALUE.contains(&&**word) => drop(rest.next()),
@@ -76,7 +68,7 @@ impl CompileCommand {
                     kept.push(spelled(&whole(word)));
                     has_source = true;
                 }
-                _ if is_input && source.is_some() => {}
+                _ if is_input(word) && source.is_some() => {}
                 _ => kept.push(word.clone()),
             }
         }
@@ -90,31 +82,6 @@ impl CompileCommand {
         Ok(Self { words: kept, directory: directory.is_dir().then(|| directory.into()) })
     }
 
-    /// The capture's own command, or the one that the user has `given` in its place.
-    pub fn of_capture(capture: &Capture, given: Option<&str>) -> anyhow::Result<Self> {
-        let (build, gpu) = (&capture.description.build, &capture.description.architecture);
-        let source = build.sources.first().map(|source| path_of(&source.path));
-        if let Some(given) = given {
-            let words = shlex::split(given).context("--command has a quote that does not end")?;
-            let (here, is_source) = (std::env::current_dir()?, |word: &String| {
-                word.rsplit_once('.').is_some_and(|it| INPUTS[..6].contains(&it.1))
-            });
-            let source = source.filter(|_| !words.iter().any(|word| !word.starts_with('-') && is_source(word)));
-            return Self::new(&words, &here, source.as_deref(), gpu);
-        }
-        ensure!(
-            source.is_some(),
-            "the capture has no sources; build the program with `omniprobe cc` and capture again, or give --command a \
-             compiler with its flags and the source"
-        );
-        ensure!(
-            !build.command.is_empty(),
-            "the capture has no compile command; give --command a compiler with its flags, or build the program with \
-             `omniprobe cc` and capture again"
-        );
-        Self::new(&build.command, &path_of(&build.directory), source.as_deref(), gpu)
-    }
-
     /// The same command through `omniprobe cc`, so that a card can analyse what it makes.
     pub fn with_clones(&self) -> anyhow::Result<Self> {
         let wrapper = [spelled(&std::env::current_exe()?), "cc".into(), "--".into()];
@@ -122,60 +89,23 @@ impl CompileCommand {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new(path_of(&self.words[0]));
-        command.args(self.words[1..].iter().map(|word| path_of(word))).stdin(Stdio::null());
-        self.directory.iter().for_each(|directory| _ = command.current_dir(directory));
-        command
+        toolchain::command(&self.words, self.directory.as_deref())
     }
-}
-
-/// `-include` looks along the search path for a file that is not in the working folder.
-fn in_place(flag: &str, path: &str, directory: &Path) -> String {
-    let whole = normalised(&directory.join(path_of(path)));
-    if flag == "-include" && !whole.exists() { path.into() } else { spelled(&whole) }
-}
-
-/// The words of a text in which a backslash keeps a space from ending one.
-pub fn escaped_words(line: &[u8]) -> Vec<String> {
-    let (mut words, mut bytes) = (vec![Vec::new()], line.iter().copied());
-    while let Some(byte) = bytes.next() {
-        match (byte, words.last_mut()) {
-            (b'\\', Some(word)) => word.extend(bytes.next().filter(|&escaped| escaped != b'\n')),
-            (b' ' | b'\n', _) | (_, None) => words.push(Vec::new()),
-            (_, Some(word)) => word.push(byte),
-        }
-    }
-    words.iter().filter(|word| !word.is_empty()).map(|word| text::from_bytes(word)).collect()
 }
 
 /// The files that `command` reads, without the system's headers. `None` if the compiler does not say.
 pub fn headers(command: &CompileCommand) -> Option<Vec<PathBuf>> {
-    let list = |side: &str| {
-        let output = command.command().args([side, "-MM", "-MT", "code"]).output().ok()?;
-        let rule = escaped_words(&output.stdout);
-        rule.strip_prefix(&["code:".into()]).filter(|_| output.status.success()).map(<[String]>::to_vec)
-    };
+    let list = |side: &str| toolchain::list_headers(command.command().arg(side));
     // Recent releases of clang list nothing for the device's side.
-    let files = list("--offload-device-only").or_else(|| list("--offload-host-only"))?;
-    let directory = command.directory.as_ref()?;
-    Some(files.iter().map(|file| normalised(&directory.join(path_of(file)))).collect())
+    list("--offload-device-only").or_else(|| list("--offload-host-only"))
 }
 
-/// The compiler has refused.
-#[derive(Debug, thiserror::Error)]
-#[error("it does not compile: {summary}")]
-pub struct Refusal {
-    /// The line that matters most.
-    pub summary: String,
-    pub diagnostics: String,
-}
-
-/// Compiles into `output`, with each of `defines` as a name and a value, and with `flags`. The error may be a [`Refusal`].
+/// Compiles into `output`, with each of `defines` as a name and a value, and with `hints`. The error may be a `Refusal`.
 pub fn compile(
     capture: &Capture,
     command: &CompileCommand,
     defines: &[(String, String)],
-    flags: &[String],
+    hints: &Hints,
     output: &Path,
 ) -> anyhow::Result<()> {
     let overlay = output.with_extension("overlay");
@@ -189,27 +119,21 @@ pub fn compile(
     let mut compiler = command.command();
     compiler
         .args(defines.iter().flat_map(|(name, value)| [format!("-U{name}"), format!("-D{name}={value}")]))
-        .args(flags);
+        .args(
+            attributes(hints).flat_map(|it| ["-Xclang".into(), "-default-function-attr".into(), "-Xclang".into(), it]),
+        )
+        .args(&hints.flags);
     // A copy looks for its neighbours beside itself, and not all of them have copies.
-    let folders =
-        capture.description.build.sources.iter().filter_map(|it| Some(path_of(&it.path).parent()?.to_owned()));
-    for folder in std::collections::BTreeSet::from_iter(folders) {
+    for folder in sources::folders(capture) {
         compiler.arg("-idirafter").arg(folder);
     }
     compiler.arg("-ivfsoverlay").arg(overlay).args(["--no-gpu-bundle-output", "-c", "-o"]).arg(output);
-    let ended = compiler
-        .output()
-        .with_context(|| format!("cannot run {}; name a compiler and its flags with --command", command.words[0]))?;
-    let diagnostics = String::from_utf8_lossy(&ended.stderr).into_owned();
-    if let Some((name, _)) = defines.iter().find(|(name, _)| diagnostics.contains(&format!("'{name}' macro redefined")))
-    {
-        bail!(
-            "the source defines {name} itself, so -D has no effect; in the capture's copy, put `#ifndef {name}` around that line"
-        );
-    }
-    let summary = diagnostics.lines().find(|line| line.contains("error")).map_or(ended.status.to_string(), Into::into);
-    ensure!(ended.status.success(), Refusal { summary, diagnostics });
-    Ok(())
+    toolchain::run(compiler, defines)
+}
+
+fn attributes(hints: &Hints) -> impl Iterator<Item = String> {
+    let waves = hints.waves_per_eu.map(|waves| format!("amdgpu-waves-per-eu={waves}"));
+    waves.into_iter().chain(hints.max_registers.map(|registers| format!("amdgpu-num-vgpr={registers}")))
 }
 
 /// Tells clang to read each copy in place of its source, and to call it by its own name.
@@ -241,10 +165,5 @@ mod tests {
             "hipcc -g -I/b/inc -D OUT=a.o /s/k.hip --offload-arch=gfx942:xnack- --offload-device-only -Qunused-arguments"
         );
         assert!(repeated("omniprobe cc -- clang++ -O2").starts_with("clang++ -O2 -x hip /s/k.hip -gline-tables-only "));
-    }
-
-    #[test]
-    fn escaped_spaces_stay_in_their_words() {
-        assert_eq!(escaped_words(b"cc -D X=a\\ b\\\\c \\\n a\\ b.hip\n"), ["cc", "-D", "X=a b\\c", "a b.hip"]);
     }
 }

@@ -5,18 +5,23 @@ use omniprobe_arch::Architecture;
 use omniprobe_capture::{Description, Launch};
 use omniprobe_softgpu::DispatchPacket;
 
-use crate::code::Code;
+use super::kernel::Kernel;
 
 pub const HOSTCALL_BUFFER: &str = "hidden_hostcall_buffer";
 const MOST_THREADS: u64 = 1024;
 const MOST_ARGUMENT_BYTES: u32 = 1 << 20;
 
 /// All but the kernel's and the arguments' addresses.
-pub fn packet(description: &Description, code: &Code, launch: &Launch) -> anyhow::Result<DispatchPacket> {
+pub fn packet(
+    description: &Description,
+    kernel: &Kernel,
+    is_original: bool,
+    launch: &Launch,
+) -> anyhow::Result<DispatchPacket> {
     let threads = launch.workgroup_size.iter().fold(1u64, |all, &size| all.saturating_mul(size.into()));
     // What the program did worked, whatever the metadata says.
-    let is_as_captured = code.is_original && launch.workgroup_size == description.launch.workgroup_size;
-    let declared = Some(u64::from(code.metadata.max_workgroup_size)).filter(|&most| most > 0 && !is_as_captured);
+    let is_as_captured = is_original && launch.workgroup_size == description.launch.workgroup_size;
+    let declared = Some(u64::from(kernel.metadata.max_workgroup_size)).filter(|&most| most > 0 && !is_as_captured);
     let most = declared.unwrap_or(MOST_THREADS).min(MOST_THREADS);
     ensure!((1..=most).contains(&threads), "its workgroups have {threads} threads, and it can have 1 to {most}");
 
@@ -27,8 +32,8 @@ pub fn packet(description: &Description, code: &Code, launch: &Launch) -> anyhow
     }
     let used_axes = launch.threads.iter().rposition(|&threads| threads > 1).map_or(1, |axis| axis as u32 + 1);
     packet.setup = launch.dimensions.clamp(used_axes, 3) as u16;
-    packet.lds_bytes = code.metadata.lds_bytes.saturating_add(launch.dynamic_lds_bytes);
-    packet.scratch_bytes = code.metadata.scratch_bytes.saturating_add(launch.dynamic_stack_bytes);
+    packet.lds_bytes = kernel.metadata.lds_bytes.saturating_add(launch.dynamic_lds_bytes);
+    packet.scratch_bytes = kernel.metadata.scratch_bytes.saturating_add(launch.dynamic_stack_bytes);
     let most = Architecture::find(&description.architecture).map_or(u32::MAX, |gpu| gpu.lds_bytes);
     ensure!(packet.lds_bytes <= most, "it needs {} bytes of LDS, and the GPU has {most}", packet.lds_bytes);
     Ok(packet)
@@ -45,29 +50,20 @@ pub struct Surroundings {
 pub fn block(
     description: &Description,
     captured: &[u8],
-    code: &Code,
+    kernel: &Kernel,
     packet: &DispatchPacket,
     surroundings: Surroundings,
 ) -> anyhow::Result<Vec<u8>> {
-    let theirs = Vec::from_iter(code.metadata.explicit_arguments().map(|it| (it.offset, it.size)));
-    let ours = Vec::from_iter(description.explicit_arguments().map(|it| (it.offset, it.bytes)));
-    let sizes = |list: &[(u32, u32)]| Vec::from_iter(list.iter().map(|(_, bytes)| bytes.to_string())).join(", ");
-    ensure!(
-        code.is_original || ours == theirs,
-        "its arguments have ({}) bytes, and the captured ones ({}); keep the kernel's parameters as they were",
-        sizes(&theirs),
-        sizes(&ours)
-    );
-    ensure!(code.metadata.argument_bytes <= MOST_ARGUMENT_BYTES, "its arguments are too large");
+    ensure!(kernel.metadata.argument_bytes <= MOST_ARGUMENT_BYTES, "its arguments are too large");
     let mut block = captured.to_vec();
-    block.resize(code.metadata.argument_bytes as usize, 0);
+    block.resize(kernel.metadata.argument_bytes as usize, 0);
 
-    for hidden in code.metadata.arguments.iter().filter(|it| it.is_hidden() && it.kind != "hidden_none") {
+    for hidden in kernel.metadata.arguments.iter().filter(|it| it.is_hidden() && it.kind != "hidden_none") {
         let value = match hidden.kind.as_str() {
             HOSTCALL_BUFFER => Some(surroundings.hostcall_buffer),
             "hidden_queue_ptr" => Some(surroundings.queue),
             "hidden_grid_dims" => Some(packet.setup.into()),
-            "hidden_dynamic_lds_size" => Some((packet.lds_bytes - code.metadata.lds_bytes).into()),
+            "hidden_dynamic_lds_size" => Some((packet.lds_bytes - kernel.metadata.lds_bytes).into()),
             kind => of_grid(kind, packet),
         };
         let same = description.arguments.iter().find(|it| it.hidden.as_ref() == Some(&hidden.kind));

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-use crate::device::Device;
+use super::Agent;
 
 /// More than the waves that any GPU holds at once. A kernel does not check that one is free.
 const PACKETS: u64 = 1 << 14;
@@ -30,8 +30,8 @@ pub struct Hostcalls {
 }
 
 impl Hostcalls {
-    pub fn new(device: &mut dyn Device) -> anyhow::Result<Self> {
-        let buffer = device.share((PAYLOADS + PACKETS * PAYLOAD_BYTES) as usize)?;
+    pub fn new(agent: &mut dyn Agent) -> anyhow::Result<Self> {
+        let buffer = agent.share((PAYLOADS + PACKETS * PAYLOAD_BYTES) as usize)?;
         let calls = Self { buffer, printed: false.into(), asked_for_more: false.into() };
         // The doorbell is a signal with no mailbox, so that ringing it interrupts nobody.
         let fields = [buffer + HEADERS, buffer + PAYLOADS, buffer + DOORBELL, PACKETS - 1, 0, PACKETS - 1];
