@@ -39,6 +39,7 @@ pub fn fatbin(bytes: &[u8]) {
         cubin::remove_yields(&mut bytes.to_vec(), "_");
     };
     read_cubin(bytes);
+    black_box(omniprobe_instrument::ptx::Listing::read(bytes, "sm_90"));
     let entries = fatbin::entries(bytes).unwrap_or_default();
     entries.iter().filter_map(|entry| entry.contents().ok()).for_each(|contents| read_cubin(&contents));
 }

@@ -19,6 +19,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "assets/workloads"
 PROGRAMS = ROOT / "tests/programs/cuda"
+CAPTURED = ROOT / "tests/programs/capture"
 TIME_LIMIT = float(os.environ.get("TIME_LIMIT", "180"))
 
 USUAL = ["-arch=sm_90", "-lineinfo", "-O2"]
@@ -54,6 +55,12 @@ BUILDS: dict[str, list[str | Path]] = {
     "linked": [*USUAL, "-rdc=true", PROGRAMS / "linked_main.cu", PROGRAMS / "linked_library.cu"],
     "kernels.ptx": [*USUAL, "-ptx", PROGRAMS / "kernels.cu"],
     "driver_api": ["-cudart=none", PROGRAMS / "driver_api.c", "-lcuda"],
+    "cuda_cases": ["-cudart=none", "-O2", CAPTURED / "cuda_cases.c", "-lcuda"],
+    "cuda_cases.fatbin": [*USUAL, "-fatbin", CAPTURED / "cuda_cases.cu"],
+    "cuda_cases.cubin": [*BARE, "-cubin", CAPTURED / "cuda_cases.cu"],
+    "cuda_cases-runtime": [*USUAL, CAPTURED / "cuda_cases.cu"],
+    "cuda_cases-moved.ptx": [*USUAL, "-ptx", "-DFLAW=1", CAPTURED / "cuda_cases.cu"],
+    "cuda_cases-flawed": [*USUAL, "-DFLAW=2", CAPTURED / "cuda_cases.cu"],
 }
 
 

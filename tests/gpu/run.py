@@ -11,6 +11,7 @@ import signal
 import sys
 import traceback
 
+from captures import captures, torch_captures
 from costs import advice, costs
 from faults import faults, soak
 from figures import analyzers, copies, large, repeats, totals, triton
@@ -23,7 +24,8 @@ from training import training
 WITH_CLONES = [totals, analyzers, large, copies, repeats, launches, triton, faults, soak]
 WITH_PATCHES = [patched, patched_launches, operations, neighbours, frameworks, training]
 ESTIMATES = [costs, advice]
-PARTS = {part.__name__: part for part in WITH_CLONES + WITH_PATCHES + ESTIMATES}
+CAPTURES = [captures, torch_captures]
+PARTS = {part.__name__: part for part in WITH_CLONES + WITH_PATCHES + ESTIMATES + CAPTURES}
 
 
 def main() -> int:

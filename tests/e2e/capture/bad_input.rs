@@ -33,8 +33,8 @@ fn a_cut_damaged_or_foreign_capture_is_refused() {
         fs::write(desk.path("c").join(name), bytes).unwrap();
         assert_one_line(desk.omniprobe("replay c").finish(), 2, expected);
     }
-    let desk = changed(|description| description.architecture = "sm_90".into());
-    assert_one_line(desk.omniprobe("replay c").finish(), 2, "only captures from AMD GPUs can be replayed yet");
+    let desk = changed(|description| description.architecture = "xe3".into());
+    assert_one_line(desk.omniprobe("replay c").finish(), 2, "it was made on xe3, which this omniprobe does not know");
     assert_one_line(desk.omniprobe("replay c/launch").finish(), 2, "it is not a capture");
     assert_one_line(desk.omniprobe("tune absent -D A=1").finish(), 2, "cannot read absent: No such file");
 }

@@ -12,7 +12,7 @@ const KERNELS: &str = "tests/programs/cuda/kernels.cu";
 const CLONE: &str = "launched clone, step 3";
 pub(super) const ORIGINAL: &str = "launched original, step 3";
 
-fn cc(folder: &Path, source: &str, flags: &[&str]) {
+pub(super) fn cc(folder: &Path, source: &str, flags: &[&str]) {
     let include = tool("cuda").join("targets/x86_64-linux/include");
     let source = repository("tests/programs/cuda").join(source);
     Command::new("cc").arg("-I").arg(include).arg(source).args(flags).current_dir(folder).succeed();
@@ -210,13 +210,11 @@ fn look_ups_are_unchanged_in_a_program_without_cuda() {
 }
 
 #[test]
-fn capture_says_that_cuda_is_not_supported_yet() {
+fn capture_leaves_graphs_alone_and_says_so() {
     let folder = scratch();
     let output = folder.path().join("c");
-    let run = on_mock(&["capture", "-k", ".", "-o", output.to_str().unwrap()], &["kernels.ptx", "name"])
-        .finish()
-        .exited_with(125);
-    let line = "nothing was captured: capturing CUDA kernels is not supported yet; the program runs unchanged";
-    assert_eq!(run.stderr, format!("omniprobe: {line}\n"));
-    assert!(count(&run, ORIGINAL) > 0 && !output.exists());
+    let flags = ["capture", "-k", "fill", "-o", output.to_str().unwrap()];
+    let run = on_mock(&flags, &["kernels.ptx", "graph"]).finish().exited_with(125);
+    assert!(says(&run, "kernels that run in CUDA graphs are not counted and cannot be captured"), "{run:?}");
+    assert!(count(&run, ORIGINAL) == 3 && count(&run, "destroyed graph") == 1 && !output.exists(), "{run:?}");
 }

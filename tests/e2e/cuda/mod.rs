@@ -1,6 +1,7 @@
 //! PTX rewriting and CUDA interception, as far as they can be tested with no GPU. `tests/gpu/run.py` has the rest.
 
 mod assembly;
+mod capture;
 mod interception;
 mod machine_code;
 mod patching;
