@@ -16,6 +16,8 @@ const VARIABLE_SECTIONS: [&str; 3] = [".nv.global", ".nv.global.init", ".nv.cons
 pub struct Names {
     pub kernels: Vec<Vec<u8>>,
     pub variables: Vec<Vec<u8>>,
+    /// The functions that it calls and does not define.
+    pub imports: Vec<Vec<u8>>,
     /// Those that its line table names.
     pub files: Vec<Vec<u8>>,
 }
@@ -37,6 +39,8 @@ pub fn read(cubin: &[u8]) -> Names {
             names.kernels.push(name.into());
         }
     }
+    let imports = file.symbols().filter(|symbol| symbol.is_undefined() && symbol.kind() == object::SymbolKind::Text);
+    names.imports.extend(imports.filter_map(|symbol| symbol.name_bytes().ok()).map(Vec::from));
     let lines = file.section_by_name(".debug_line").and_then(|section| section.data().ok()).unwrap_or_default();
     let (table, mut offset) = (DebugLine::new(lines, gimli::LittleEndian), 0);
     while let Ok(program) = table.program(DebugLineOffset(offset), 8, None, None) {

@@ -18,8 +18,8 @@ struct Shape {
     analysed: usize,
     timed: usize,
     nanoseconds: Vec<u64>,
-    /// The time of a dispatch that had a shadow run. The card had been idle, so any other time is better.
-    after_shadow: Option<u64>,
+    /// The time of a rehearsal, or of a dispatch that had a shadow run. The card had been idle, so any other time is better.
+    when_idle: Option<u64>,
 }
 
 fn key(dispatch: &Dispatch) -> u64 {
@@ -31,7 +31,7 @@ impl ShapeTimes {
     pub fn add_analysed(&mut self, dispatch: &Dispatch, provenance: &Provenance) {
         let shape = self.0.entry(key(dispatch)).or_default();
         shape.analysed += 1;
-        shape.after_shadow = provenance.nanoseconds.filter(|_| dispatch.kernel.gpu.clock != Clock::Instructions);
+        shape.when_idle = provenance.nanoseconds.filter(|_| dispatch.kernel.gpu.clock != Clock::Instructions);
     }
 
     pub fn add_timed(&mut self, dispatch: &Dispatch, provenance: &Provenance, timing: Timing) {
@@ -52,8 +52,7 @@ impl ShapeTimes {
         let mut times = shape.nanoseconds.clone();
         times.sort_unstable();
         // Of two in the middle the shorter counts, since a disturbance only ever adds time.
-        let median =
-            times.get(times.len().saturating_sub(1) / 2).copied().or(shape.after_shadow).map(|time| time as f64);
+        let median = times.get(times.len().saturating_sub(1) / 2).copied().or(shape.when_idle).map(|time| time as f64);
         Measured::new(median, 1.0 + shape.timed as f64 / shape.analysed.max(1) as f64)
     }
 }

@@ -7,6 +7,7 @@ mod instrument;
 mod launcher;
 mod libraries;
 mod outputs;
+mod rehearsal;
 mod shadow;
 mod triton;
 mod workflows;

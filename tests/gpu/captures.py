@@ -86,6 +86,19 @@ def captures(harness: Harness) -> None:
     replays(harness, "faults.capture", ["stopped"])
 
 
+def rehearsals(harness: Harness) -> None:
+    """A kernel that works in place is timed and probed, and has its effect once."""
+    for name, image, verdict in [
+        ("sparse", "cuda_cases-unmanaged.fatbin", "sweep was rehearsed"),
+        ("mapped", "cuda_cases-unmanaged.fatbin", "sweep was rehearsed"),
+        ("walk", "cuda_cases.fatbin", "was not rehearsed"),
+    ]:
+        command = [harness.omniprobe, "advise", "--rehearse", "-v", "--", *case(name, image)]
+        status, output = harness.run(command)
+        holds = status == 0 and "right\n" in output and verdict in output
+        harness.check(holds, f"{name}: {verdict}", output)
+
+
 def torch_captures(harness: Harness) -> None:
     """A cuBLAS product and an autotuned Triton kernel, with both of PyTorch's allocators."""
     program = ["python3", str(CAPTURED / "torch_cases.py")]

@@ -58,6 +58,7 @@ BUILDS: dict[str, list[str | Path]] = {
     "cuda_cases": ["-cudart=none", "-O2", CAPTURED / "cuda_cases.c", "-lcuda"],
     "cuda_cases.fatbin": [*USUAL, "-fatbin", CAPTURED / "cuda_cases.cu"],
     "cuda_cases.cubin": [*BARE, "-cubin", CAPTURED / "cuda_cases.cu"],
+    "cuda_cases-unmanaged.fatbin": [*USUAL, "-fatbin", "-DUNMANAGED", CAPTURED / "cuda_cases.cu"],
     "cuda_cases-runtime": [*USUAL, CAPTURED / "cuda_cases.cu"],
     "cuda_cases-moved.ptx": [*USUAL, "-ptx", "-DFLAW=1", CAPTURED / "cuda_cases.cu"],
     "cuda_cases-flawed": [*USUAL, "-DFLAW=2", CAPTURED / "cuda_cases.cu"],

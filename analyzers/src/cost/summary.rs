@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use omniprobe_arch::Card;
-use omniprobe_events::Dispatch;
+use omniprobe_events::{Clock, Dispatch};
 
 use super::roofline;
 use super::table::CostTable;
@@ -28,6 +28,7 @@ pub static RULE: Rule = Rule {
     tone: Tone::Global,
 };
 
+const UNTIMED: &str = "kernels that never ran without probes have the model's time; --rehearse measures most of those";
 const TOO_SHORT: &str =
     "most of the time is the overhead of launches; fuse the kernels, or try an input of the real size";
 
@@ -189,6 +190,9 @@ impl Sections for CostSummary {
         let launching = |table: &CostTable| table.hardware.card.launch_nanoseconds * table.forecast().launches;
         let overhead: f64 = kernels.iter().flat_map(|kernel| self.tables(kernel)).map(launching).sum();
         let too_short = (overhead > self.total(kernels, |it| it.nanoseconds) / 2.0).then(|| Note::new(TOO_SHORT));
-        too_short.into_iter().chain(architectures.into_iter().map(note)).collect()
+        let on_cards = Vec::from_iter(kernels.iter().filter(|kernel| kernel.kernel.gpu.clock != Clock::Instructions));
+        let is_untimed = on_cards.iter().flat_map(|kernel| self.tables(kernel)).any(|it| !it.forecast().is_measured);
+        let untimed = is_untimed.then(|| Note::new(UNTIMED));
+        too_short.into_iter().chain(untimed).chain(architectures.into_iter().map(note)).collect()
     }
 }

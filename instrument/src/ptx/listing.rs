@@ -14,6 +14,8 @@ use super::unit::{SymbolKind, Unit};
 pub struct Listing {
     pub kernels: BTreeSet<String>,
     pub variables: BTreeSet<String>,
+    /// The functions that it calls and the driver supplies, such as `vprintf`.
+    pub imports: BTreeSet<String>,
     /// The sources that its lines name.
     pub files: BTreeSet<String>,
 }
@@ -41,12 +43,14 @@ impl Listing {
             let (names, spelled) = (cubin_names::read(code), |name: &Vec<u8>| text::from_bytes(name));
             self.kernels.extend(names.kernels.iter().map(spelled));
             self.variables.extend(names.variables.iter().map(spelled));
+            self.imports.extend(names.imports.iter().map(spelled));
             self.files.extend(names.files.iter().map(spelled));
         } else if let Ok(unit) = Unit::parse(code) {
             self.files.extend(unit.files.into_values());
             for (name, symbol) in unit.symbols {
                 match symbol.kind {
                     SymbolKind::Function { is_kernel: true, body: Some(_) } => _ = self.kernels.insert(name),
+                    SymbolKind::Function { body: None, .. } => _ = self.imports.insert(name),
                     SymbolKind::Variable { defined: true } => _ = self.variables.insert(name),
                     _ => {}
                 }

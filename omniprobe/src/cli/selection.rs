@@ -24,6 +24,10 @@ pub struct SelectionArgs {
     #[arg(long)]
     from_profiler_start: bool,
 
+    /// Run each kernel once before it is probed, to time it, and put back what it wrote. For kernels that are launched once
+    #[arg(long)]
+    rehearse: bool,
+
     /// Send every access to the daemon, even where the device could count them
     #[arg(long, help_heading = "Tuning")]
     stream: bool,
@@ -64,6 +68,7 @@ impl SelectionArgs {
     pub fn choices(&self) -> Choices {
         let mut choices = self.filters.choices();
         choices.from_profiler_start = self.from_profiler_start;
+        choices.rehearse = self.rehearse;
         choices.shadow_budget = self.shadow.budget();
         choices.shadow_once = !self.dispatches_are_chosen.0;
         choices

@@ -83,6 +83,11 @@ impl Launch {
         &self.kernel.description.name
     }
 
+    pub(super) fn kernel_and_shape(&self) -> (u64, Shape) {
+        let Dispatch { grid, workgroup_size, lds_bytes, .. } = self.dispatch;
+        (self.kernel.id, Shape { grid, workgroup_size, lds_bytes })
+    }
+
     /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
     /// the cure of why no clone can run.
     pub fn try_clone<T>(&self, swap: impl FnOnce() -> Result<T, String>) -> Result<T, Unchanged> {

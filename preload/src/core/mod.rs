@@ -19,6 +19,8 @@ pub mod origin;
 pub mod pending;
 pub mod pool;
 pub mod process;
+pub mod reach;
+pub mod rehearsal;
 mod selection;
 mod standalone;
 #[cfg(test)]

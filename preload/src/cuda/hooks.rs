@@ -10,7 +10,7 @@ use super::patching::Standstill;
 use super::request::{Manner, Request};
 use super::session::{Session, session};
 use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
-use super::{allocations, capture, contexts, graphs, launch, pending, subscription, teardown};
+use super::{allocations, contexts, graphs, inventory, launch, pending, rehearsal, subscription, teardown};
 use crate::core::allocations::Kind;
 use crate::core::guard::shielded;
 use crate::core::origin::ranges;
@@ -226,7 +226,12 @@ hooks! {
         start: *mut u64, bytes: u64, pool: Handle, stream: Handle
     ) |_, original| allocations::add(after(original)?, *start, bytes, Kind::Device);
     cuMemMap since 10020 (start: u64, bytes: u64, offset: u64, memory: u64, flags: u64) |_, original| {
-        allocations::add(after(original)?, start, bytes, Kind::Device).map(|()| capture::note_mapping(start, bytes))
+        let session = after(original)?;
+        inventory::note_mapping(session, start, bytes);
+        allocations::add(session, start, bytes, Kind::Device)
+    };
+    cuSurfObjectCreate since 5000 (surface: *mut u64, description: *const u8) |_, original| {
+        after(original).map(|_| rehearsal::note_surface())
     };
     cuMemAllocHost_v2 since 3020 (start: *mut u64, bytes: u64) |_, original| {
         allocations::add(after(original)?, *start, bytes, Kind::Pinned)

@@ -1,5 +1,6 @@
 //! One launch. If it is chosen, a clone or the patched kernel runs; otherwise the original runs, and may be timed.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use omniprobe_transport::Probes;
@@ -16,9 +17,10 @@ use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
 use super::timed::{Span, Timed};
-use super::{capture, cloning, patching, resources};
+use super::{capture, cloning, patching, rehearsal, resources};
 use crate::core::launch::{Launch, Reports};
 use crate::core::process;
+use crate::core::rehearsal::{HasRun, Turn};
 
 /// `instead` makes the program's call with another function and other parameters.
 ///
@@ -44,7 +46,15 @@ pub unsafe fn launch(
         arguments.ok_or_else(|| unseen(session, original, "its arguments could not be read".into())).ok()?;
     let launch = kernel.with_arguments(kernel.launch(request.shape), &arguments);
 
+    let (mut turn, mut has_run) = (Turn::take(session.client), false);
     let swapped = launch.try_clone(|| {
+        let mut launch = Cow::Borrowed(&launch);
+        let set_stage = || rehearsal::Card::new(session, &queue, &kernel, &arguments, instead);
+        if let Some(Err(HasRun(why))) = turn.as_mut().map(|turn| turn.rehearse(launch.to_mut(), set_stage)) {
+            original.replaced();
+            has_run = true;
+            return Err(why);
+        }
         let mut probed = begin(session, &queue, &kernel, &launch, request.shape, Ok(()))?;
         match probed.way(&arguments) {
             Way::Instead(clone, mut parameters) => match instead(clone, parameters.as_mut_ptr()) {
@@ -66,6 +76,12 @@ pub unsafe fn launch(
     let Err(why) = swapped else { return Some(()) };
 
     let (unchanged, repeats) = (launch.unchanged(why), kernel.shapes.of(request.shape));
+    if has_run {
+        let (launches, end) = (vec![(unchanged, repeats, Span::Unknown)], queue.mark_end(session, false));
+        let timed = Timed { launches, launched: process::now(), start: None, end, events: None };
+        pending::add(session, &queue, Work::Unchanged(timed));
+        return Some(());
+    }
     let is_restored = patching::restore(session, &queue, &kernel);
     let span = if repeats.wants_timing(session) { Span::Whole } else { Span::Estimated };
     let is_marked = matches!(span, Span::Whole);

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 use std::thread::ThreadId;
+use std::time::{Duration, Instant};
 
 use super::context::Context;
 use super::contexts;
-use super::driver::{Entered, get};
+use super::driver::{Entered, Failure, Outcome, get};
 use super::session::Session;
-use super::sys::Handle;
+use super::sys::{self, Handle};
+
+const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
 #[derive(Clone)]
 pub struct Queue {
@@ -36,6 +39,26 @@ impl Queue {
         }
         self.context.tails.record(&session.driver, (self.stream, self.thread));
         None
+    }
+
+    /// Waits for all that is in the stream, and gives the event behind it. The error says what a kernel did.
+    pub fn wait(&self, session: &Session, patience: Duration) -> Outcome<Handle> {
+        let has_faulted = |failure: Failure| format!("has faulted, with CUDA error {}", failure.status);
+        let (event, began) = (self.context.event(&session.driver).map_err(has_faulted)?, Instant::now());
+        session.driver.record_event(event, self.stream).map_err(has_faulted)?;
+        loop {
+            match session.driver.query_event(event) {
+                Ok(()) => return Ok(event),
+                Err(failure) if failure.status != sys::NOT_READY => return Err(has_faulted(failure)),
+                Err(_) if began.elapsed() > patience => {
+                    return Err(format!(
+                        "had not ended after {} s, and may be waiting for the host",
+                        patience.as_secs()
+                    ));
+                }
+                Err(_) => std::thread::sleep(POLL_INTERVAL),
+            }
+        }
     }
 
     /// The streams of `context` in which launches that were not timed are still running.

@@ -149,6 +149,18 @@ impl Completions {
         }
     }
 
+    /// Says whether every dispatch has ended within `patience`.
+    pub fn wait_for_all(&self, session: &Session, patience: Duration) -> bool {
+        let start = Instant::now();
+        while self.poll(session) != Poll::Closed && start.elapsed() < patience {
+            if self.pending.lock().iter().all(|(_, dispatches)| dispatches.is_empty()) {
+                return true;
+            }
+            std::thread::sleep(PACE.shortest_nap);
+        }
+        false
+    }
+
     /// The program is about to destroy `queue`. After this the watcher leaves its hardware alone.
     pub fn prepare_to_drop(&self, queue: &Arc<Queue>) {
         self.settle(queue.session, Some(queue));

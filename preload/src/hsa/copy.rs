@@ -1,4 +1,4 @@
-//! Reads a card's memory while one of the program's queues is held. The host may be unable to map it, so the runtime
+//! Reads and writes a card's memory while one of the program's queues is held. The host may be unable to map it, so the runtime
 //! copies it.
 
 use std::collections::hash_map::Entry;
@@ -48,18 +48,53 @@ impl Copier {
     /// Has `gpu` copy `range`, which must be its own memory and stay allocated meanwhile, and gives the copy. One that
     /// takes longer than `patience` is queued behind one of the program's, which waits for the held queue.
     pub fn fetch(&mut self, api: &'static Api, gpu: Handle, range: Range<u64>, patience: Duration) -> Result<&[u8]> {
-        let (start, bytes) = (range.start, (range.end - range.start) as usize);
+        let bytes = (range.end - range.start) as usize;
+        let staging = self.staging(api, gpu, bytes)?;
+        self.copy(api, gpu, (staging, host(api)?), (range.start, gpu), bytes, patience)?;
+        // SAFETY: the buffer is host memory of at least this size, and nothing writes to it until the next call.
+        Ok(unsafe { std::slice::from_raw_parts(staging as *const u8, bytes) })
+    }
+
+    /// The reverse of [`Self::fetch`].
+    pub fn store(
+        &mut self,
+        api: &'static Api,
+        gpu: Handle,
+        start: u64,
+        bytes: &[u8],
+        patience: Duration,
+    ) -> Result<()> {
+        let staging = self.staging(api, gpu, bytes.len())?;
+        // SAFETY: the buffer is host memory of at least this size, and no copy is using it.
+        unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), staging as *mut u8, bytes.len()) };
+        self.copy(api, gpu, (start, gpu), (staging, host(api)?), bytes.len(), patience)
+    }
+
+    /// The address of the buffer for `gpu`'s copies.
+    fn staging(&mut self, api: &'static Api, gpu: Handle, bytes: usize) -> Result<u64> {
         assert!(bytes <= self.most_bytes);
-        let &host = api.agents(sys::DEVICE_TYPE_CPU).first().ok_or("the runtime lists no CPU")?;
-        let (buffer, signal) = match self.staging.entry(gpu) {
+        let (buffer, _) = match self.staging.entry(gpu) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert((HostBuffer::new(api, gpu, self.most_bytes)?, api.create_signal()?)),
         };
-        let (copy, signal) = (buffer.address(), *signal);
+        Ok(buffer.address())
+    }
+
+    /// `to` and `from` are an address and its owner. One of them is the buffer for `gpu`.
+    fn copy(
+        &mut self,
+        api: &Api,
+        gpu: Handle,
+        to: (u64, Handle),
+        from: (u64, Handle),
+        bytes: usize,
+        patience: Duration,
+    ) -> Result<()> {
+        let signal = self.staging[&gpu].1;
         api.store_signal(signal, 1);
-        // SAFETY: the source is the program's and cannot be freed now, and the buffer is ours until the copy has ended.
+        // SAFETY: the program's memory cannot be freed now, and the buffer is ours until the copy has ended.
         let status =
-            unsafe { (api.extension.hsa_amd_memory_async_copy)(copy, host, start, gpu, bytes, 0, null(), signal) };
+            unsafe { (api.extension.hsa_amd_memory_async_copy)(to.0, to.1, from.0, from.1, bytes, 0, null(), signal) };
         check("copying the GPU's memory", status)?;
         if !wait_for(api, signal, patience) {
             // The copy will still run, once the queue has been released.
@@ -68,9 +103,12 @@ impl Copier {
                         kernel before it asks for another copy"
                 .into());
         }
-        // SAFETY: the buffer is host memory of at least this size, and nothing writes to it until the next call.
-        Ok(unsafe { std::slice::from_raw_parts(copy as *const u8, bytes) })
+        Ok(())
     }
+}
+
+fn host(api: &Api) -> Result<Handle> {
+    Ok(*api.agents(sys::DEVICE_TYPE_CPU).first().ok_or("the runtime lists no CPU")?)
 }
 
 /// Says whether one of our signals has reached 0 in time.

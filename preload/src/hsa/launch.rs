@@ -6,6 +6,7 @@
 //! A clone is followed by the finish kernel, and then by a hold: a barrier that stops the queue until the daemon has
 //! been told of the end. Whatever the program has waited for is therefore reported whole, even if it dies at once.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use omniprobe_instrument::amd::{AmdDescriptor, counters};
@@ -20,11 +21,14 @@ use super::kernels::{Kernels, LoadedKernel};
 use super::memory::{self, ArgumentBlock};
 use super::pairing::{Method, Paired, Probing};
 use super::queue::Queue;
+use super::rehearsal::{self, Rehearsed};
 use super::shadow::{Shadow, Shadows};
 use super::sys::Packet;
 use super::{amd_clones, arguments};
+use crate::core::guard::shielded;
 use crate::core::launch::{Launch, Reports};
 use crate::core::process;
+use crate::core::rehearsal::{HasRun, Turn};
 
 /// Counters are copied, to spread the atomics, until they fill about this much.
 const COUNTER_BYTES: usize = 256 << 10;
@@ -35,7 +39,7 @@ const MOST_SCRATCH_BYTES: u32 = (128 << 10) - 16;
 /// The packets to submit, in order.
 pub type Packets = [Option<Packet>; MOST_PACKETS];
 
-/// `pass_on` submits packets at once, behind all earlier ones. A shadow run needs that.
+/// `pass_on` submits packets at once, behind all earlier ones. Shadow runs and rehearsals need that.
 pub fn rewrite(
     kernels: &Kernels,
     completions: &Completions,
@@ -53,6 +57,7 @@ pub fn rewrite(
     let mut launch = Launch::new(&paired.known, packet.shape(), arguments);
 
     let rewriter = Rewriter { completions, queue, packet, paired };
+    let (mut turn, mut has_run) = (Turn::take(session.client), false);
     let swapped = match paired.probing.as_ref().map(|probing| &probing.method) {
         Ok(Method::Shadow(plan)) => {
             launch.provenance.probing = omniprobe_transport::Probing::Shadow;
@@ -69,10 +74,23 @@ pub fn rewrite(
             if let Ok(Method::Observed { .. }) = method {
                 launch.provenance.probing = omniprobe_transport::Probing::Interpreter;
             }
-            launch.try_clone(|| rewriter.swap(&launch, &kernel, &values?))
+            launch.try_clone(|| {
+                let (mut launch, values) = (Cow::Borrowed(&launch), values?);
+                if let Some(turn) = turn.as_mut().filter(|_| method.is_ok()) {
+                    let (metadata, module) = (&paired.metadata, kernel.object.range.clone());
+                    let rehearsed = Rehearsed { queue, packet, metadata, module, values: &values, pass_on };
+                    let outcome = turn.rehearse(launch.to_mut(), || rehearsal::Card::new(rehearsed, completions));
+                    has_run = outcome.is_err();
+                    outcome.map_err(|HasRun(why)| why)?;
+                }
+                rewriter.swap(&launch, &kernel, &values)
+            })
         }
     };
-    swapped.unwrap_or_else(|why| rewriter.time(launch, why, launched))
+    swapped.unwrap_or_else(|why| match has_run {
+        true => rewriter.follow(launch, why),
+        false => rewriter.time(launch, why, launched),
+    })
 }
 
 struct Rewriter<'a> {
@@ -91,6 +109,14 @@ struct Destination {
 }
 
 impl Rewriter<'_> {
+    /// The kernel has been passed on already, without the program's signal.
+    fn follow(&self, launch: Launch, why: Unchanged) -> Packets {
+        shielded(|| Reports::new(self.queue.session.client).original(launch.unchanged(why), None));
+        let mut barrier = Packet::barrier(0, self.packet.completion_signal);
+        barrier.fence_with_host();
+        [Some(barrier), None, None]
+    }
+
     fn time(&self, launch: Launch, why: Unchanged, launched: u64) -> Packets {
         let (session, mut packet) = (self.queue.session, *self.packet);
         let is_timed = why != Unchanged::Runtime || !session.client.settings().instrument;

@@ -28,6 +28,7 @@ mod origin;
 mod packet;
 mod pairing;
 mod queue;
+mod rehearsal;
 mod resources;
 mod runtime;
 mod sdk;

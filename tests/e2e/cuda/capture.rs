@@ -13,10 +13,10 @@ use tempfile::TempDir;
 use super::interception::cc;
 use super::{cuda_tool, nvcc};
 
-const KERNELS: &str = "tests/programs/capture/cuda_cases.cu";
+pub const KERNELS: &str = "tests/programs/capture/cuda_cases.cu";
 
 /// The folder with the mock card, the program and its kernels.
-fn built() -> &'static Path {
+pub fn built() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(|| {
         let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("cuda-card");
@@ -34,7 +34,7 @@ fn built() -> &'static Path {
 }
 
 /// A folder to work in. Its capture is called `c`.
-struct Desk(TempDir);
+pub struct Desk(pub TempDir);
 
 impl Desk {
     fn on_mock(&self, mut command: Command) -> Command {
@@ -45,7 +45,7 @@ impl Desk {
         command
     }
 
-    fn omniprobe(&self, words: &str) -> Command {
+    pub fn omniprobe(&self, words: &str) -> Command {
         let mut command = self.on_mock(omniprobe());
         command.args(words.split_whitespace());
         command

@@ -5,6 +5,7 @@ mod capture;
 mod interception;
 mod machine_code;
 mod patching;
+mod rehearsal;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

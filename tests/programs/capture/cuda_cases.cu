@@ -22,7 +22,11 @@ __device__ int padding[100] = {1};
 __device__ int flaw = FLAW, step = STEP;
 __constant__ float scales[4];
 __device__ float bias = 1;
+#ifdef UNMANAGED
+__device__ int launches;
+#else
 __managed__ int launches;
+#endif
 
 // It works in place, follows a list through device, pinned and managed memory, and uses each kind of variable.
 __global__ void walk(float *values, const Node *head, int count) {
@@ -40,6 +44,9 @@ extern "C" __global__ void sweep(unsigned *words, size_t first, size_t count) {
 }
 
 extern "C" __global__ void copy(const unsigned *from, unsigned *to) {
+#ifdef PRINTS
+  if (!from) printf("nothing to copy\n");
+#endif
   to[blockIdx.x * blockDim.x + threadIdx.x] = from[blockIdx.x * blockDim.x + threadIdx.x];
 }
 

@@ -46,7 +46,7 @@ pub struct Provenance {
     /// For a shadow run: why its figures may be wrong, as a clause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
-    /// For a shadow run: how long the card took over the original.
+    /// For a shadow run or a rehearsal: how long the card took over the original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nanoseconds: Option<u64>,
 }

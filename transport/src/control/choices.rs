@@ -27,4 +27,6 @@ pub struct Choices {
     pub shadow_budget: Option<Duration>,
     /// Whether only the first dispatch of each kernel and shape gets a shadow run.
     pub shadow_once: bool,
+    /// Whether the first probed launch of each kernel and shape is first run, timed and undone.
+    pub rehearse: bool,
 }

@@ -12,7 +12,7 @@ use omniprobe_capture::{Description, Order};
 use omniprobe_transport::control::{Choices, Settings};
 use omniprobe_transport::{Kernel, Tuning};
 
-pub use self::snapshot::{ReadMemory, Snapshot, read_host_page, without_overlaps};
+pub use self::snapshot::{ReadMemory, Snapshot, read_host_page};
 use super::client::Client;
 use super::origin::tuning::Trials;
 use super::process;

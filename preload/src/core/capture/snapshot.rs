@@ -1,8 +1,5 @@
 //! Decides which pages of a dispatch are saved, and writes them.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
-
 use omniprobe_capture::{
     Allocation, AllocationKind, Description, Extent, Mark, PAGE_BYTES, Page, PageLog, Writer, Writes, pieces,
 };
@@ -10,6 +7,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cannot_write;
+use crate::core::reach::{Reach, without_overlaps};
 
 /// Another version of the kernel may read other variables, so up to this many bytes of them are saved in any case.
 const SPARE_VARIABLE_BYTES: u64 = 1 << 20;
@@ -62,7 +60,7 @@ impl Snapshot {
             Some(_) => Ok(()),
         };
 
-        let mut reach = Reach::of_arguments(description);
+        let mut reach = Reach::of_arguments(&description.allocations, &description.argument_block);
         touched.iter().for_each(|&page| reach.add_page(page));
         if description.extent == Extent::All {
             reach.add_where(|_| true);
@@ -129,26 +127,6 @@ impl Snapshot {
     }
 }
 
-/// In order. Of two that overlap, the later is cut.
-pub fn without_overlaps(mut known: Vec<Allocation>) -> Vec<Allocation> {
-    // Memory whose release was not seen must not hide the module that was loaded in its place.
-    let module = Vec::from_iter(known.iter().filter(|it| it.kind == AllocationKind::Module).map(Allocation::range));
-    known.retain(|it| it.kind == AllocationKind::Module || !module.iter().any(|part| overlap(part, &it.range())));
-    known.sort_by_key(|allocation| allocation.start);
-    let mut apart = Vec::<Allocation>::new();
-    for mut allocation in known {
-        let end = allocation.range().end;
-        allocation.start = allocation.start.max(apart.last().map_or(0, |it| it.range().end));
-        allocation.bytes = end.saturating_sub(allocation.start);
-        apart.extend((allocation.bytes > 0).then_some(allocation));
-    }
-    apart
-}
-
-fn overlap(first: &Range<u64>, second: &Range<u64>) -> bool {
-    first.start < second.end && second.start < first.end
-}
-
 /// The pages of the smallest variables.
 fn small_variables(description: &Description) -> Vec<u64> {
     let mut variables = Vec::from_iter(&description.variables);
@@ -159,63 +137,4 @@ fn small_variables(description: &Description) -> Vec<u64> {
         total <= SPARE_VARIABLE_BYTES
     });
     variables.iter().flat_map(|it| pieces(it.start..it.start + it.bytes)).map(|(page, _)| page).collect()
-}
-
-/// The allocations that a kernel is known to lead to. Any word that looks like a pointer is taken for one.
-struct Reach<'a> {
-    allocations: &'a [Allocation],
-    /// From the first allocation to the end of the last. Few words that are not pointers fall in it.
-    span: Range<u64>,
-    /// As indices.
-    found: BTreeSet<usize>,
-    unread: Vec<&'a Allocation>,
-}
-
-impl<'a> Reach<'a> {
-    /// The kernel's module, and what its arguments point into.
-    fn of_arguments(description: &'a Description) -> Self {
-        let allocations = &description.allocations[..];
-        let span = allocations.first().map_or(0, |it| it.start)..allocations.last().map_or(0, |it| it.range().end + 1);
-        let mut reach = Self { allocations, span, found: BTreeSet::new(), unread: Vec::new() };
-        reach.add_where(|allocation| allocation.kind == AllocationKind::Module);
-        // Assembly kernels pack their pointers between 32-bit numbers.
-        for &word in description.argument_block.array_windows().step_by(4) {
-            reach.add(u64::from_le_bytes(word));
-        }
-        reach
-    }
-
-    /// A pointer just past an allocation's end belongs to it too.
-    fn add(&mut self, pointer: u64) {
-        if self.span.contains(&pointer) {
-            self.add_overlapping(pointer.saturating_sub(1)..pointer + 1, pointer);
-        }
-    }
-
-    fn add_page(&mut self, page: u64) {
-        self.add_overlapping(page..page + PAGE_BYTES as u64, page);
-    }
-
-    /// Adds what overlaps `range`. An allocation that ends at `boundary` counts only if no other one does.
-    fn add_overlapping(&mut self, range: Range<u64>, boundary: u64) {
-        let past = self.allocations.partition_point(|allocation| allocation.start < range.end);
-        for index in (0..past).rev() {
-            let end = self.allocations[index].range().end;
-            if end <= range.start || end == boundary && index + 1 < past {
-                break;
-            }
-            self.add_index(index);
-        }
-    }
-
-    fn add_where(&mut self, is_wanted: impl Fn(&Allocation) -> bool) {
-        let allocations = self.allocations;
-        (0..allocations.len()).filter(|&index| is_wanted(&allocations[index])).for_each(|index| self.add_index(index));
-    }
-
-    fn add_index(&mut self, index: usize) {
-        if self.found.insert(index) {
-            self.unread.push(&self.allocations[index]);
-        }
-    }
 }

@@ -1,12 +1,13 @@
 //! What a capture says of a launch, from the program's call and from the driver.
 
-use omniprobe_capture::{Argument, Description, Extent, Launch, Order, Symbol};
+use omniprobe_capture::{Argument, Description, Extent, Launch, Order};
 use omniprobe_instrument::ptx::Listing;
 
 use crate::core::capture;
 use crate::cuda::arguments::Arguments;
 use crate::cuda::driver::get;
 use crate::cuda::images::Image;
+use crate::cuda::inventory;
 use crate::cuda::kernel::Kernel;
 use crate::cuda::request::{Manner, Request};
 use crate::cuda::session::Session;
@@ -42,12 +43,8 @@ pub fn dispatch(
         (argument.offset, argument.bytes) = (place.start as u32, place.len() as u32);
         description.arguments.push(argument);
     }
-    // The driver does not give the compiler's own, such as strings. No program can have changed those.
-    for name in Listing::read(image.binary().unwrap_or_default(), &description.architecture).variables {
-        if let Ok((start, bytes @ 1..)) = session.driver.variable(kernel.module, &name) {
-            description.variables.push(Symbol::new(name, start, bytes as u64));
-        }
-    }
+    let listing = Listing::read(image.binary().unwrap_or_default(), &description.architecture);
+    description.variables = inventory::variables(session, kernel, listing);
     description
 }
 

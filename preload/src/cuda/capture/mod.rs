@@ -6,12 +6,11 @@ mod describe;
 mod memory;
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use omniprobe_capture::{Description, Writer};
 
 use self::memory::Reader;
-pub use self::memory::note_mapping;
 use super::arguments::Arguments;
 use super::context::{Context, nanoseconds};
 use super::driver::{Outcome, get};
@@ -21,13 +20,12 @@ use super::original::OriginalCall;
 use super::queue::Queue;
 use super::request::Request;
 use super::session::Session;
-use super::sys::{self, Handle};
+use super::sys;
 use crate::core::capture::{self, Snapshot};
 use crate::core::guard::{lock, shielded, spawn};
 
 /// How long the launching thread waits for the GPU, whose kernels may be waiting for that very thread.
 const PATIENCE: Duration = Duration::from_secs(30);
-const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
 /// Held during the capture, so that no other thread's kernel comes between the saved memory and the captured one.
 static LAUNCHING: Mutex<()> = Mutex::new(());
@@ -64,7 +62,7 @@ pub unsafe fn offer(
         let job = Job::new(session, wanted, &queue, &kernel)?;
         let mut description = describe::dispatch(session, &wanted.order, &kernel, &job.image, &arguments);
         description.set_launch(launch);
-        job.save_around(description, queue.stream, original)
+        job.save_around(description, &queue, original)
     };
     if let Err(why) = shielded(work).unwrap_or_else(|| Err("omniprobe failed; please report this".into())) {
         wanted.give_up(session.client, &why);
@@ -92,9 +90,9 @@ impl Job {
     }
 
     /// The input is a whole capture before the kernel starts, since nothing can be read after a fault.
-    fn save_around(&self, description: Description, stream: Handle, original: &OriginalCall) -> Outcome<()> {
+    fn save_around(&self, description: Description, queue: &Queue, original: &OriginalCall) -> Outcome<()> {
         let wait_for_earlier_work =
-            || self.mark(stream).and_then(|end| self.wait(end)).map_err(|why| format!("an earlier kernel {why}"));
+            || queue.wait(self.session, PATIENCE).map_err(|why| format!("an earlier kernel {why}"));
         // That work may be waiting for another thread's launch.
         wait_for_earlier_work()?;
         let _launching = lock(&LAUNCHING);
@@ -102,19 +100,19 @@ impl Job {
         let mut snapshot = self.aside(move |job| {
             let mut reader = Reader::new(job.session, &job.context, &description);
             let writer = Writer::new(job.wanted.order.staging.path(), capture::new_id());
-            let mut snapshot = Snapshot::new(writer, description, reader.allocations());
+            let mut snapshot = Snapshot::new(writer, description, reader.inventory.allocations());
             snapshot.save_input(&mut reader, None)?;
             snapshot.describe(job.code(), Err("the program ended before the kernel did".into()))?;
             Ok(snapshot)
         })?;
 
-        let start = self.mark(stream)?;
+        let start = self.context.mark(&self.session.driver, queue.stream).ok_or("the kernel cannot be timed")?;
         let status = original.run();
         if status != sys::SUCCESS {
             return Err(format!("the driver refused the launch, with CUDA error {status}"));
         }
         // The program is told of a fault by its own next call, since the context keeps the error.
-        let ended = self.mark(stream).and_then(|end| self.wait(end).map(|()| end));
+        let ended = queue.wait(self.session, PATIENCE);
         let took = ended.map_err(|why| format!("the kernel {why}")).map(|end| {
             let milliseconds = get(|took| self.session.driver.elapsed(took, start, end)).ok()?;
             u64::try_from(nanoseconds(milliseconds)).ok()
@@ -132,30 +130,6 @@ impl Job {
         self.image.binary().unwrap_or_default()
     }
 
-    fn mark(&self, stream: Handle) -> Outcome<Handle> {
-        let event = self.context.event(&self.session.driver)?;
-        self.session.driver.record_event(event, stream).map_err(|failure| has_faulted(failure.status))?;
-        Ok(event)
-    }
-
-    /// The error is what a kernel did.
-    fn wait(&self, event: Handle) -> Outcome<()> {
-        let began = Instant::now();
-        loop {
-            match self.session.driver.query_event(event) {
-                Ok(()) => return Ok(()),
-                Err(failure) if failure.status != sys::NOT_READY => return Err(has_faulted(failure.status)),
-                Err(_) if began.elapsed() > PATIENCE => {
-                    return Err(format!(
-                        "had not ended after {} s, and may be waiting for the host",
-                        PATIENCE.as_secs()
-                    ));
-                }
-                Err(_) => std::thread::sleep(POLL_INTERVAL),
-            }
-        }
-    }
-
     /// Does `work` on a thread that takes no signals, since a limit on file sizes sends one that ends the program.
     fn aside<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> Outcome<T> + Send + 'static) -> Outcome<T> {
         let (job, (answer, answered)) = (self.clone(), std::sync::mpsc::channel());
@@ -168,8 +142,4 @@ impl Job {
         let _ = thread.join();
         answered.try_recv().unwrap_or_else(|_| Err("omniprobe failed; please report this".into()))
     }
-}
-
-fn has_faulted(status: sys::Status) -> String {
-    format!("has faulted, with CUDA error {status}")
 }

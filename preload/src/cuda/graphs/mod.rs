@@ -24,6 +24,7 @@ use super::session::Session;
 use super::subscription;
 use super::sys::{self, Handle, KernelNode};
 use crate::core::guard::lock;
+use crate::core::rehearsal::Turn;
 
 const REMOVED: &str = "its node was removed from the graph after the graph was instantiated";
 const RESHAPED: &str = "its graph was updated from one whose nodes were added in another order";
@@ -160,5 +161,6 @@ pub fn destroy_executable(session: &Session, executable: Handle) -> Option<()> {
 }
 
 pub fn launch(session: &'static Session, handle: Handle, stream: Handle, original: &OriginalCall) -> Option<()> {
+    let _turn = Turn::take(session.client);
     launch::launch(session, handle, &mut lock(&*find(handle)?), stream, original)
 }
