@@ -11,7 +11,7 @@ import signal
 import sys
 import traceback
 
-from captures import captures, torch_captures
+from captures import captures, rehearsals, torch_captures
 from costs import advice, costs
 from faults import faults, soak
 from figures import analyzers, copies, large, repeats, totals, triton
@@ -24,7 +24,7 @@ from training import training
 WITH_CLONES = [totals, analyzers, large, copies, repeats, launches, triton, faults, soak]
 WITH_PATCHES = [patched, patched_launches, operations, neighbours, frameworks, training]
 ESTIMATES = [costs, advice]
-CAPTURES = [captures, torch_captures]
+CAPTURES = [captures, torch_captures, rehearsals]
 PARTS = {part.__name__: part for part in WITH_CLONES + WITH_PATCHES + ESTIMATES + CAPTURES}
 
 
