@@ -55,7 +55,9 @@ def edit_loop(harness: Harness) -> None:
     [script] = (harness.folder / "timed.capture/sources").glob("*_script.py")
     text, times = script.read_text(), []
     for _ in range(REPEATS):
-        edited = text.replace("tl.program_id(0)", f"(tl.program_id(0) + 0 * {time.time_ns() % 9973})")
+        edited = text.replace(
+            "tl.program_id(0)", f"(tl.program_id(0) + 0 * {time.time_ns() % 9973})"
+        )
         if edited == text:
             raise SystemExit(f"{script} has no tl.program_id(0) to edit")
         script.write_text(edited)

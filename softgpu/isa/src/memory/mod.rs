@@ -7,6 +7,7 @@ mod quads;
 pub(crate) mod scalar;
 pub(crate) mod transfer;
 pub(crate) mod transpose;
+mod volatile;
 pub(crate) mod watch;
 
 pub(crate) use scalar::ScalarMemory;

@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::transfer::{read, write};
+use super::volatile::{read, write};
 use crate::lanes::Row;
 
 #[inline(always)]

@@ -2,7 +2,8 @@
 
 use super::address::Descriptor;
 use super::atomic::Atomic;
-use super::transfer::{load_extended, read, write};
+use super::transfer::load_extended;
+use super::volatile::{read, write};
 use crate::wave::Wave;
 use crate::{AddressSpace, Cause, Footprint, LANES};
 

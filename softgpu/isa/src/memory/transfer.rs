@@ -7,6 +7,7 @@ use super::address::LdsSlots;
 use super::atomic::Atomic;
 use super::quads;
 use super::transpose::Transposition;
+use super::volatile::{read, write};
 use crate::Cause;
 use crate::lanes::{LANES, Row, lanes_of};
 use crate::local::Lds;
@@ -27,26 +28,6 @@ pub(crate) struct RegisterHalf {
     pub high: bool,
     /// A GPU that keeps an error-correcting code for each dword of a register writes it whole.
     pub clears_other: bool,
-}
-
-#[repr(C, packed)]
-#[derive(Clone, Copy)]
-struct Unaligned<T>(T);
-
-/// # Safety
-/// `pointer` must be readable for a `T`.
-#[inline(always)]
-pub(crate) unsafe fn read<T: Copy>(pointer: *mut u8) -> T {
-    // SAFETY: the caller's promise; the wrapper has no alignment.
-    unsafe { pointer.cast::<Unaligned<T>>().read_volatile().0 }
-}
-
-/// # Safety
-/// `pointer` must be writable for a `T`.
-#[inline(always)]
-pub(crate) unsafe fn write<T: Copy>(pointer: *mut u8, value: T) {
-    // SAFETY: the caller's promise; the wrapper has no alignment.
-    unsafe { pointer.cast::<Unaligned<T>>().write_volatile(Unaligned(value)) }
 }
 
 /// The number of lanes, if the mask has all those of a wave of 32 or of 64.
