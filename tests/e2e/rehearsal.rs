@@ -29,10 +29,10 @@ fn kernels_that_reach_the_host_run_once_and_are_probed() {
     says(&case("", "pinned"), &["was not rehearsed, since it can reach memory that the host", "instrumented 1 of 1"]);
     let run = case("", "prints");
     says(&run, &["was not rehearsed, since it may call printf", "instrumented 1 of 1"]);
-    assert_eq!(run.stdout.matches("from the kernel").count(), 1);
+    assert_eq!(run.stdout.lines().filter(|&line| line == "from the kernel").count(), 1);
 }
 
 #[test]
 fn a_rehearsal_that_waits_for_the_host_becomes_the_launch() {
-    says(&case("--patience 3", "waits"), &["its rehearsal could not be undone", "instrumented 0 of 1"]);
+    says(&case("--patience 3", "waits"), &["its rehearsal could not be undone", "none of 1 dispatch was instrumented"]);
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use omniprobe_capture::{Allocation, AllocationKind};
+use omniprobe_capture::Allocation;
 use omniprobe_instrument::ptx::Listing;
 
 use super::arguments::Arguments;
@@ -59,13 +59,17 @@ impl<'a> Card<'a> {
         if HAS_SURFACES.load(Relaxed) {
             return Err("the program has surfaces, which cannot be put back".into());
         }
+        let variables = inventory::variables(session, kernel, listing);
+        if let Some(managed) = variables.iter().find(|it| inventory::is_managed(session, it.start)) {
+            return Err(format!("the host may be using its module's managed variable {}", managed.name));
+        }
         let busy = "other work keeps the GPU busy";
         pending::wait_until_idle(session, queue).map_err(|_| busy)?;
         queue.wait(session, patience(session)).map(|end| queue.context.give_back(end)).map_err(|_| busy)?;
         if !patching::restore(session, queue, kernel) {
             return Err("its module is patched for another launch".into());
         }
-        let inventory = Inventory::new(session, &inventory::variables(session, kernel, listing), &[]);
+        let inventory = Inventory::new(session, &variables, &[]);
         Ok(Self { session, queue, function: kernel.function, arguments, call, inventory, start: None })
     }
 }
@@ -81,13 +85,8 @@ impl Drop for Card<'_> {
 }
 
 impl Stage for Card<'_> {
-    /// The driver keeps a `__managed__` variable in managed memory.
     fn allocations(&self) -> Vec<Allocation> {
-        let mut allocations = self.inventory.allocations();
-        let is_managed =
-            |it: &&mut Allocation| it.kind == AllocationKind::Module && inventory::is_managed(self.session, it.start);
-        allocations.iter_mut().filter(is_managed).for_each(|variable| variable.kind = AllocationKind::Managed);
-        allocations
+        self.inventory.allocations()
     }
 
     fn arguments(&self) -> &[u8] {

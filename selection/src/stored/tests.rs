@@ -153,12 +153,11 @@ fn a_skipped_kernel_that_the_filters_leave_out_is_no_longer_a_gap() {
 
 #[test]
 fn workgroups_and_lines_narrow_what_the_run_kept() {
-    let mut file = [stored(1, &kernel("a"))];
-    file[0].dispatch.filter.start[0] = 1;
-    let filter = WorkgroupFilter { sample_every: 2, ..WorkgroupFilter::ALL };
+    let file = [stored(1, &kernel("a"))];
+    let filter = WorkgroupFilter { start: [1, 0, 0], sample_every: 2, ..WorkgroupFilter::ALL };
     assert_eq!(with(&file, Settings { filter, ..Settings::default() }).records, [(1, 2), (2, 2)]);
     let scope = Some("k.hip:2".into());
-    assert_eq!(with(&file, Settings { scope, ..Settings::default() }).records, [(2, 1), (2, 2), (2, 3)]);
+    assert_eq!(with(&file, Settings { scope, ..Settings::default() }).records, [(2, 0), (2, 1), (2, 2), (2, 3)]);
     let every = |sample_every| WorkgroupFilter { sample_every, ..WorkgroupFilter::ALL };
     assert_eq!(records::both(every(4), every(6)), every(12));
 }

@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn integers_may_not() {
-        assert!(differs(&[5u32, 2001, 70_000], &[5, 2000, 70_000], &[Bf16, F32, F64]));
+        assert!(differs(&[5u32, 2001, 70_000, 9], &[5, 2000, 70_000, 9], &[Bf16, F32, F64]));
         assert!(differs(&[0x3f80_0001u32], &[0x3f80_0000], &[]));
     }
 

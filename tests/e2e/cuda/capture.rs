@@ -111,7 +111,9 @@ fn a_list_and_each_kind_of_variable_replay_right_in_any_kind_of_file() {
     assert_eq!(results(&desk.json("replay c --block 128", 0)["versions"]), ["same", "same"]);
     assert_eq!(results(&desk.json("replay c --grid 15", 3)["versions"]), ["same", "wrong"]);
     let analysed = desk.omniprobe("replay c -i -a MemoryAnalysis").succeed().stdout;
-    assert!(analysed.contains("4 cache lines needed, 8 cache lines used"), "{analysed}");
+    // The kernel has two stores, and no line table to tell them apart.
+    assert!(analysed.contains("executed 2 times, 8 cache lines needed, 16 cache lines used"), "{analysed}");
+    assert!(!analysed.contains("launched at"), "{analysed}");
 }
 
 #[test]

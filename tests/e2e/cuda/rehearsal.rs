@@ -12,7 +12,7 @@ fn advise(flags: &str, defines: &[&str], case: &str) -> (String, bool) {
     nvcc(folder, KERNELS, &defines, "image");
     let mut command = desk.omniprobe(&format!("advise -v -l costs.csv {flags} --"));
     let run = command.arg(built().join("cuda_cases")).args(["image", case]).succeed();
-    assert_eq!(run.stdout.lines().next(), Some("right"));
+    assert!(run.stdout.lines().any(|line| line == "right"), "{}", run.stdout);
     (run.stdout + &run.stderr, read_csv(&folder.join("costs.csv"))[0].text("timing") == "measured")
 }
 
@@ -28,8 +28,7 @@ fn a_kernel_that_works_in_place_and_is_launched_once_gets_a_measured_time() {
 
 #[test]
 fn managed_variables_and_printf_forbid_a_rehearsal() {
-    for (defines, why) in [(&[][..], "it can reach memory that the host"), (&["-DPRINTS"], "its module calls vprintf")]
-    {
+    for (defines, why) in [(&[][..], "the host may be using"), (&["-DPRINTS"], "its module calls vprintf")] {
         let (said, is_measured) = advise("--rehearse", defines, "sparse");
         assert!(!is_measured && said.contains(&format!("sweep was not rehearsed, since {why}")), "{said}");
     }

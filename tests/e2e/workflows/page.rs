@@ -54,7 +54,7 @@ fn a_page_of_pytorch_s_kernels_works_by_keyboard_at_both_widths() {
     ["torch_ops.py:24", "sort or group the indices"].iter().for_each(|part| has(&folder.text("report.html"), part));
     let tried = folder.use_page("report.html");
     for width in ["900", "1400"] {
-        for action in ["switch_colours", "read_a_lane", "enlarge_a_plot", "bank_pictures"] {
+        for action in ["switch_colours", "read_a_lane", "enlarge_a_plot", "bank_pictures", "link_to_a_folded_finding"] {
             assert!(tried[width][action].as_u64() > Some(0), "{action} at {width}: {tried}");
         }
     }

@@ -147,6 +147,10 @@ def use(browser: Browser, url: str, screenshots: Path | None, name: str) -> Coun
         for drawn, caption in seen["banks"]:
             assert caption.startswith(f"One execution, with {drawn} conflict"), (drawn, caption)
             tried["bank_pictures"] += 1
+    if folded := browser.run('return document.querySelector("details article[id]")?.id'):
+        browser.call("/url", {"url": f"{url}#{folded}"})
+        assert browser.run(f'return document.getElementById("{folded}").checkVisibility()')
+        tried["link_to_a_folded_finding"] += 1
     browser.call("/url", {"url": f"{url}#coverage"})
     assert browser.run('return document.querySelector("#coverage").checkVisibility()')
     return tried

@@ -14,8 +14,9 @@ use crate::core::process;
 const MOST_FRAMES: usize = 96;
 /// Templates put a few frames between the user's line and the runtime, but not this many.
 const MOST_CALLS: usize = 24;
-/// How the names of the libraries begin that launch kernels for their callers, or that start threads.
-const NOT_THE_USERS: [&str; 19] = [
+/// How the names of the files begin that launch kernels for their callers, as a replay does, or that start threads.
+const NOT_THE_USERS: [&str; 20] = [
+    "omniprobe",
     "libomniprobe",
     "libcuda",
     "libcublas",

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use omniprobe_analyzers::section::{Advice, LaneDiagram, LaneGroup, LaneTarget};
-use omniprobe_analyzers::words::{Terms, file_name, grouped, place};
+use omniprobe_analyzers::words::{Terms, count, file_name, grouped, place};
 use omniprobe_transport::{Kernel, Location};
 use serde_json::{Value, json};
 
@@ -14,6 +14,8 @@ use crate::format::run::{Found, Run, changes};
 /// Each search for a fix takes milliseconds, so only the first kernels' worst findings get one.
 const SEARCHED_KERNELS: usize = 50;
 const SEARCHED_PER_KERNEL: usize = 4;
+/// The others are folded away. An unrolled loop can have a hundred, which would bury the source and the plots.
+const OPEN_FINDINGS: usize = 8;
 const LINE_CHARS: usize = 200;
 
 pub(super) fn all(run: &Run, entry: &Entry, bytes: usize) -> Markup {
@@ -21,7 +23,7 @@ pub(super) fn all(run: &Run, entry: &Entry, bytes: usize) -> Markup {
         return clean(run, entry);
     }
     let mut searches = if entry.number <= SEARCHED_KERNELS { SEARCHED_PER_KERNEL } else { 0 };
-    let cards = entry.findings.iter().enumerate().map(|(index, found)| {
+    let mut cards = entry.findings.iter().enumerate().map(|(index, found)| {
         let mut advice = None;
         if found.finding.rule.has_advice && searches > 0 {
             searches -= 1;
@@ -29,8 +31,13 @@ pub(super) fn all(run: &Run, entry: &Entry, bytes: usize) -> Markup {
         }
         card(found, &entry.finding_id(index), advice.unwrap_or_default())
     });
-    let (cards, shown) = fitting(bytes, cards);
-    html! { (cards) (out_of_room(entry.findings.len() - shown, "lesser finding")) }
+    let (first, open) = fitting(bytes, cards.by_ref().take(OPEN_FINDINGS));
+    let (rest, folded) = fitting(bytes.saturating_sub(first.0.len()), cards.take_while(|_| open == OPEN_FINDINGS));
+    html! {
+        (first)
+        @if folded > 0 { details { summary { (count(folded as u64, "lesser finding")) } (rest) } }
+        (out_of_room(entry.findings.len() - open - folded, "lesser finding"))
+    }
 }
 
 /// Names the rules that the kernel was judged by and keeps to.

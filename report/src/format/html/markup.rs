@@ -96,6 +96,7 @@ pub(super) fn share(part: u64, whole: u64) -> f64 {
 pub(super) fn short_place(location: &Location) -> String {
     match location.in_machine_code() {
         Some((_, offset)) => format!("instruction +{offset:#x}"),
+        None if location.column == 0 => format!("{}:{}", base_name(location), location.line),
         None => format!("{}:{}:{}", base_name(location), location.line, location.column),
     }
 }

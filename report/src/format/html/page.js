@@ -32,12 +32,14 @@ function show() {
   if (id && !target && document.getElementById(id)) return location.replace(`#${id}`);
   links.forEach((link) => (link.ariaCurrent = link.hash === `#${id}` ? "page" : null));
   list.open = !narrow.matches;
+  target?.closest("section details")?.setAttribute("open", "");
   prepare(target?.closest("section") ?? shownSection());
   target?.scrollIntoView();
 }
 
 addEventListener("hashchange", show);
 addEventListener("resize", () => prepare(shownSection()));
+addEventListener("toggle", () => prepare(shownSection()), { capture: true });
 addEventListener("beforeprint", () => prepare(document));
 narrow.addEventListener("change", () => (list.open = !narrow.matches));
 addEventListener("change", ({ target }) => target.closest(".switch") && colour(target.closest(".sources")));
