@@ -38,6 +38,7 @@ def main() -> None:
     """Run each size both ways."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=REPOSITORY / "target/release/omniprobe")
+    parser.add_argument("--emulate", default="gfx942")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("sizes", nargs="*", default=["3000", "4096"])
     options = parser.parse_args()
@@ -48,7 +49,7 @@ def main() -> None:
 
         def analyse(size: str, observe: str) -> Rows:
             # The software GPU takes far longer over the original than a card would.
-            flags = "--emulate gfx942 -i -a MemoryAnalysis -k Cijk --patience 600 -l"
+            flags = f"--emulate {options.emulate} -i -a MemoryAnalysis -k Cijk --patience 600 -l"
             subprocess.run(
                 [options.binary, *flags.split(), table, "--", program, size],
                 env={**environment, "OMNIPROBE_OBSERVE": observe},
