@@ -16,16 +16,12 @@ pub fn sample_step(grid: [u32; 3], fewest: u32) -> u32 {
         return 1;
     }
     let columns = u64::from(grid[0]);
-    let is_coprime = |step: &u64| grid.iter().all(|&size| common_divisor(*step, size.into()) == 1);
+    let is_coprime = |step: &u64| grid.iter().all(|&size| num_integer::gcd(*step, size.into()) == 1);
     // A step that is nearly a whole number of rows would reach only a few columns.
     let crosses_rows =
         |step: &u64| columns == all || (step % columns).min(columns - step % columns) * (all / step) >= columns;
     let steps = || (least..least + least.min(TRIES)).filter(is_coprime);
     steps().find(crosses_rows).or_else(|| steps().next()).unwrap_or(least) as u32
-}
-
-fn common_divisor(first: u64, second: u64) -> u64 {
-    if second == 0 { first } else { common_divisor(second, first % second) }
 }
 
 #[cfg(test)]

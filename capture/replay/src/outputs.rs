@@ -11,8 +11,8 @@ use omniprobe_capture::{Capture, Mark, Pages, pieces};
 use crate::code::Code;
 use crate::compare::{Comparison, Judge};
 use crate::device::Device;
-use crate::loaded::Loaded;
-use crate::state::Memory;
+use crate::loaded;
+use crate::state::{Memory, State};
 
 /// Each costs up to two runs of the original.
 const MOST_BUFFERS: usize = 8;
@@ -28,19 +28,19 @@ pub fn find(
     if buffers.is_empty() {
         return Ok(());
     }
-    let mut original = Loaded::new(capture, memory, Code::captured(capture), &description.launch, device)?;
-    let as_captured = original.state.memory.clone();
+    let mut original = loaded::load(capture, memory, Code::captured(capture), &description.launch, device)?;
+    let as_captured = original.memory.clone();
     for (range, size) in buffers.into_iter().take(MOST_BUFFERS) {
-        original.state.memory = as_captured.clone();
+        original.memory = as_captured.clone();
         let written = written_elements(&mut original, range, size, device)?;
         if written.is_empty() {
             continue;
         }
-        original.state.memory = as_captured.clone();
-        mark(&mut original.state.memory.marks, &written);
-        original.state.memory.scramble_outputs();
-        original.run(device, |_| true)?;
-        let mut judge = Judge::new(description, comparison, &original.state);
+        original.memory = as_captured.clone();
+        mark(&mut original.memory.marks, &written);
+        original.memory.scramble_outputs();
+        loaded::run(&original, device, |_| true)?;
+        let mut judge = Judge::new(description, comparison, &original);
         judge.look_at_saved(device.memory())?;
         if judge.verdict().differences.is_empty() {
             mark(&mut memory.marks, &written);
@@ -51,12 +51,12 @@ pub fn find(
 
 /// The runs of unchanged elements of this `size` in `range` that the original writes.
 fn written_elements(
-    original: &mut Loaded,
+    original: &mut State,
     range: Range<u64>,
     size: usize,
     device: &mut dyn Device,
 ) -> anyhow::Result<Vec<Range<u64>>> {
-    let Memory { start, expected, .. } = &mut original.state.memory;
+    let Memory { start, expected, .. } = &mut original.memory;
     // For each page, the first byte of each element that was flipped is set.
     let mut flipped = Pages::default();
     for (page, place) in pieces(range) {
@@ -70,10 +70,10 @@ fn written_elements(
     }
     let (pages, mut written) = (Vec::from_iter(flipped.iter().map(|(page, _)| page)), Vec::<Range<u64>>::new());
     if !pages.is_empty() {
-        original.run(device, |_| true)?;
+        loaded::run(original, device, |_| true)?;
     }
     device.memory().read(&pages, &mut |page, found| {
-        let Some((start, flags)) = original.state.memory.start.get(page).zip(flipped.get(page)) else { return };
+        let Some((start, flags)) = original.memory.start.get(page).zip(flipped.get(page)) else { return };
         for at in
             (0..flags.len()).step_by(size).filter(|&at| flags[at] == 1 && found[at..at + size] != start[at..at + size])
         {

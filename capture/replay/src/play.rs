@@ -15,7 +15,7 @@ use crate::cuda::{Cuda, Layout};
 use crate::device::{Device, Fault, Unsaved};
 use crate::hsa::Card;
 use crate::job::{Job, Outcome, Run, Version};
-use crate::loaded::Loaded;
+use crate::loaded;
 use crate::outputs;
 use crate::software::Software;
 use crate::state::{Memory, State};
@@ -94,20 +94,19 @@ impl Player<'_> {
             Some(path) => Code::in_file(self.capture, &std::fs::read(path)?, version.kernel.as_deref())?,
             None => Code::original(self.capture)?,
         };
-        let mut loaded = Loaded::new(self.capture, &self.memory, code, &version.launch, self.device)?;
+        let mut state = loaded::load(self.capture, &self.memory, code, &version.launch, self.device)?;
         if !self.job.comparison.keeps_outputs {
-            loaded.state.memory.scramble_outputs();
+            state.memory.scramble_outputs();
         }
-        let (state, is_compared) =
-            (&loaded.state, self.capture.description.unfinished.is_none() && !self.job.is_analysed);
+        let is_compared = self.capture.description.unfinished.is_none() && !self.job.is_analysed;
         // The pages that were not as expected after the first pass, although the results were right.
         let (mut run, mut strayed) = (Run::default(), None::<BTreeSet<u64>>);
         for pass in 1..=self.job.passes {
             let is_written = |page| state.memory.marks.get(page).is_some() || state.module.contains(&page);
             let is_stale = |page| is_written(page) || strayed.as_ref().is_none_or(|strayed| strayed.contains(&page));
-            run.nanoseconds.push(loaded.run(self.device, is_stale).map_err(|error| self.explain(error))?);
+            run.nanoseconds.push(loaded::run(&state, self.device, is_stale).map_err(|error| self.explain(error))?);
             if is_compared && (pass == 1 || pass == self.job.passes) {
-                strayed = Some(self.compare(state, &mut run)?);
+                strayed = Some(self.compare(&state, &mut run)?);
             }
             if !run.differences.is_empty() {
                 break;

@@ -6,7 +6,11 @@ use crate::cli::variables::Variables;
 use crate::config::RunConfig;
 use crate::libraries::Libraries;
 
-pub const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
+/// Has NVTX tell the preload of its ranges. It takes one tool, and the user's own comes first.
+pub fn nvtx_tool(libraries: &Libraries) -> Option<(String, OsString)> {
+    const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
+    std::env::var_os(NVTX_TOOL).is_none().then(|| (NVTX_TOOL.into(), libraries.preload().into()))
+}
 
 /// Everything but the daemon's address.
 pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
@@ -52,9 +56,8 @@ pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     if config.output.only_estimates() && config.emulates && std::env::var_os(OBSERVE).is_none() {
         variables.push((OBSERVE.into(), "always".into()));
     }
-    // NVTX takes one tool, and the user's own comes first.
-    if config.instruments && std::env::var_os(NVTX_TOOL).is_none() {
-        variables.push((NVTX_TOOL.into(), libraries.preload().into()));
+    if config.instruments {
+        variables.extend(nvtx_tool(&libraries));
     }
     variables.extend(super::triton::variables(config)?);
     variables.extend(config.variables.iter().cloned());

@@ -45,6 +45,18 @@ impl<'a> Memory<'a> {
 /// By [`Memory::key`].
 pub type Entries = BTreeMap<u64, Entry>;
 
+/// An allocation that `is_wanted`, and what to add to its addresses for the host's, which differ for some pinned memory.
+/// The last whose key is at most `near` is tried first.
+pub fn find(
+    entries: &Entries,
+    near: u64,
+    is_wanted: impl Fn(&omniprobe_capture::Allocation) -> bool,
+) -> Option<(omniprobe_capture::Allocation, u64)> {
+    let nearest = entries.range(..=near).next_back().into_iter();
+    let (key, entry) = nearest.chain(entries).find(|(_, entry)| is_wanted(&entry.allocation))?;
+    Some((entry.allocation, key.wrapping_sub(entry.allocation.start)))
+}
+
 pub struct Entry {
     pub allocation: omniprobe_capture::Allocation,
     owner: u64,

@@ -110,6 +110,11 @@ impl Client {
         &self.settings
     }
 
+    /// The user's `--patience`.
+    pub fn patience(&self) -> Duration {
+        Duration::from_millis(self.settings.patience_ms)
+    }
+
     pub fn choices(&self) -> &Choices {
         &self.choices
     }

@@ -4,6 +4,9 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// What the user is told after a panic.
+pub const PANICKED: &str = "omniprobe failed; please report this";
+
 /// Runs `work`, and gives `None` if it panics. Every entry from C goes through here.
 pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()

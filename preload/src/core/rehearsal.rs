@@ -10,7 +10,7 @@ use omniprobe_capture::{Allocation, AllocationKind, PAGE_BYTES};
 use rustc_hash::FxHashSet;
 
 use super::client::Client;
-use super::guard::{lock, shielded};
+use super::guard::{PANICKED, lock, shielded};
 use super::launch::{Launch, Shape};
 use super::reach::{Reach, without_overlaps};
 
@@ -82,7 +82,7 @@ impl Turn {
         // From here on a panic must not reach the caller, which would launch the kernel again.
         let undone = shielded(|| Ok((stage.finish()?, restore(&mut stage, &backups)?)));
         let (nanoseconds, bytes) = undone
-            .unwrap_or_else(|| Err("omniprobe failed; please report this".to_owned()))
+            .unwrap_or_else(|| Err(PANICKED.to_owned()))
             .map_err(|why| HasRun(format!("its rehearsal could not be undone, since {why}; leave out --rehearse")))?;
         if self.client.settings().verbose {
             self.client.notice(format!("{} was rehearsed, and {bytes} bytes were put back", launch.name()));

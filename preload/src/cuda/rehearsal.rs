@@ -1,7 +1,6 @@
 //! An NVIDIA card as the stage of a [rehearsal](crate::core::rehearsal).
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 use omniprobe_capture::Allocation;
 use omniprobe_instrument::ptx::Listing;
@@ -65,17 +64,13 @@ impl<'a> Card<'a> {
         }
         let busy = "other work keeps the GPU busy";
         pending::wait_until_idle(session, queue).map_err(|_| busy)?;
-        queue.wait(session, patience(session)).map(|end| queue.context.give_back(end)).map_err(|_| busy)?;
+        queue.wait(session, session.client.patience()).map(|end| queue.context.give_back(end)).map_err(|_| busy)?;
         if !patching::restore(session, queue, kernel) {
             return Err("its module is patched for another launch".into());
         }
         let inventory = Inventory::new(session, &variables, &[]);
         Ok(Self { session, queue, function: kernel.function, arguments, call, inventory, start: None })
     }
-}
-
-fn patience(session: &Session) -> Duration {
-    Duration::from_millis(session.client.settings().patience_ms)
 }
 
 impl Drop for Card<'_> {
@@ -122,7 +117,7 @@ impl Stage for Card<'_> {
     }
 
     fn finish(&mut self) -> Outcome<u64> {
-        let end = self.queue.wait(self.session, patience(self.session)).map_err(|why| format!("it {why}"))?;
+        let end = self.queue.wait(self.session, self.session.client.patience()).map_err(|why| format!("it {why}"))?;
         let start = self.start.ok_or("it was not launched")?;
         let took = get(|milliseconds| self.session.driver.elapsed(milliseconds, start, end));
         self.queue.context.give_back(end);

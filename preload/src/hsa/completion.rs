@@ -13,7 +13,7 @@ use super::memory::ArgumentBlock;
 use super::queue::Queue;
 use super::session::Session;
 use super::sys::Handle;
-use crate::core::guard::{lock, shielded};
+use crate::core::guard::{PANICKED, lock, shielded};
 use crate::core::launch::{InFlight, Original, Reports, Results};
 use crate::core::pending::{Pace, Pending, Poll};
 
@@ -92,6 +92,13 @@ impl Completions {
 
     pub fn recycle(&self, signals: Signals) {
         lock(&self.spare_signals).push(signals);
+    }
+
+    /// Signals that the GPU has yet to use are never taken again.
+    pub fn recycle_if_done(&self, api: &Api, signals: Signals) {
+        if api.is_open() && api.load_signal(signals.done) <= 0 {
+            self.recycle(signals);
+        }
     }
 
     pub fn watch(&self, queue: &Arc<Queue>, submitted: Submitted) {
@@ -212,7 +219,7 @@ impl Submitted {
             }
             Outlet::SubBuffers => Ok(Results::default()),
         });
-        reports.end(dispatch, results.unwrap_or_else(|| Err("omniprobe failed; please report this".into())));
+        reports.end(dispatch, results.unwrap_or_else(|| Err(PANICKED.into())));
         reports.send();
         match outlet {
             Outlet::SubBuffers => self.stage = Stage::Draining(route),

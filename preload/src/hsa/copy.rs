@@ -4,16 +4,14 @@
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use super::api::{Api, Result, check};
 use super::memory::HostBuffer;
 use super::sys::{self, Handle, PointerInfo};
-
-/// A small copy takes less time than the shortest sleep.
-const SPIN_TIME: Duration = Duration::from_micros(200);
+use super::wait::wait_for;
 
 /// Whether the program has mapped memory here, but not given `gpu` access. Copying that would fault.
 pub fn is_shut_out(api: &Api, gpu: Handle, address: u64) -> bool {
@@ -109,18 +107,4 @@ impl Copier {
 
 fn host(api: &Api) -> Result<Handle> {
     Ok(*api.agents(sys::DEVICE_TYPE_CPU).first().ok_or("the runtime lists no CPU")?)
-}
-
-/// Says whether one of our signals has reached 0 in time.
-pub fn wait_for(api: &Api, signal: Handle, patience: Duration) -> bool {
-    let began = Instant::now();
-    while api.is_open() {
-        match began.elapsed() {
-            _ if api.load_signal(signal) <= 0 => return true,
-            waited if waited > patience => break,
-            waited if waited < SPIN_TIME => std::thread::yield_now(),
-            waited => std::thread::sleep((waited / 8).min(Duration::from_millis(1))),
-        }
-    }
-    false
 }

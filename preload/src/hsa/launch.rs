@@ -64,9 +64,7 @@ pub fn rewrite(
             launch.try_clone(|| Ok((values?, completions.signals(&session.api)?))).and_then(|(values, signals)| {
                 let shadow = Shadow { shadows, queue, object: &kernel.object, plan, packet, signal: signals.done };
                 let follower = shadow.run(&launch, values, pass_on);
-                if session.api.is_open() && session.api.load_signal(signals.done) <= 0 {
-                    completions.recycle(signals);
-                }
+                completions.recycle_if_done(&session.api, signals);
                 Ok([Some(follower?), None, None])
             })
         }
@@ -112,9 +110,7 @@ impl Rewriter<'_> {
     /// The kernel has been passed on already, without the program's signal.
     fn follow(&self, launch: Launch, why: Unchanged) -> Packets {
         shielded(|| Reports::new(self.queue.session.client).original(launch.unchanged(why), None));
-        let mut barrier = Packet::barrier(0, self.packet.completion_signal);
-        barrier.fence_with_host();
-        [Some(barrier), None, None]
+        [Some(Packet::fence(self.packet.completion_signal)), None, None]
     }
 
     fn time(&self, launch: Launch, why: Unchanged, launched: u64) -> Packets {

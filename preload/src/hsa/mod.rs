@@ -36,3 +36,4 @@ mod session;
 mod shadow;
 mod sys;
 mod traits;
+mod wait;

@@ -31,6 +31,13 @@ impl Packet {
         bytemuck::cast([header.into(), dependency, 0, 0, 0, 0, 0, completion_signal])
     }
 
+    /// A barrier behind which the host can see all that earlier packets wrote.
+    pub fn fence(completion_signal: Handle) -> Self {
+        let mut barrier = Self::barrier(0, completion_signal);
+        barrier.fence_with_host();
+        barrier
+    }
+
     /// A dispatch in one dimension that waits for every earlier packet, and shares its memory with the host.
     pub fn dispatch(kernel_object: u64, kernarg_address: u64, workgroups: u32, workgroup_size: u16) -> Self {
         let mut packet = Self {

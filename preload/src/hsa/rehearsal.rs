@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard};
-use std::time::Duration;
 
 use omniprobe_capture::{Allocation, AllocationKind};
 use omniprobe_codeobj::KernelMetadata;
 
 use super::api::Result;
 use super::completion::{Completions, Signals};
-use super::copy::{Copier, owner, wait_for};
+use super::copy::{Copier, owner};
 use super::queue::Queue;
 use super::sys::{self, Handle, Packet};
+use super::wait::{drain, wait_for};
 use crate::core::allocations::Entries;
 use crate::core::guard::lock;
 use crate::core::rehearsal::{CHUNK_BYTES, Stage};
@@ -57,13 +57,10 @@ impl<'a> Card<'a> {
             return Err("it is launched cooperatively or in clusters".into());
         }
         let signals = completions.signals(&session.api)?;
-        let is_idle = !IS_STUCK.load(Relaxed) && {
-            let mut barrier = Packet::barrier(0, signals.done);
-            barrier.fence_with_host();
-            session.api.store_signal(signals.done, 1);
-            (launch.pass_on)(&[barrier]);
-            wait_for(&session.api, signals.done, patience(queue)) && completions.wait_for_all(session, patience(queue))
-        };
+        let patience = session.client.patience();
+        let is_idle = !IS_STUCK.load(Relaxed)
+            && drain(&session.api, signals.done, launch.pass_on, patience)
+            && completions.wait_for_all(session, patience);
         if !is_idle {
             IS_STUCK.store(true, Relaxed);
             return Err("other work kept the GPU busy for longer than --patience".into());
@@ -76,16 +73,9 @@ impl<'a> Card<'a> {
     }
 }
 
-fn patience(queue: &Queue) -> Duration {
-    Duration::from_millis(queue.session.client.settings().patience_ms)
-}
-
 impl Drop for Card<'_> {
     fn drop(&mut self) {
-        let api = &self.launch.queue.session.api;
-        if api.is_open() && api.load_signal(self.signals.done) <= 0 {
-            self.completions.recycle(self.signals);
-        }
+        self.completions.recycle_if_done(&self.launch.queue.session.api, self.signals);
     }
 }
 
@@ -114,13 +104,18 @@ impl Stage for Card<'_> {
 
     fn read(&mut self, start: u64, bytes: &mut [u8]) -> Result<()> {
         let (queue, range) = (self.launch.queue, start..start + bytes.len() as u64);
-        bytes.copy_from_slice(lock(&COPIER).fetch(&queue.session.api, self.gpu(), range, patience(queue))?);
+        bytes.copy_from_slice(lock(&COPIER).fetch(
+            &queue.session.api,
+            self.gpu(),
+            range,
+            queue.session.client.patience(),
+        )?);
         Ok(())
     }
 
     fn write(&mut self, start: u64, bytes: &[u8]) -> Result<()> {
         let queue = self.launch.queue;
-        lock(&COPIER).store(&queue.session.api, self.gpu(), start, bytes, patience(queue))
+        lock(&COPIER).store(&queue.session.api, self.gpu(), start, bytes, queue.session.client.patience())
     }
 
     fn launch(&mut self) -> Result<()> {
@@ -134,7 +129,7 @@ impl Stage for Card<'_> {
 
     fn finish(&mut self) -> Result<u64> {
         let (queue, signal) = (self.launch.queue, self.signals.done);
-        if !wait_for(&queue.session.api, signal, patience(queue)) {
+        if !wait_for(&queue.session.api, signal, queue.session.client.patience()) {
             return Err("it had not ended after --patience".into());
         }
         let [start, end] = queue.session.api.packet_times(self.gpu(), signal).ok_or("the runtime did not time it")?;

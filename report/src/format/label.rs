@@ -67,6 +67,9 @@ pub(crate) fn hash_cell(code_hash: u64) -> String {
     format!("{code_hash:#018x}")
 }
 
+/// The ways of probing a kernel that has no clone on a card, as a library's have not.
+pub(crate) const CLOSED: [Probing; 2] = [Probing::Patch, Probing::Shadow];
+
 /// The word in the `probing` column.
 pub(crate) fn probing_name(probing: Probing) -> Option<&'static str> {
     match probing {

@@ -54,7 +54,7 @@ impl Launches {
     pub fn add_analysed(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance, waste: u64) {
         let launches = self.entry(kernel, provenance);
         launches.analysed += 1;
-        launches.is_closed |= matches!(provenance.probing, Probing::Patch | Probing::Shadow);
+        launches.is_closed |= super::CLOSED.contains(&provenance.probing);
         launches.shadow_runs += u64::from(provenance.probing == Probing::Shadow);
         launches.doubt = launches.doubt.take().or_else(|| provenance.doubt.clone());
         launches.add_origin(provenance, waste);

@@ -24,7 +24,7 @@ pub(crate) mod text;
 pub(crate) mod times;
 pub(crate) mod variants;
 
-pub(crate) use self::label::{Label, hash_cell, probing_name};
+pub(crate) use self::label::{CLOSED, Label, hash_cell, probing_name};
 pub(crate) use self::launches::{Launches, kernel_key};
 pub(crate) use self::output::{Encoder, Output, Place, Shape};
 pub use self::registry::OutputFormat;

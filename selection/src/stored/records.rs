@@ -37,10 +37,7 @@ impl ScopedSites {
 /// The filter that keeps what both keep.
 pub fn both(first: WorkgroupFilter, second: WorkgroupFilter) -> WorkgroupFilter {
     let (every_first, every_second) = (first.sample_every.max(1), second.sample_every.max(1));
-    let (mut divisor, mut rest) = (every_first, every_second);
-    while rest > 0 {
-        (divisor, rest) = (rest, divisor % rest);
-    }
+    let divisor = num_integer::gcd(every_first, every_second);
     let start = std::array::from_fn(|axis| first.start[axis].max(second.start[axis]));
     WorkgroupFilter {
         start,

@@ -43,7 +43,7 @@ impl Candidates {
     /// It shares no factor with the number of workgroups, so its multiples reach each of them once.
     fn step(&self) -> u64 {
         let (all, width) = (self.in_box(), self.size[0]);
-        let steps = ((all as f64 * GOLDEN) as u64..all).filter(|&step| common_divisor(step, all) == 1);
+        let steps = ((all as f64 * GOLDEN) as u64..all).filter(|&step| num_integer::gcd(step, all) == 1);
         let miss = |step: &u64| ((step % width) as f64 / width as f64 - SILVER).abs();
         let tried = steps.take(if width == all { 1 } else { TRIES.min(1 + all as usize / TRIES) });
         tried.min_by(|first, second| miss(first).total_cmp(&miss(second))).unwrap_or(1)
@@ -56,10 +56,6 @@ impl Candidates {
         let every = self.in_box().div_ceil(finished as u64).clamp(least, u32::MAX.into());
         (every as u32, self.in_box().div_ceil(every) as usize)
     }
-}
-
-fn common_divisor(first: u64, second: u64) -> u64 {
-    if second == 0 { first } else { common_divisor(second, first % second) }
 }
 
 #[cfg(test)]

@@ -192,8 +192,7 @@ entry:
 measure:
   %first = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 0)
   %second = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 1)
-  %size = call i32 @llvm.amdgcn.wavefrontsize()
-  %last.half = sub i32 %size, 32
+  %last.half = sub i32 %lanes, 32
   %middle = call i32 @llvm.amdgcn.readlane(i32 %unit, i32 %last.half)
   %step = sub i32 %second, %first
   %step.negated = sub i32 0, %step

@@ -32,7 +32,7 @@ use super::replay::flags::emulated_gpu;
 use super::replay::wording;
 use crate::cli::RunArgs;
 use crate::config::RunConfig;
-use crate::launcher::environment::NVTX_TOOL;
+use crate::launcher::environment::nvtx_tool;
 use crate::libraries::Libraries;
 use crate::message::say;
 use crate::{launcher, signals, status};
@@ -157,9 +157,8 @@ impl Args {
         let (name, value) = order.variable();
         let (mut flags, mut variables) = (vec![OsString::from("--log-location=/dev/null")], vec![(name, value.into())]);
         variables.extend(triton::variables(staging.path())?);
-        // NVTX takes one tool, and the user's own comes first.
-        if !self.range.is_empty() && std::env::var_os(NVTX_TOOL).is_none() {
-            variables.push((NVTX_TOOL.into(), Libraries::unpack()?.preload().into()));
+        if !self.range.is_empty() {
+            variables.extend(nvtx_tool(&Libraries::unpack()?));
         }
         if let Some(gpu) = emulated_gpu(&self.emulate) {
             flags.push(format!("--emulate={gpu}").into());

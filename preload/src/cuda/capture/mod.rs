@@ -22,7 +22,7 @@ use super::request::Request;
 use super::session::Session;
 use super::sys;
 use crate::core::capture::{self, Snapshot};
-use crate::core::guard::{lock, shielded, spawn};
+use crate::core::guard::{PANICKED, lock, shielded, spawn};
 
 /// How long the launching thread waits for the GPU, whose kernels may be waiting for that very thread.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -64,7 +64,7 @@ pub unsafe fn offer(
         description.set_launch(launch);
         job.save_around(description, &queue, original)
     };
-    if let Err(why) = shielded(work).unwrap_or_else(|| Err("omniprobe failed; please report this".into())) {
+    if let Err(why) = shielded(work).unwrap_or_else(|| Err(PANICKED.into())) {
         wanted.give_up(session.client, &why);
     }
     Some(())
@@ -140,6 +140,6 @@ impl Job {
         let thread =
             spawn("omniprobe-capture", in_context).map_err(|error| format!("no thread could be started ({error})"))?;
         let _ = thread.join();
-        answered.try_recv().unwrap_or_else(|_| Err("omniprobe failed; please report this".into()))
+        answered.try_recv().unwrap_or_else(|_| Err(PANICKED.into()))
     }
 }

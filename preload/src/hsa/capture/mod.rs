@@ -28,7 +28,7 @@ use super::queue::Queue;
 use super::sys::{Handle, Packet};
 use crate::core::allocations::Entries;
 use crate::core::capture::{Request, Snapshot, new_id};
-use crate::core::guard::{shielded, spawn};
+use crate::core::guard::{PANICKED, shielded, spawn};
 
 /// How long the launching thread waits for the GPU, whose kernels may be waiting for that very thread.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -125,7 +125,7 @@ impl Capturing {
 impl Job {
     /// Lets the queue go on, whatever becomes of `work`.
     fn finish(&self, work: impl FnOnce() -> Result<()>) {
-        if let Err(why) = shielded(work).unwrap_or_else(|| Err("omniprobe failed; please report this".into())) {
+        if let Err(why) = shielded(work).unwrap_or_else(|| Err(PANICKED.into())) {
             self.request.give_up(self.queue.session.client, &why);
         }
         self.release(self.signals.input_saved);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use omniprobe_capture::{Allocation, AllocationKind, PAGE_BYTES, Page};
 
-use crate::core::allocations::Entries;
+use crate::core::allocations::{Entries, find};
 use crate::core::capture::{ReadMemory, read_host_page};
 use crate::hsa::api::Result;
 use crate::hsa::copy::{Copier, is_shut_out, owner};
@@ -48,9 +48,8 @@ impl ReadMemory for Reader<'_> {
     fn read(&mut self, allocation: &Allocation, take: &mut dyn FnMut(u64, &Page) -> Result<()>) -> Result<()> {
         let (pages, api) = (allocation.pages(), &self.queue.session.api);
         let holds = |outer: &Allocation| outer.start <= allocation.start && allocation.range().end <= outer.range().end;
-        let by_key = self.entries.range(..=allocation.start).next_back().into_iter();
-        let entry = by_key.chain(self.entries.iter()).find(|(_, entry)| holds(&entry.allocation));
-        let is_pooled = entry.map(|(_, entry)| entry.allocation.kind == AllocationKind::Device);
+        let (known, offset) = find(&self.entries, allocation.start, holds).unzip();
+        let is_pooled = known.map(|known| known.kind == AllocationKind::Device);
         let gpu = owner(api, allocation.start).map_or(self.queue.device.agent, |(owner, _)| owner);
         let is_on_gpu = is_pooled.unwrap_or(allocation.kind == AllocationKind::Module)
             && !api.agents(sys::DEVICE_TYPE_CPU).contains(&gpu);
@@ -62,9 +61,7 @@ impl ReadMemory for Reader<'_> {
             }
             return Ok(());
         }
-        // The host may know pinned memory by another address than kernels do.
-        let offset = entry.map_or(0, |(key, entry)| key.wrapping_sub(entry.allocation.start));
-        let mut addresses = pages.step_by(PAGE_BYTES);
+        let (mut addresses, offset) = (pages.step_by(PAGE_BYTES), offset.unwrap_or(0));
         addresses.try_for_each(|at| read_host_page(at.wrapping_add(offset)).map_or(Ok(()), |page| take(at, &page)))
     }
 }

@@ -27,10 +27,11 @@ use omniprobe_transport::{Probes, WorkgroupFilter};
 use rustc_hash::FxHashMap;
 
 use super::api::Result;
-use super::copy::{Copier, wait_for};
+use super::copy::Copier;
 use super::object::LoadedObject;
 use super::queue::Queue;
 use super::sys::{Handle, Packet};
+use super::wait::{drain, wait_for};
 use crate::core::channel::Channel;
 use crate::core::guard::{lock, shielded};
 use crate::core::launch::{Launch, Reports, Results, Shape};
@@ -103,20 +104,17 @@ impl Shadow<'_> {
         lock(&self.plan.tried).insert(shape, ran.as_ref().map(drop).map_err(Clone::clone));
         let (link, sample_every) = ran.map_err(Unchanged::Skipped)?;
 
-        let mut packets = [
-            Packet { completion_signal: self.signal, ..*self.packet },
-            Packet::barrier(0, self.packet.completion_signal),
-        ];
-        packets.iter_mut().for_each(Packet::fence_with_host);
+        let mut kernel = Packet { completion_signal: self.signal, ..*self.packet };
+        kernel.fence_with_host();
         self.queue.session.api.store_signal(self.signal, 1);
-        pass_on(&packets[..1]);
+        pass_on(&[kernel]);
         // From here on a panic must not reach the caller, which would pass the kernel on again.
         shielded(|| {
             if let Err(why) = self.conclude(link, launch.clone().sampled(sample_every)) {
                 Reports::new(client).original(launch.clone().unchanged(Unchanged::Skipped(self.excuse(&why))), None);
             }
         });
-        Ok(packets[1])
+        Ok(Packet::fence(self.packet.completion_signal))
     }
 
     fn excuse(&self, why: &str) -> String {
@@ -134,7 +132,7 @@ impl Shadow<'_> {
 
     /// For what cannot be waiting for this thread.
     fn long_patience(&self) -> Duration {
-        self.patience().max(Duration::from_millis(self.queue.session.client.settings().patience_ms))
+        self.patience().max(self.queue.session.client.patience())
     }
 
     /// Waits until the work before the kernel has ended, and has written its results to memory.
@@ -142,11 +140,7 @@ impl Shadow<'_> {
         let (api, key) = (&self.queue.session.api, std::ptr::from_ref(self.queue) as usize);
         let is_stuck = lock(&self.shadows.undrained).get(&key).is_some_and(|&signal| api.load_signal(signal) > 0);
         if !is_stuck {
-            let mut barrier = Packet::barrier(0, self.signal);
-            barrier.fence_with_host();
-            api.store_signal(self.signal, 1);
-            pass_on(&[barrier]);
-            if wait_for(api, self.signal, self.patience()) {
+            if drain(api, self.signal, pass_on, self.patience()) {
                 lock(&self.shadows.undrained).remove(&key);
                 return Ok(());
             }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use omniprobe_capture::{AllocationKind, PAGE_BYTES};
 use omniprobe_transport::shadow::CHUNK_BYTES;
 
+use crate::core::allocations::find;
 use crate::core::capture::read_host_page;
 use crate::hsa::api::Result;
 use crate::hsa::copy::{Copier, is_shut_out, owner};
@@ -29,9 +30,7 @@ pub fn read(
     let missing = || format!("it touches memory at {address:#x} that the program does not have");
     // While this is held, the program can free nothing.
     let entries = queue.session.allocations.lock();
-    let by_key = entries.range(..page.saturating_add(PAGE)).next_back().into_iter();
-    let entry = by_key.chain(entries.iter()).find(|(_, entry)| holds(&entry.allocation.range()));
-    let known = entry.map(|(_, entry)| entry.allocation);
+    let (known, offset) = find(&entries, page.saturating_add(PAGE - 1), |it| holds(&it.range())).unzip();
 
     let device = Some(object.range.clone()).filter(holds);
     let device = device.or(known.filter(|it| it.kind == AllocationKind::Device).map(|it| it.range()));
@@ -48,9 +47,7 @@ pub fn read(
         }
         return Ok((chunk.start, copier.fetch(api, gpu, chunk, patience)?.into()));
     }
-    // The host may know pinned memory by another address than kernels do.
-    let offset = entry.map_or(0, |(key, entry)| key.wrapping_sub(entry.allocation.start));
-    let read = |page: u64| read_host_page(page.wrapping_add(offset));
+    let read = |page: u64| read_host_page(page.wrapping_add(offset.unwrap_or(0)));
     match chunk.clone().step_by(PAGE_BYTES).map(read).collect::<Option<Vec<_>>>() {
         Some(pages) if !pages.is_empty() => Ok((chunk.start, pages.concat())),
         _ => Ok((page, read(page).ok_or_else(missing)?.into())),

@@ -25,12 +25,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use omniprobe_analyzers::model::Figures;
 use omniprobe_analyzers::summary::{Omission, is_shape_name};
 use omniprobe_analyzers::words::{count, short_name};
-use omniprobe_transport::{AccessKind, Coverage, Kernel, Location, Probing, Process, Skipped, Space};
+use omniprobe_transport::{AccessKind, Coverage, Kernel, Location, Process, Skipped, Space};
 
 pub(crate) use self::costs::{CostFinding, DispatchCost};
 pub use self::input::ReadError;
 use crate::format::coverage::{Kind, Remark};
-use crate::format::probing_name;
+use crate::format::{CLOSED, probing_name};
 
 /// The analyzer whose figures are to be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -181,7 +181,7 @@ impl KernelSums {
 
     /// Whether it was patched or had a shadow run.
     pub fn is_closed(&self) -> bool {
-        [Probing::Patch, Probing::Shadow].into_iter().flat_map(probing_name).any(|word| self.probings.contains(word))
+        CLOSED.into_iter().flat_map(probing_name).any(|word| self.probings.contains(word))
     }
 
     pub fn is_doubted(&self) -> bool {

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use omniprobe_analyzers::Value;
-use omniprobe_transport::Probing;
 
 use super::layout::{LANES, Layout, Source};
 use super::{hex, values};
 use crate::destination::{Closed, Destination, Framing, starts_with};
 use crate::error::SetupError;
 use crate::format::coverage::CoverageReport;
-use crate::format::label::Label;
+use crate::format::label::{CLOSED, Label};
 use crate::format::output::{Encoder, Place, RowOutput};
 
 /// A thread gathers this much before it takes the destination's lock.
@@ -83,9 +82,7 @@ impl Lines {
     pub(super) fn encoder_for(&self, label: Option<&Label>, marker: bool) -> Box<dyn Encoder> {
         let is_csv = self.is_csv;
         // AMD's CSV rows end with the last active lane, so only a marker row can carry a gap.
-        let has_more = |label: &Label| {
-            !label.omissions.is_empty() || matches!(label.provenance.probing, Probing::Patch | Probing::Shadow)
-        };
+        let has_more = |label: &Label| !label.omissions.is_empty() || CLOSED.contains(&label.provenance.probing);
         let whole = marker || label.is_some_and(|label| label.later_process || !is_csv && has_more(label));
         let fields = if whole { &self.layout.fields } else { &self.layout.fields[..self.layout.optional_from] };
         let (mut steps, mut text) = (Vec::new(), Vec::from(if is_csv { "" } else { "{" }));
