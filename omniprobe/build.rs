@@ -10,7 +10,8 @@ const LIBRARIES: [&str; 4] = ["kfd", "plugin", "preload", "sdk"];
 const PROFILE: &str = "embedded";
 
 fn main() {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package lies in the workspace");
+    let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets CARGO_MANIFEST_DIR"));
+    let workspace = package.parent().expect("the package lies in the workspace");
     let target = target_folder();
 
     let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
@@ -34,6 +35,8 @@ fn main() {
         inputs.insert(source);
     }
     for input in inputs {
+        // With whole paths, another checkout that shares the target folder would get this one's libraries.
+        let input = input.strip_prefix(workspace).map_or(input.clone(), |inside| Path::new("..").join(inside));
         println!("cargo::rerun-if-changed={}", input.display());
     }
     println!("cargo::rustc-env=OMNIPROBE_EMBEDDED={}", built.display());

@@ -38,6 +38,8 @@ pub struct Access {
     pub memory: Memory,
     /// For each lane.
     pub bytes: u32,
+    /// A `cp.async.ca`, whose bytes pass through L1.
+    pub is_cached_copy: bool,
 }
 
 /// An instruction that touches global or shared memory.
@@ -104,5 +106,6 @@ fn decode(bits: u128, architecture: u32) -> Option<Instruction> {
         0xb9d | 0xf9d => return other("sust"),
         _ => return None,
     };
-    if bytes == 0 { other(name) } else { Some(Instruction::Access(Access { name, operation, memory, bytes })) }
+    let access = Access { name, operation, memory, bytes, is_cached_copy: operation == Copy && field(81, 1) == 1 };
+    if bytes == 0 { other(name) } else { Some(Instruction::Access(access)) }
 }

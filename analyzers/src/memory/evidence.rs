@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use omniprobe_events::record::Access;
-use omniprobe_events::{SharedArray, SiteTable, Space};
+use omniprobe_events::{IsaAccess, SharedArray, SiteTable, Space};
 
 use super::lane_pattern::LanePattern;
 use super::remedy::{Layout, Proposal, Remedies, Remedy};
@@ -17,6 +17,10 @@ use crate::words::{Terms, count, grouped};
 /// index could change the result.
 const FIXED_LAYOUTS: [&str; 8] =
     ["cp.async.bulk", "cp.reduce.async.bulk", "wgmma", "wmma", "tcgen05", "mapa", "st.async", "red.async"];
+
+/// The device counts these conflicts, and sends no examples of them.
+const CACHED_COPY_CAUSE: &str = "lanes copy from the same place in different 128-byte lines, which share L1's banks; \
+                                 let neighbouring lanes copy whole lines, or use the 16-byte cp.async.cg";
 
 /// Whether a kernel with these sites has such an operation.
 pub(crate) fn fixes_layout(sites: &SiteTable) -> bool {
@@ -157,11 +161,14 @@ impl Evidence for WastefulRow<'_> {
             facts.push(format!("{needed} {}s needed, {used} used", self.terms().line));
         }
         let pattern = LanePattern::of_row(self.model(), row);
+        let is_cached_copy = row.operation().isa.as_ref().is_some_and(|isa| isa.mnemonic == IsaAccess::CACHED_COPY);
+        let cause = pattern.map(|(pattern, example)| self.terms().say(&self.cause(pattern, example)));
+        let cause = cause.or(is_cached_copy.then(|| CACHED_COPY_CAUSE.into()));
         Explanation {
             facts,
             target: (!row.buffers.is_empty()).then(|| format!("buffer {}", buffers::list(&row.buffers))),
-            cause: pattern.map(|(pattern, example)| self.terms().say(&self.cause(pattern, example))),
-            hint: pattern.is_none().then_some(Hint::StreamAccesses),
+            hint: cause.is_none().then_some(Hint::StreamAccesses),
+            cause,
             lanes: pattern.map(|(_, example)| self.diagram(example)),
         }
     }

@@ -18,6 +18,8 @@ pub(crate) const AMD_BLOCK: &str = include_str!("amd/block.ll");
 pub(crate) const AMD_COUNT: &str = include_str!("amd/count.ll");
 pub(crate) const AMD_RANGE: &str = include_str!("amd/range.ll");
 
+pub(crate) const NVIDIA_CACHED_COPY: &str = include_str!("nvidia/cached_copy.ptx");
+pub(crate) const NVIDIA_DIRECT: &str = include_str!("nvidia/direct.ptx");
 pub(crate) const NVIDIA_FINISH: &str = include_str!("nvidia/finish.ptx");
 pub(crate) const NVIDIA_MEASURE: &str = include_str!("nvidia/measure.ptx");
 pub(crate) const NVIDIA_PATCH: &str = include_str!("nvidia/patch.ptx");

@@ -1,7 +1,8 @@
 //! What the host and the code in `device/nvidia/` agree on.
 //!
 //! **Records** are first written to a mirror of the ring in device memory, since small writes across PCIe are slow. The
-//! warp that completes a chunk of the mirror copies it to the ring in one piece.
+//! warp that completes a chunk of the mirror copies it to the ring in one piece. A patch that counts writes its few
+//! examples to the ring itself, and so needs [a ring of its own](Link::direct).
 //!
 //! **After every clone** the [`FINISH_KERNEL`] runs in the same stream. It pads and publishes each ring's last chunk,
 //! sums and zeroes the counters, and writes the rings' heads and the sums to host memory. It adds 1 to each of those
@@ -11,9 +12,10 @@ use std::fmt::Write;
 
 use bytemuck::{Pod, Zeroable};
 use omniprobe_transport::record::{RecordBuffer, Totals};
-use omniprobe_transport::ring::{Geometry, Tickets};
+use omniprobe_transport::ring::{CURSOR_STRIDE, Geometry, Tickets};
 use omniprobe_transport::{Descriptor, Record, Space, WorkgroupFilter};
 
+use super::inline::Library;
 use super::sums;
 use crate::device::{self, SECTOR_BYTES, WARP_LANES, offsets};
 
@@ -76,6 +78,23 @@ impl Link {
         Self { rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes }
     }
 
+    /// Leaves the second half of the rings free for [`Self::direct`]. The finish kernel still closes them all.
+    pub fn halved(self) -> Self {
+        Self { ring_mask: self.ring_mask / 2, ..self }
+    }
+
+    /// One of the rings that were left free, for the dispatch of a patch that counts.
+    pub fn direct(self, tag: u16) -> Self {
+        let ring = u64::from(self.ring_mask + 1 + (u32::from(tag) & self.ring_mask));
+        Self {
+            rings: self.rings + ring * u64::from(self.ring_stride),
+            cursors: self.cursors + ring * CURSOR_STRIDE as u64,
+            tickets: self.tickets + ring * size_of::<Tickets>() as u64,
+            ring_mask: 0,
+            ..self
+        }
+    }
+
     fn mirror_offset(geometry: Geometry) -> usize {
         (geometry.count as usize * (size_of::<Tickets>() + geometry.bytes as usize / 128)).next_multiple_of(4096)
     }
@@ -101,6 +120,7 @@ pub struct Orders {
     filter: WorkgroupFilter,
     /// The flat index of the workgroup that sends the most examples.
     exemplar: u32,
+    quotas: u64,
 }
 
 impl Orders {
@@ -113,12 +133,19 @@ impl Orders {
         if filter == WorkgroupFilter::ALL {
             filter.sample_every = UNFILTERED;
         }
-        Self { counters, wave: device::tag_bits(tag) as u32, sm_mask: copies as u32 - 1, filter, exemplar }
+        let (wave, sm_mask) = (device::tag_bits(tag) as u32, copies as u32 - 1);
+        Self { counters, wave, sm_mask, filter, exemplar, quotas: counters }
     }
 
     /// For a kernel and shape that have been counted before. Each site then sends one example, if it has waste.
     pub fn repeated(self) -> Self {
         Self { wave: self.wave | IS_REPEAT, exemplar: u32::MAX, ..self }
+    }
+
+    /// Dispatches that have the same `quotas` send only the examples that none of them has sent yet. Those are device
+    /// memory of [`Counters::quota_bytes`], which is zeroed once.
+    pub fn sharing(self, quotas: u64) -> Self {
+        Self { quotas, ..self }
     }
 }
 
@@ -220,7 +247,7 @@ impl Counters {
     }
 
     /// Each lane reads the quotas of the counter that it would keep, even beyond the last one.
-    pub(super) fn quota_bytes(&self) -> usize {
+    pub fn quota_bytes(&self) -> usize {
         QUOTA_BYTES * self.0.len().next_multiple_of(WARP_LANES as usize)
     }
 
@@ -250,7 +277,8 @@ pub fn finish_module() -> String {
 pub(super) fn device_code((major, minor): (u32, u32), target: &str, variables: usize) -> String {
     let mut code = format!(".version {major}.{minor}\n.target {target}\n.address_size 64\n");
     let _ = writeln!(code, ".visible .const .align 8 .b8 {LINK_SYMBOL}[{}];", size_of::<Link>() + 8 * variables);
-    code + &fill_in(device::NVIDIA_SEND, &[], &[("load_link", "ld.const"), ("link", LINK_SYMBOL)])
+    let send = fill_in(device::NVIDIA_SEND, &[], &[("load_link", "ld.const"), ("link", LINK_SYMBOL)]);
+    code + &Library::new(&send).flattened("op_probe_send", "")
 }
 
 /// The table and the functions through which a clone counts.
@@ -258,10 +286,9 @@ pub(super) fn counting_code(counters: &Counters, has_redux: bool) -> (String, St
     let sizes = [("quotas_bytes", counters.quota_bytes()), ("plane_bytes", counters.plane_bytes())];
     let words: Vec<_> = counters.site_table().iter().map(u32::to_string).collect();
     let table = format!(".global .align 4 .u32 op_sites[{}] = {{{}}};\n", words.len(), words.join(", "));
-    let texts = [("load", "mov"), ("site_table", "op_sites"), ("orders_parameter", "")];
     let redux = if has_redux { device::NVIDIA_REDUX } else { "" };
-    let code = [redux, device::NVIDIA_QUICK, device::NVIDIA_MEASURE, device::NVIDIA_TALLY].concat();
-    (table, fill_in(&code, &sizes, &texts))
+    let code = [redux, device::NVIDIA_QUICK, device::NVIDIA_MEASURE, device::NVIDIA_TALLY, device::NVIDIA_CACHED_COPY];
+    (table, fill_in(&code.concat(), &sizes, &[("load", "mov")]))
 }
 
 /// The start of a clone's body.
@@ -273,7 +300,8 @@ pub(super) fn prologue() -> String {
 pub(super) fn fill_in(code: &str, more: &[(&str, usize)], texts: &[(&str, &str)]) -> String {
     let link =
         offsets!(Link: rings, cursors, abort, tickets, fills, mirror, ring_bytes, ring_stride, ring_mask, chunk_bytes);
-    let orders = offsets!(Orders: counters, wave, sm_mask, filter.start, filter.end, filter.sample_every, exemplar);
+    let orders =
+        offsets!(Orders: counters, quotas, wave, sm_mask, filter.start, filter.end, filter.sample_every, exemplar);
     let finish = offsets!(FinishOrders: results, quotas, tallies, plane_bytes, copies, counters, rings);
     let sizes = [
         ("finish_orders_bytes", size_of::<FinishOrders>()),

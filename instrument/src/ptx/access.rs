@@ -1,6 +1,6 @@
 //! Which memory an instruction touches.
 
-use omniprobe_transport::{AccessKind, Space};
+use omniprobe_transport::{AccessKind, AccessSite, IsaAccess, SiteKind, Space};
 
 use super::statement::{Guard, Instruction};
 use super::token::{Binding, Token, constant, type_bytes, vector_length};
@@ -152,6 +152,12 @@ fn async_copy<'a>(instruction: &Instruction<'a>) -> Option<Vec<Access<'a>>> {
     let read =
         Access { space: Some(Space::Global), kind: AccessKind::Read, address: address(from)?, condition, ..write };
     Some(vec![read, write])
+}
+
+/// The site of the conflicts that a `cp.async.ca` has in L1's banks, beyond those of its write.
+pub fn cached_copy_site(bytes: u32) -> SiteKind {
+    let isa = Some(IsaAccess { mnemonic: IsaAccess::CACHED_COPY.into(), bytes });
+    SiteKind::Access(AccessSite { kind: AccessKind::Read, bytes, isa, ..AccessSite::default() })
 }
 
 fn address<'a>(operand: &[Token<'a>]) -> Option<Address<'a>> {

@@ -11,7 +11,8 @@ use omniprobe_codeobj::cubin_code::Function;
 use omniprobe_codeobj::sass::{self, Instruction, Memory, Operation};
 use omniprobe_transport::{AccessKind, AccessSite, IsaAccess, Location, Site, SiteKind, SiteTable, Space, text};
 
-use super::abi::{self, Counter, Counters, EXAMPLE_FUNCTION, Link, Orders};
+use super::abi::{self, Counter, Counters, Link, Orders};
+use super::access::cached_copy_site;
 use super::inline::Library;
 use crate::device::{self, offsets};
 use crate::scope::Scope;
@@ -47,7 +48,13 @@ pub const CALLBACKS: [Callback; 4] = [
 /// half of their first argument and anything in the rest. So that half alone says whether a callback has orders.
 pub const ORDERS_OFFSET: usize = 16;
 
+/// How to assemble the [`callbacks`]. At a higher level ptxas moves loads ahead, into registers that must be saved.
+pub const PTXAS_FLAGS: [&str; 2] = ["--compile-as-tools-patch", "-O1"];
+
 const PREFETCH_FLAG: usize = 8;
+/// Where an entry's shape has its kind, and the counter of a cached copy.
+const KIND_SHIFT: u32 = 8;
+const CACHED_SHIFT: u32 = 10;
 const HASH_FACTOR: u32 = 0x9e37_79b1;
 /// In place of an entry's site or counter: the instruction is out of scope, or has no address for each lane.
 const IGNORED: u32 = u32::MAX - 1;
@@ -65,60 +72,58 @@ pub(super) fn device_code(count: bool) -> String {
     let orders = format!("%op_orders+{}", std::mem::offset_of!(PatchOrders, orders));
     let prologue = abi::fill_in(device::NVIDIA_PROLOGUE, &[], &[("load_orders", "ld.global.nc"), ("orders", &orders)]);
     // A line that starts with a brace would end the function for `Library`.
-    let prologue = prologue.replace('\n', "\n  ") + "and.b32 %found, %op_wave, 1; setp.eq.u32 %p, %found, 0; @%p ret;";
-    let fields = offsets!(PatchOrders: site_table, quotas_bytes, plane_bytes);
-    let [site_table, quotas_bytes, plane_bytes] = fields.map(|(_, offset)| format!("[%op_orders+{offset}]"));
+    let prologue = prologue.replace('\n', "\n  ") + "and.b32 %a, %op_wave, 1; setp.eq.u32 %p, %a, 0; @%p ret;";
+    let fields = offsets!(PatchOrders: quotas_bytes, plane_bytes);
+    let [quotas_bytes, plane_bytes] = fields.map(|(_, offset)| format!("[%op_orders+{offset}]"));
     let texts = [
         ("load", "ld.global.nc"),
         ("load_link", "ld.global.nc"),
         ("link", "%op_orders"),
-        ("site_table", &site_table),
         ("quotas_bytes", &quotas_bytes),
         ("plane_bytes", &plane_bytes),
-        ("orders_parameter", ", .reg .b64 %op_orders"),
         ("prologue", &prologue),
         // Sending is often of a sample, and the other workgroups should leave at once.
         ("sending_prologue", if count { "" } else { &prologue }),
         ("probe", if count { "op_patched_count" } else { "op_patched_send" }),
     ];
     let numbers = [
-        ("instruction_shift", sass::INSTRUCTION_BYTES.ilog2() as usize),
+        ("kind_shift", KIND_SHIFT as usize),
+        ("cached_shift", CACHED_SHIFT as usize),
         ("hash_factor", HASH_FACTOR as usize),
         ("entry_bytes", size_of::<Entry>()),
         ("ignored", IGNORED as usize),
         ("unexpected", UNEXPECTED as usize),
         ("prefetch_flag", PREFETCH_FLAG),
     ];
-    let numbers = [&numbers[..], &offsets!(PatchOrders: orders, entries, hash_shift, strays)].concat();
-    let code = [device::NVIDIA_PATCH, device::NVIDIA_SEND, device::NVIDIA_MEASURE, device::NVIDIA_TALLY].concat();
+    let numbers = [&numbers[..], &offsets!(PatchOrders: orders, entries, sites, hash_shift, strays)].concat();
+    let probes = [device::NVIDIA_MEASURE, device::NVIDIA_TALLY, device::NVIDIA_CACHED_COPY];
+    let code = [device::NVIDIA_PATCH, device::NVIDIA_SEND, device::NVIDIA_DIRECT, &probes.concat()].concat();
     abi::fill_in(&code, &numbers, &texts)
 }
 
-/// The PTX of the [`CALLBACKS`], for `ptxas --compile-as-tools-patch`. They either `count` accesses or send each.
+/// The PTX of the [`CALLBACKS`]. They either `count` accesses or send each.
 pub fn callbacks(count: bool) -> String {
     let code = device_code(count);
     let library = Library::new(&code);
 
     let (major, minor) = abi::OLDEST_VERSION;
     let mut module = format!(".version {major}.{minor}\n.target sm_{}\n.address_size 64\n", abi::OLDEST_ARCHITECTURE);
-    // Inlined, it would make every execution save the registers that it needs.
-    if count {
-        module += &library.flattened(EXAMPLE_FUNCTION, EXAMPLE_FUNCTION);
-    }
+    let instruction_shift = sass::INSTRUCTION_BYTES.ilog2();
     for callback in &CALLBACKS {
         let parameters: String =
             callback.parameters.iter().map(|(bits, name)| format!(", .param .b{bits} {name}")).collect();
-        let (name, body) =
-            (callback.name(), library.expand(&format!("call op_patched_{}, ();", callback.kind), EXAMPLE_FUNCTION));
+        let (name, body) = (callback.name(), library.expand(&format!("call op_patched_{}, ();", callback.kind), ""));
         let _ = writeln!(
             module,
             ".visible .func (.param .b32 status) {name}(.param .b64 orders, .param .b64 pc{parameters})
 {{
 .reg .b64 %op_orders, %op_pc;
-.reg .b32 %op_low;
+.reg .b32 %op_low, %op_key;
 .reg .pred %op_unprobed;
 ld.param.u64 %op_orders, [orders];
 ld.param.u64 %op_pc, [pc];
+shr.u64 %op_pc, %op_pc, {instruction_shift};
+cvt.u32.u64 %op_key, %op_pc;
 cvt.u32.u64 %op_low, %op_orders;
 setp.eq.u32 %op_unprobed, %op_low, 0;
 @%op_unprobed bra OP_DONE;
@@ -139,7 +144,8 @@ pub struct PatchOrders {
     link: Link,
     orders: Orders,
     entries: u64,
-    site_table: u64,
+    /// The site of each counter.
+    sites: u64,
     quotas_bytes: u32,
     plane_bytes: u32,
     hash_shift: u32,
@@ -156,7 +162,8 @@ struct Entry {
     /// Its site or counter for each kind of memory.
     global: u32,
     shared: u32,
-    /// Its bytes for each lane, and above them its [`AccessKind`] in shared memory. It is 0 in an empty entry.
+    /// Its bytes for each lane, its [`AccessKind`] in shared memory, and for a cached copy one more than the counter of
+    /// its conflicts in L1. It is 0 in an empty entry.
     shape: u32,
 }
 
@@ -182,7 +189,7 @@ impl Patch {
         let mut entries = Vec::new();
         for (function, start) in functions {
             for (offset, instruction) in sass::memory_instructions(function.code, architecture) {
-                let key = (start.wrapping_add(offset) / sass::INSTRUCTION_BYTES as u64) as u32;
+                let key = key_of(start.wrapping_add(offset));
                 entries.push(Entry { key, ..planner.add(instruction, || site_at(function, offset)) });
             }
         }
@@ -193,7 +200,8 @@ impl Patch {
         planner.counters.push(Counter::of_accesses(Space::Global, 0));
         let counters = Counters(planner.counters);
         let (entries, hash_shift) = hashed(entries);
-        let table = [bytemuck::cast_slice(&entries), bytemuck::cast_slice(&counters.site_table())].concat();
+        let sites = Vec::from_iter(counters.0.iter().map(|counter| counter.sites.first().map_or(0, |&(site, _)| site)));
+        let table = [bytemuck::cast_slice(&entries), bytemuck::cast_slice(&sites)].concat();
         Self { sites: planner.sites.finish(), counters, table, hash_shift, entries_bytes: size_of_val(&entries[..]) }
     }
 
@@ -204,7 +212,7 @@ impl Patch {
             link,
             orders,
             entries: table,
-            site_table: table + self.entries_bytes as u64,
+            sites: table + self.entries_bytes as u64,
             quotas_bytes: quotas_bytes as u32,
             plane_bytes: self.counters.plane_bytes() as u32,
             hash_shift: self.hash_shift,
@@ -212,11 +220,16 @@ impl Patch {
         }
     }
 
-    /// From the finish kernel's sums: the address of an instruction that ran, and that is not as the table has it.
-    pub fn stray(sums: &[u64]) -> Option<u64> {
-        let &[address, ..] = sums.last_chunk::<{ abi::SUMS }>()?;
-        (address != 0).then_some(address)
+    /// From the finish kernel's sums: an instruction that ran, and that is not as the table has it. This gives its offset
+    /// from the address `start`.
+    pub fn stray(sums: &[u64], start: u64) -> Option<u64> {
+        let &[key, ..] = sums.last_chunk::<{ abi::SUMS }>().filter(|sums| sums[0] != 0)?;
+        Some(u64::from((key as u32).wrapping_sub(key_of(start))) * sass::INSTRUCTION_BYTES as u64)
     }
+}
+
+fn key_of(address: u64) -> u32 {
+    (address / sass::INSTRUCTION_BYTES as u64) as u32
 }
 
 /// A table that is at most a quarter full, and the shift that makes an index of a hash.
@@ -287,7 +300,9 @@ impl Planner<'_> {
         let (global, shared) = (target(global, Space::Global), target(shared, Space::Lds));
         // Like a store, and unlike other atomics, an increment serves all the lanes on one word in one pass.
         let kind = if access.operation == Operation::Increment { AccessKind::Write } else { kind };
-        Entry { key: 0, global, shared, shape: bytes | (kind as u32) << 8 }
+        let cached = access.is_cached_copy.then(|| self.sites.add(Site { kind: cached_copy_site(bytes), ..site() }));
+        let cached = cached.flatten().map_or(0, |site| self.counter(site, Space::Lds, bytes) + 1);
+        Entry { key: 0, global, shared, shape: bytes | (kind as u32) << KIND_SHIFT | cached << CACHED_SHIFT }
     }
 
     /// What the callbacks get for a site, which is `None` if it is out of scope.
@@ -295,11 +310,13 @@ impl Planner<'_> {
         match site {
             None => IGNORED,
             Some(site) if !self.count => site,
-            Some(site) => {
-                self.counters.push(Counter { sites: vec![(site, 0)], ..Counter::of_accesses(space, bytes) });
-                self.counters.len() as u32 - 1
-            }
+            Some(site) => self.counter(site, space, bytes),
         }
+    }
+
+    fn counter(&mut self, site: u32, space: Space, bytes: u32) -> u32 {
+        self.counters.push(Counter { sites: vec![(site, 0)], ..Counter::of_accesses(space, bytes) });
+        self.counters.len() as u32 - 1
     }
 }
 

@@ -9,7 +9,7 @@ use omniprobe_transport::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::abi::{Counted, Counter, Counters};
-use super::access::{Access, Touch, touch};
+use super::access::{Access, Touch, cached_copy_site, touch};
 use super::addresses::{Fact, Facts};
 use super::copies::{self, BulkCopy};
 use super::merge::{self, Found};
@@ -41,6 +41,11 @@ pub enum Probe<'a> {
     /// Copies are counted on the device even if accesses are sent.
     Copy {
         copy: BulkCopy<'a>,
+        counter: u32,
+    },
+    /// So are the conflicts of a `cp.async.ca` in L1, which depend on both its accesses.
+    CachedCopy {
+        accesses: Box<[Access<'a>; 2]>,
         counter: u32,
     },
 }
@@ -167,7 +172,12 @@ impl<'a> Planner<'a, '_, '_> {
             match touch(instruction) {
                 Touch::Nothing => {}
                 Touch::Uncovered(name) => self.sites.add_uncovered(name),
-                Touch::Accesses(accesses) => accesses.into_iter().for_each(|access| self.add_access(index, access)),
+                Touch::Accesses(accesses) => {
+                    if let (&[read, write], true) = (&accesses[..], instruction.has("ca")) {
+                        self.add_cached_copy(index, [read, write]);
+                    }
+                    accesses.into_iter().for_each(|access| self.add_access(index, access));
+                }
             }
         }
         for result in instruction.results() {
@@ -215,6 +225,13 @@ impl<'a> Planner<'a, '_, '_> {
         let Some(site) = self.sites.add(self.places.site(kind)) else { return };
         self.probes.entry(statement).or_default().push(Probe::Copy { copy, counter: self.counters.0.len() as u32 });
         self.counters.0.push(Counter { what: Counted::Copies, sites: vec![(site, 0)] });
+    }
+
+    fn add_cached_copy(&mut self, statement: usize, accesses: [Access<'a>; 2]) {
+        let Some(site) = self.sites.add(self.places.site(cached_copy_site(accesses[0].bytes))) else { return };
+        let probe = Probe::CachedCopy { accesses: accesses.into(), counter: self.counters.0.len() as u32 };
+        self.probes.entry(statement).or_default().push(probe);
+        self.counters.0.push(Counter { what: Counted::Shared, sites: vec![(site, 0)] });
     }
 
     fn add_access(&mut self, statement: usize, mut access: Access<'a>) {

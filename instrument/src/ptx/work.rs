@@ -25,9 +25,11 @@ pub fn read(kernel: &Function, architecture: u32) -> (Vec<Stretch>, Vec<Spill>) 
         }
         starts.extend(matches!(work, Work::Branch(_) | Work::Exit).then_some(offset + INSTRUCTION_BYTES as u64));
     }
-    // A patch numbers the kernel's sites in the order of its code, and gives a copy two.
+    // A patch numbers the kernel's sites in the order of its code, and gives a copy two, or three if it is cached.
     let sites_of = |(offset, instruction)| match instruction {
-        Instruction::Access(access) => vec![offset; if access.operation == Operation::Copy { 2 } else { 1 }],
+        Instruction::Access(access) => {
+            vec![offset; 1 + usize::from(access.operation == Operation::Copy) + usize::from(access.is_cached_copy)]
+        }
         _ => Vec::new(),
     };
     let sites: Vec<u64> = sass::memory_instructions(kernel.code, architecture).flat_map(sites_of).collect();

@@ -39,7 +39,7 @@ fn assemble(ptxas: &Path, ptx: &str, architecture: u32) -> Outcome<Vec<u8>> {
     std::fs::write(folder.path().join("probes.ptx"), ptx).map_err(|error| failed(&error))?;
     let log = std::fs::File::create(folder.path().join("log")).map_err(|error| failed(&error))?;
     let mut command = Command::new(ptxas);
-    command.args(["--compile-as-tools-patch", &format!("-arch=sm_{architecture}"), "probes.ptx", "-o", "probes.cubin"]);
+    command.args(patch::PTXAS_FLAGS).args([&format!("-arch=sm_{architecture}"), "probes.ptx", "-o", "probes.cubin"]);
     command.current_dir(&folder).env_remove("LD_PRELOAD").stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     // A program that reaps every child takes the exit status from us, so the result is judged by the file.
     let _ = command.spawn().map_err(|error| failed(&error))?.wait();

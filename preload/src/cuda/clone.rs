@@ -14,11 +14,13 @@ use super::sys::{self, Handle};
 use super::{allocations, compile};
 use crate::core::allocations::Kind;
 use crate::core::guard::lock;
+use crate::core::pool::Block;
 
 pub struct LoadedClone {
     pub function: Handle,
     pub sites: Arc<SiteTable>,
     pub counters: Counters,
+    pub quotas: Block<()>,
     module: Handle,
     variables: Vec<u64>,
     /// The values of [`sys::FUNCTION_SETTINGS`] that were last copied from the original.
@@ -58,7 +60,8 @@ impl LoadedClone {
             }
         }
         let (function, sites) = (driver.function(module, symbol)?, Arc::new(sites));
-        Ok(Self { function, sites, counters: clone.counters, module, variables, settings: Mutex::default() })
+        let quotas = rings.quotas(driver, &clone.counters)?;
+        Ok(Self { function, sites, counters: clone.counters, quotas, module, variables, settings: Mutex::default() })
     }
 
     /// The program may change the original's attributes between launches. If one cannot be set and it matters, the

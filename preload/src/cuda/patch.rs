@@ -17,6 +17,7 @@ use crate::core::pool::Block;
 pub struct LoadedPatch {
     pub patch: Patch,
     pub table: Block<()>,
+    pub quotas: Block<()>,
     /// The address of the kernel's first instruction.
     pub start: u64,
 }
@@ -46,7 +47,8 @@ impl LoadedPatch {
         let patch = Patch::new(&functions, architecture, session.counts(), &session.scope);
         let table = rings.constant_block(&session.driver, patch.table.len())?;
         session.driver.upload_now(table.address(), &patch.table, rings.stream)?;
-        Ok(Self { patch, table, start })
+        let quotas = rings.quotas(&session.driver, &patch.counters)?;
+        Ok(Self { patch, table, quotas, start })
     }
 }
 

@@ -37,6 +37,14 @@ impl Code {
             Self::Patch { loaded, .. } => &loaded.patch.counters,
         }
     }
+
+    /// Those that its repeated dispatches can share.
+    fn quotas(&self) -> u64 {
+        match self {
+            Self::Clone(clone) => clone.quotas.address(),
+            Self::Patch { loaded, .. } => loaded.quotas.address(),
+        }
+    }
 }
 
 fn orders_address(block: &Block<()>) -> u64 {
@@ -87,9 +95,14 @@ impl Probed {
         };
         let filter = session.client.selection().workgroups(shape.grid);
         let orders = Orders::new(route.tag, filter, shape.grid, scratch.counters.address(), copies);
-        let orders = if is_repeat { orders.repeated() } else { orders };
+        let orders = match (is_repeat, session.client.choices().share_examples) {
+            (false, _) => orders,
+            (true, false) => orders.repeated(),
+            (true, true) => orders.repeated().sharing(code.quotas()),
+        };
         if let Code::Patch { loaded, orders: place, .. } = &code {
-            let orders = loaded.patch.orders(rings.link, orders, loaded.table.address());
+            let link = if session.counts() { rings.link.direct(route.tag) } else { rings.link };
+            let orders = loaded.patch.orders(link, orders, loaded.table.address());
             session.driver.upload_small(orders_address(place), bytemuck::bytes_of(&orders), queue.stream)?;
         }
         Ok(Self { code, dispatch, rings, orders, scratch, copies, missed_orders: false })
@@ -143,7 +156,7 @@ impl Probed {
         if hold.is_broken() {
             return Some("its patch had to be taken out for a graph's sake, perhaps before it ran".into());
         }
-        let offset = Patch::stray(sums)?.wrapping_sub(loaded.start);
+        let offset = Patch::stray(sums, loaded.start)?;
         Some(format!("it ran a memory instruction that omniprobe does not know, at offset {offset:#x}"))
     }
 }

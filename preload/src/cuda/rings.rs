@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use omniprobe_instrument::ptx::abi::{self, Link};
+use omniprobe_instrument::ptx::abi::{self, Counters, Link};
 use omniprobe_transport::SharedMemory;
 use omniprobe_transport::ring::Geometry;
 
@@ -35,7 +35,7 @@ pub struct Rings {
     /// Both kinds of block are all zeros while they are free.
     counters: Arc<Pool<()>>,
     results: Arc<Pool<Arc<SharedMemory>>>,
-    /// For what the device only reads.
+    /// For what the host fills in.
     constants: Arc<Pool<()>>,
 }
 
@@ -96,6 +96,7 @@ impl Rings {
         let starts: Vec<_> = heads.iter().map(|&head| abi::tickets(head, geometry)).collect();
         driver.upload_now(tickets, bytemuck::cast_slice(&starts), stream)?;
         let link = Link::new(&channel.rings().descriptor(pin(driver, channel.rings().memory())?, tickets));
+        let link = if session.counts() { link.halved() } else { link };
 
         let module =
             compile::load(driver, &compile::compile(session, architecture, &abi::finish_module(), FINISH_REGISTERS)?)?;
@@ -130,6 +131,13 @@ impl Rings {
     /// Device memory that may hold anything.
     pub fn constant_block(&self, driver: &Driver, bytes: usize) -> Outcome<Block<()>> {
         self.constants.take(bytes, |bytes| Ok((get(|address| driver.allocate(address, bytes))?, ())))
+    }
+
+    /// Quotas of examples, for all the repeated dispatches of the code that has these `counters`.
+    pub fn quotas(&self, driver: &Driver, counters: &Counters) -> Outcome<Block<()>> {
+        let block = self.constant_block(driver, counters.quota_bytes())?;
+        driver.upload_now(block.address(), &vec![0; counters.quota_bytes().max(1)], self.stream)?;
+        Ok(block)
     }
 
     /// Notes the heads with which a dispatch has ended.

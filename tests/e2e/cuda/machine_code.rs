@@ -110,11 +110,19 @@ fn the_callbacks_assemble_as_patches() {
     for count in [true, false] {
         std::fs::write(folder.path().join("probes.ptx"), patch::callbacks(count)).unwrap();
         for architecture in ARCHITECTURES {
-            let flags =
-                ["--compile-as-tools-patch", &format!("-arch=sm_{architecture}"), "probes.ptx", "-o", "probes.cubin"];
-            cuda_tool("ptxas").args(flags).current_dir(folder.path()).succeed();
+            let flags = [&format!("-arch=sm_{architecture}"), "probes.ptx", "-o", "probes.cubin"];
+            cuda_tool("ptxas").args(patch::PTXAS_FLAGS).args(flags).current_dir(folder.path()).succeed();
             let listing = cuda_tool("nvdisasm").arg("probes.cubin").current_dir(folder.path()).succeed().stdout;
             assert!(!listing.contains("R2P"), "ptxas lets votes overwrite what an R2P sets, for sm_{architecture}");
+            if count && architecture == 90 {
+                let mut usual = listing
+                    .split(".text.op_probe_")
+                    .filter(|it| it.starts_with("global:") || it.starts_with("shared:"));
+                assert!(
+                    usual.clone().count() == 2 && usual.all(|it| it.matches("STL").count() <= 1),
+                    "registers are saved"
+                );
+            }
         }
     }
 }

@@ -123,6 +123,17 @@ __global__ void async_copy(const float4 *in, float4 *out, int valid) {
   out[i] = staged[threadIdx.x];
 }
 
+// Each warp copies 8 columns of 4 rows, as cuBLAS's single-precision products do.
+template <typename T> __global__ void cached_copy(const T *in, T *out, int column_step, int row_step) {
+  __shared__ T staged[2048];
+  int column = threadIdx.x % 8, row = threadIdx.x / 8, place = column * column_step + row * row_step;
+  unsigned to = __cvta_generic_to_shared(staged + place);
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;\n cp.async.wait_all;" ::"r"(to), "l"(in + row * 64 + column),
+               "n"(sizeof(T))
+               : "memory");
+  out[blockIdx.x * blockDim.x + threadIdx.x] = staged[place];
+}
+
 __global__ void matrices(unsigned *out) {
   __shared__ __align__(16) __half tile[32][32];
   unsigned row = __cvta_generic_to_shared(tile[threadIdx.x]), a = threadIdx.x, b, c;
@@ -208,6 +219,10 @@ int main() {
   out.expect("predicated", [&](int i) { return i % 5 ? x(i * 2 + 1) : 0; });
   async_copy<<<N / 1024, 256>>>((float4 *)in.device, (float4 *)out.device, 200);
   out.expect("async_copy", [&](int i) { return i % 1024 < 800 ? x(i) : 0; });
+  cached_copy<<<16, 256>>>(in.device, out.device, 128, 1);
+  cached_copy<<<16, 256>>>(in.device, out.device, 1, 8);
+  out.expect("cached_copy", [&](int i) { return i < 4096 ? x(i % 256 / 8 * 64 + i % 8) : out.host[i]; });
+  cached_copy<<<16, 256>>>((float2 *)in.device, (float2 *)out.device, 128, 1);
   long_loop<<<8, 72>>>((float4 *)in.device, out.device);
   many_sites<<<8, 256>>>(in.device, out.device);
   early_exits<<<N / 256, 256>>>(in.device, out.device);

@@ -162,6 +162,8 @@ pub struct IsaAccess {
 impl IsaAccess {
     /// NVIDIA's shared atomic that adds 1, and serves the lanes on one word together.
     pub const INCREMENT: &str = "ATOMS.POPC.INC";
+    /// The reading of L1's banks by NVIDIA's asynchronous copy. Its site has only the executions that this makes slower.
+    pub const CACHED_COPY: &str = "cp.async.ca";
 }
 
 /// A variable in LDS. Sizes that are not known are 0.

@@ -29,4 +29,6 @@ pub struct Choices {
     pub shadow_once: bool,
     /// Whether the first probed launch of each kernel and shape is first run, timed and undone.
     pub rehearse: bool,
+    /// Whether a kernel's repeated dispatches need no examples of their own, since no output explains them one by one.
+    pub share_examples: bool,
 }

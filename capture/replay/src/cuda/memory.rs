@@ -7,7 +7,7 @@ use omniprobe_capture::{PAGE_BYTES, Page, Pages};
 
 use super::layout::{Layout, overlapping, rounded};
 use super::sys::{self, Access, Driver, Handle, Properties, get};
-use crate::addresses::{self, AddressTaken};
+use crate::addresses::AddressTaken;
 use crate::device::{DeviceMemory, FILLER, Unsaved};
 
 const STAGING_PAGES: usize = 4096;
@@ -22,9 +22,8 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// This process has taken the `layout`, and a context of `device` is current.
+    /// The `layout` has been reserved, and a context of `device` is current.
     pub fn new(driver: Driver, device: i32, layout: Layout, saved: &Pages) -> anyhow::Result<Self> {
-        layout.reservations.iter().try_for_each(|range| reserve(&driver, range))?;
         let (properties, access) = (Properties::on_device(device), Access::for_device(device));
         let unit = get(|bytes| driver.granularity(bytes, &properties, sys::GRANULARITY_MINIMUM))?;
         for Range { start, end } in rounded(&layout.on_device, unit.max(1) as u64) {
@@ -126,10 +125,8 @@ fn runs<T>(pages: &[T], address: impl Fn(&T) -> u64) -> impl Iterator<Item = &[T
     neighbours.flat_map(|run| run.chunks(STAGING_PAGES))
 }
 
-/// Hands the addresses over to the driver. If they are not free, it gives others and reports success.
-fn reserve(driver: &Driver, range: &Range<u64>) -> anyhow::Result<()> {
-    // SAFETY: the range only kept others out.
-    unsafe { addresses::give_back(range) }?;
+/// If the addresses are not free, the driver gives others and reports success.
+pub fn reserve(driver: &Driver, range: &Range<u64>) -> anyhow::Result<()> {
     let cause = match get(|address| driver.reserve(address, range.end - range.start, 0, range.start, 0)) {
         Ok(address) if address == range.start => return Ok(()),
         Ok(_) => "the driver gave others".into(),

@@ -18,6 +18,7 @@ use self::launch::Prepared;
 pub use self::layout::Layout;
 use self::memory::Memory;
 use self::sys::{Driver, Handle, get};
+use crate::addresses;
 use crate::code::Code;
 use crate::device::{Device, DeviceMemory, Fault, Module};
 
@@ -39,7 +40,18 @@ impl Cuda {
     /// This process has taken the `layout`.
     pub fn new(library: &OsStr, description: &Description, layout: Layout, saved: &Pages) -> anyhow::Result<Self> {
         let driver = Driver::open(library, &description.architecture)?;
-        let device = start(&driver, &description.architecture)?;
+        // The driver notes which addresses are free when it starts, and gives none of the others later.
+        // SAFETY: those ranges only kept others out.
+        layout.reservations.iter().try_for_each(|range| unsafe { addresses::give_back(range) })?;
+        let device = find_device(&driver, &description.architecture)?;
+        let late = std::env::var_os("X_LATE").is_some();
+        if !late {
+            layout.reservations.iter().try_for_each(|range| memory::reserve(&driver, range))?;
+        }
+        driver.push_context(get(|context| driver.retain_context(context, device))?)?;
+        if late {
+            layout.reservations.iter().try_for_each(|range| memory::reserve(&driver, range))?;
+        }
         let is_on_device = |start: u64| layout.on_device.iter().any(|range| range.contains(&start));
         let has_moved_host_memory =
             description.allocations.iter().any(|it| it.kind == AllocationKind::Host && is_on_device(it.start));
@@ -80,8 +92,8 @@ impl Cuda {
     }
 }
 
-/// Makes a context of the first GPU of this `architecture` current, and gives that GPU.
-fn start(driver: &Driver, architecture: &str) -> anyhow::Result<i32> {
+/// Starts the driver, and gives the first GPU of this `architecture`.
+fn find_device(driver: &Driver, architecture: &str) -> anyhow::Result<i32> {
     driver.init(0).with_context(|| format!("the capture needs an {architecture}, and NVIDIA's driver finds no GPU"))?;
     let mut others = Vec::new();
     for ordinal in 0..get(|count| driver.device_count(count))? {
@@ -89,7 +101,6 @@ fn start(driver: &Driver, architecture: &str) -> anyhow::Result<i32> {
         let attribute = |attribute| get(|value| driver.device_attribute(value, attribute, device));
         let name = format!("sm_{}{}", attribute(sys::DEVICE_MAJOR)?, attribute(sys::DEVICE_MINOR)?);
         if name == architecture {
-            driver.push_context(get(|context| driver.retain_context(context, device))?)?;
             return Ok(device);
         }
         others.push(name);

@@ -20,6 +20,7 @@ use crate::ptx::sums::CLAIMED;
 
 /// With more, the time to compile the quick probes outweighs what they save.
 const MOST_QUICK_COUNTERS: usize = 512;
+pub const CACHED_COPY_FUNCTION: &str = "op_probe_cached_copy";
 
 /// How a module counts.
 pub struct Counting<'a> {
@@ -91,6 +92,14 @@ impl<'a> Counting<'a> {
         self.library.flattened(EXAMPLE_FUNCTION, EXAMPLE_FUNCTION) + &functions.collect::<String>()
     }
 
+    /// The function that counts cached copies, if `plan` has any.
+    pub fn cached_copy_function(&self, plan: &Plan) -> Option<String> {
+        let mut probes = plan.probes.iter().flat_map(BTreeMap::values).flatten();
+        probes
+            .any(|it| matches!(it, Probe::CachedCopy { .. }))
+            .then(|| self.library.flattened(CACHED_COPY_FUNCTION, ""))
+    }
+
     fn inlined(&self, call: &str) -> String {
         self.library.expand(call, EXAMPLE_FUNCTION)
     }
@@ -134,7 +143,7 @@ impl<'a> Counting<'a> {
 call (%op_one), {PROBE_PREFIX}{name}, (%op_word, {on}, {address}{more});
 setp.eq.u32 %op_test, %op_one, 0; @%op_test bra.uni OP_DONE;
 {quick_tally}OP_TALLY:
-call ({sums}), {PROBE_PREFIX}tally, (%op_word, {sums}, %op_wave, {counter}, %op_counters, %op_one, {form});
+call ({sums}), {PROBE_PREFIX}tally, (%op_word, {sums}, %op_wave, {counter}, %op_counters, %op_quotas, %op_one, {form});
 setp.lt.u32 %op_test, {sums}, {CLAIMED:#x}; @%op_test bra.uni OP_DONE;
 xor.b32 {sums}, {sums}, {CLAIMED:#x};
 call {EXAMPLE_FUNCTION}, (%op_wave, {counter}, %op_word, {form}, {on}, {address});
@@ -192,7 +201,7 @@ impl<'a> Writer<'a, '_> {
         }
         for register in self.sums.registers.clone() {
             let first = register * WARP_LANES;
-            let call = format!("call (%op_sums{register}), op_begin_sums, (%op_wave, %op_counters, {first});");
+            let call = format!("call (%op_sums{register}), op_begin_sums, (%op_wave, %op_quotas, {first});");
             line!(self, ".reg .b32 %op_sums{register};\n{}", self.counting.inlined(&call));
         }
     }

@@ -45,6 +45,8 @@ pub struct Writer<'a, 'b> {
     pub out: String,
     /// Whether the statement being written is in a block that is timed.
     pub is_timing: bool,
+    /// The probe that is to follow the statement being written.
+    after_load: String,
     counting: &'b Counting<'b>,
     sums: Sums<'a>,
     reach: &'b Reach<'a>,
@@ -90,8 +92,10 @@ pub fn module<'a>(
         out += &site_table;
         out += &counting.functions(plan);
     }
+    out.extend(counting.cached_copy_function(plan));
     let (sums, function) = (Sums::default(), &reach.functions[0]);
-    let mut writer = Writer { out, is_timing: false, counting, sums, reach, spellings, function };
+    let mut writer =
+        Writer { out, is_timing: false, after_load: String::new(), counting, sums, reach, spellings, function };
 
     for (index, found) in reach.symbols.iter().enumerate().skip(1) {
         let head: Vec<_> = program.units[found.unit].tokens(&found.symbol.head).collect();
@@ -183,6 +187,7 @@ impl<'a> Writer<'a, '_> {
                 Some(Statement::Directive(tokens)) => line!(self, "{};", join(tokens, |_, token| token.text.into())),
                 Some(Statement::Instruction(instruction)) => self.counted_instruction(index, instruction),
             }
+            self.out += &std::mem::take(&mut self.after_load);
         }
     }
 
@@ -190,7 +195,7 @@ impl<'a> Writer<'a, '_> {
         let callee = instruction.callee().and_then(|at| Some((at, self.meaning(&instruction.tokens[at])?)));
         let operands = match callee.map(|(at, index)| (at, self.reach.symbols[index].symbol, &self.spellings[index])) {
             Some((at, symbol, Spelling::Name(name))) if symbol.is_defined() => {
-                with_list_extended(&instruction.tokens, at, name, ", ", "%op_wave, %op_counters")
+                with_list_extended(&instruction.tokens, at, name, ", ", "%op_wave, %op_counters, %op_quotas")
             }
             _ if instruction.ends_block() => join(&instruction.tokens, |_, token| token.text.into()),
             _ => {
@@ -256,9 +261,9 @@ impl<'a> Writer<'a, '_> {
     }
 }
 
-/// A called function's head, private to the module, with the probes' state as two more parameters.
+/// A called function's head, private to the module, with the probes' state as more parameters.
 fn function_head(head: &[Token], name: &str) -> String {
     let head = &head[usize::from(matches!(head[0].text, ".visible" | ".weak"))..];
-    let state = ".reg .b32 %op_wave, .reg .b64 %op_counters";
+    let state = ".reg .b32 %op_wave, .reg .b64 %op_counters, .reg .b64 %op_quotas";
     with_list_extended(head, function_name(head).unwrap_or_default(), name, "", state)
 }

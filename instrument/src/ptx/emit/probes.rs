@@ -1,15 +1,16 @@
 //! Writes the few instructions that stand at each site and call the device code.
 
-use omniprobe_transport::Space;
 use omniprobe_transport::record::Kind;
+use omniprobe_transport::{AccessKind, Space};
 
+use super::counting::CACHED_COPY_FUNCTION;
 use super::{Writer, line};
 use crate::device;
 use crate::ptx::access::{Access, Condition};
 use crate::ptx::plan::Probe;
 use crate::ptx::token::{Binding, Token};
 
-/// The registers that the code below uses, beyond `%op_wave` and `%op_counters`.
+/// The registers that the code below uses, beyond those of the prologue.
 pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op_ticks, %op_symbol<4>;
 .reg .b32 %op_on, %op_here, %op_word;
 .reg .pred %op_kept, %op_test;";
@@ -17,6 +18,10 @@ pub const PREAMBLE: &str = ".reg .b64 %op_at, %op_lds, %op_now, %op_entered, %op
 fn send(form: usize, site: u32, on: &str, value: &str, time: &str) -> String {
     let arguments = format!("%op_wave, {form}, {site}, %op_word, {on}, {value}, {time}");
     format!("activemask.b32 %op_word; @%op_kept call op_probe_send, ({arguments});")
+}
+
+fn is_global_load(access: &Access) -> bool {
+    access.plain && access.kind == AccessKind::Read && access.space == Some(Space::Global)
 }
 
 impl Writer<'_, '_> {
@@ -40,6 +45,26 @@ impl Writer<'_, '_> {
                 )
             }),
             Probe::Copy { copy, counter } => line!(self, "{}", counting.copy(&copy, counter)),
+            Probe::CachedCopy { ref accesses, counter } => {
+                let [read, write] = &**accesses;
+                line!(self, "{{ .reg .b32 %op_reads, %op_source, %op_destination;");
+                self.access(read, |_, on, address| {
+                    format!("mov.u32 %op_reads, {on}; cvt.u32.u64 %op_source, {address};")
+                });
+                self.access(write, |_, on, address| {
+                    format!(
+                        "cvt.u32.u64 %op_destination, {address}; activemask.b32 %op_word;
+@%op_kept call {CACHED_COPY_FUNCTION}, (%op_word, %op_wave, %op_counters, {counter}, {}, {on}, %op_destination, %op_reads, %op_source);",
+                        write.bytes
+                    )
+                });
+                line!(self, "}}");
+            }
+            // The counting then takes place while the data are on their way.
+            Probe::Count { ref access, counter } if is_global_load(access) && !self.is_timing => {
+                self.locate(access);
+                self.after_load = counting.probe(access, Space::Global, counter, "%op_on", "%op_at") + "\n";
+            }
             Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
                 let counter = counter + u32::from(access.space.is_none() && space == Space::Lds);
                 counting.probe(access, space, counter, on, address)
@@ -60,9 +85,8 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// Lanes that the guard turns off still enter the probe, so that it never splits the warp.
-    fn access(&mut self, access: &Access, call: impl Fn(Space, &str, &str) -> String) {
-        self.stop_clock();
+    /// Sets `%op_on` and `%op_at`. Lanes that the guard turns off still enter the probe, so that it never splits the warp.
+    fn locate(&mut self, access: &Access) {
         match access.guard {
             Some(guard) => line!(
                 self,
@@ -90,7 +114,11 @@ impl Writer<'_, '_> {
         }
         self.load_base(access.address.base, access.space.is_none());
         line!(self, "add.s64 %op_at, %op_at, {};", access.address.offset);
+    }
 
+    fn access(&mut self, access: &Access, call: impl Fn(Space, &str, &str) -> String) {
+        self.stop_clock();
+        self.locate(access);
         // In a cluster, the bits above these number the block.
         let within_block = "and.b64 %op_lds, %op_lds, 0xffffff;";
         match access.space {

@@ -47,6 +47,8 @@ pub fn result(instruction: &Instruction, sources: &[Values], active: u32, lane: 
         "shl" => a << b.min(64),
         "shr" => a >> b.min(64),
         "bfe" => a >> b.min(64) & ((1 << c.min(64)) - 1),
+        "brev" => (a as u32).reverse_bits().into(),
+        "bfind" if has("shiftamt") => (a as u32).leading_zeros().into(),
         "bfind" => a.checked_ilog2().map_or(-1, i128::from),
         "popc" => a.count_ones().into(),
         "selp" => [b, a][usize::from(raw(2) != 0)],

@@ -161,11 +161,12 @@ impl Machine {
                 name => token.integer().map_or_else(|| self.names.get(name).copied().unwrap_or(0), |it| it as u64),
             };
             match token.text {
-                "+" | "-" | "|" | "/" | "!" => operator = token.text,
+                "+" | "-" | "|" | "*" | "/" | "!" => operator = token.text,
                 _ => values.iter_mut().enumerate().for_each(|(lane, value)| match operator {
                     "+" => *value = value.wrapping_add(term(lane)),
                     "-" => *value = value.wrapping_sub(term(lane)),
                     "|" => *value |= term(lane),
+                    "*" => *value *= term(lane),
                     "/" => *value /= term(lane),
                     _ => *value = (term(lane) == 0).into(),
                 }),
@@ -189,7 +190,7 @@ impl Machine {
         }
         let offsets = (0..).step_by(bytes.max(1) as usize);
         let results: Vec<Values> = match instruction.operation() {
-            "fence" | "bar" | "ldmatrix" => Vec::new(),
+            "fence" | "bar" | "ldmatrix" | "cp" => Vec::new(),
             "ld" if instruction.has("local") => vec![self.input.pop_front().unwrap()],
             "ld" => offsets.take(targets).map(|offset| sources[0].map(|at| self.read(at + offset, bytes))).collect(),
             "st" => {
@@ -203,7 +204,8 @@ impl Machine {
                 let (&[addresses, amounts], mut old) = (all.last_chunk().unwrap(), [0; LANES]);
                 for lane in lanes(active) {
                     old[lane] = self.read(addresses[lane], bytes);
-                    self.write(addresses[lane], &old[lane].wrapping_add(amounts[lane]).to_le_bytes()[..bytes as usize]);
+                    let combine = if instruction.has("or") { std::ops::BitOr::bitor } else { u64::wrapping_add };
+                    self.write(addresses[lane], &combine(old[lane], amounts[lane]).to_le_bytes()[..bytes as usize]);
                 }
                 Vec::from_iter((operation == "atom").then_some(old))
             }

@@ -2,7 +2,8 @@
 
 use omniprobe_analyzers::model::{Figures, Model, Operation};
 use omniprobe_transport::record::{Access, Lanes, Wave};
-use omniprobe_transport::{Batch, Probes, Record, SiteTable, Space, WorkgroupFilter};
+use omniprobe_transport::ring::Tickets;
+use omniprobe_transport::{Batch, Descriptor, Probes, Record, SiteTable, Space, WorkgroupFilter};
 
 use super::*;
 use crate::ptx::abi::{self, Counters, Link, Orders};
@@ -15,6 +16,8 @@ const ORDERS: u64 = 0x1010;
 const TABLE: u64 = 0x10_0000;
 const COUNTERS: u64 = 0x20_0000;
 const RESULTS: u64 = 0x30_0000;
+const RING: u64 = 0x40_0000;
+const LASTING_QUOTAS: u64 = 0x50_0000;
 const COPIES: usize = 16;
 const BUFFER: u64 = 0x7fff_ffff_f000;
 
@@ -43,6 +46,10 @@ impl Execution {
         let mut mask =
             || [random.u32(..), u32::MAX >> random.u32(..32), 0].get(random.usize(..10)).map_or(!0, |it| *it);
         Self { addresses, present: mask(), on: mask() }
+    }
+
+    fn evenly(stride: u64) -> Self {
+        Self { addresses: std::array::from_fn(|lane| lane as u64 * stride), present: !0, on: !0 }
     }
 
     fn feed(&self, machine: &mut Machine) {
@@ -190,12 +197,59 @@ fn a_repeat_sends_one_example_of_each_of_more_sites_than_there_are_lanes() {
     assert_eq!(sites, Vec::from_iter(0..40));
 }
 
+#[test]
+fn repeats_that_share_their_quotas_send_only_what_is_new() {
+    let clone = clone_of(&looping(&[ACCESSES[1]], 1, ""), 90);
+    let mut machine = for_clone(&clone, orders().repeated().sharing(LASTING_QUOTAS));
+    let sent = [4, 8, 4, 64].map(|stride| {
+        Execution::evenly(stride).feed(&mut machine);
+        machine.launch(&clone.ptx, "kernel", !0);
+        machine.sent.len()
+    });
+    assert_eq!(sent, [0, 1, 1, 1]);
+    let figures = finish(&mut machine, &clone.counters, &clone.sites)[0];
+    assert_eq!([figures.executions, figures.lines_used], [4, 4 + 8 + 4 + 32]);
+}
+
+#[test]
+fn a_filter_keeps_its_workgroups_and_no_others() {
+    let filter = WorkgroupFilter { start: [1, 0, 1], end: [4, 2, 2], sample_every: 2 };
+    let clone = clone_of(&looping(&[ACCESSES[1]], 1, ""), 90);
+    let kept = (0..5 * 3 * 3).filter(|flat| {
+        let mut machine = for_clone(&clone, Orders::new(1, filter, [5, 3, 3], COUNTERS, COPIES));
+        machine.names.extend([("%nctaid.x", 5), ("%nctaid.y", 3)]);
+        machine.names.extend([("%ctaid.x", flat % 5), ("%ctaid.y", flat / 5 % 3), ("%ctaid.z", flat / 15)]);
+        Execution::evenly(4).feed(&mut machine);
+        machine.launch(&clone.ptx, "kernel", !0);
+        !machine.sent.is_empty()
+    });
+    assert_eq!(Vec::from_iter(kept), [16, 18, 22]);
+}
+
+#[test]
+fn a_cached_copy_takes_the_passes_that_the_hardware_counted() {
+    let rows: Vec<_> = include_str!("../../../../assets/nvidia-sm90-cached-copies.csv").lines().skip(1).collect();
+    assert!(rows.len() > 50);
+    for row in rows {
+        let [bytes, sources, destinations, passes, _] = row.split(',').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let copy = format!("ld.local.u32 %r0, [0]; cp.async.ca.shared.global [%r0], [%at], {bytes}");
+        let clone = clone_of(&looping(&[&copy], 1, ""), 90);
+        let mut machine = for_clone(&clone, orders());
+        let offsets = |list: &str| Vec::from_iter(list.split(' ').map(|it| it.parse().unwrap())).try_into().unwrap();
+        Execution { addresses: offsets(sources), present: !0, on: !0 }.feed(&mut machine);
+        machine.input.push_back(offsets(destinations));
+        machine.launch(&clone.ptx, "kernel", !0);
+        let conflicts: u64 =
+            finish(&mut machine, &clone.counters, &clone.sites).iter().map(|it| it.bank_conflicts).sum();
+        assert_eq!((bytes.parse::<u64>().unwrap() / 4 + conflicts).to_string(), passes, "{row}");
+    }
+}
+
 /// Runs one site `rounds` times with lanes `stride` bytes apart, and then `end`.
 fn evenly(access: &str, stride: u64, rounds: usize, end: &str) -> (Machine, Figures) {
     let clone = clone_of(&looping(&[access], rounds, end), 90);
     let mut machine = for_clone(&clone, orders().repeated());
-    let execution = Execution { addresses: std::array::from_fn(|lane| lane as u64 * stride), present: !0, on: !0 };
-    (0..rounds).for_each(|_| execution.feed(&mut machine));
+    (0..rounds).for_each(|_| Execution::evenly(stride).feed(&mut machine));
     machine.launch(&clone.ptx, "kernel", !0);
     let figures = finish(&mut machine, &clone.counters, &clone.sites)[0];
     (machine, figures)
@@ -217,7 +271,9 @@ fn sums_hold_the_most_waste_and_the_most_shortfall() {
 fn the_usual_accesses_call_nothing() {
     for (site, stride) in [(1, 4), (2, 16), (4, 132), (6, 16), (11, 16)] {
         let (machine, figures) = evenly(ACCESSES[site], stride, 60, "");
-        assert!(figures.executions == 60 && machine.calls.is_empty(), "{}: {:?}", ACCESSES[site], machine.calls);
+        // The first execution finds that no example is wanted.
+        let calls = machine.calls.values().max();
+        assert!(figures.executions == 60 && calls == Some(&1), "{}: {:?}", ACCESSES[site], machine.calls);
     }
 }
 
@@ -235,24 +291,34 @@ fn a_patch_counts_as_the_model_does() {
     let kinds = [(Space::Global, 4), (Space::Global, 16), (Space::Lds, 2), (Space::Lds, 4), (Space::Lds, 16)];
     let patch = Patch::of_loads(PC, &kinds);
     let call = |(index, &(space, bytes)): (u64, &(Space, u32))| {
-        let (shared, pc) = (u32::from(space == Space::Lds), PC + 16 * index);
-        format!("call patched, ({ORDERS}, {pc}, %at, {bytes}, {shared})")
+        let (shared, key) = (u32::from(space == Space::Lds), PC / 16 + index);
+        format!("call patched, ({ORDERS}, {key}, %at, {bytes}, {shared})")
     };
     let calls: Vec<_> = (0..).zip(&kinds).map(call).collect();
     let kernel = looping(&Vec::from_iter(calls.iter().map(String::as_str)), 200, "");
-    let code = patch::device_code(true);
-    let (library, example) = (Library::new(&code), abi::EXAMPLE_FUNCTION);
     let ptx = format!(
-        "{kernel}\n{}.func patched(.reg .b64 %op_orders, .reg .b64 %pc, .reg .b64 %at, .reg .b32 %bytes, .reg .b32 %shared)
-        {{ {} ret; }}\n{}",
-        library.flattened("op_probe_send", ""),
-        library.expand("call op_patched, (%pc, 1, %at, %bytes, %shared);", example),
-        library.flattened(example, "op_probe_send"),
+        "{kernel}\n.func patched(.reg .b64 %op_orders, .reg .b32 %key, .reg .b64 %at, .reg .b32 %bytes, .reg .b32 %shared)
+        {{ {} ret; }}",
+        Library::new(&patch::device_code(true)).expand("call op_patched, (%key, 1, %at, %bytes, %shared);", ""),
     );
 
-    let orders = patch.orders(Link::default(), orders(), TABLE);
+    let ring_bytes = 1 << 16;
+    let (rings, tickets, ring_stride) = (RING - u64::from(ring_bytes), RING / 2 * 3, ring_bytes);
+    let link =
+        Link::new(&Descriptor { rings, tickets, ring_bytes, ring_stride, ring_mask: 1, ..Descriptor::default() });
+    let orders = patch.orders(link.halved().direct(1), orders(), TABLE);
     let mut machine = machine(bytemuck::bytes_of(&orders), &patch.table);
     let expected = feed(&mut machine, &patch.sites, &kinds.map(|(space, _)| (space, !0)), 200);
     machine.launch(&ptx, "kernel", !0);
-    assert_eq!(finish(&mut machine, &patch.counters, &patch.sites), expected);
+    let mut figures = finish(&mut machine, &patch.counters, &patch.sites);
+    let head = machine.read(tickets + size_of::<Tickets>() as u64, 8);
+    let words = Vec::from_iter((RING..RING + head).step_by(8).map(|at| machine.read(at, 8)));
+    assert!(words.len() > 1000, "examples were sent");
+    for record in (Batch { words: &words, sites: &patch.sites }).records() {
+        let Record::Access(access) = record else { panic!("{record:?}") };
+        assert_eq!((access.wave.workgroup, access.wave.compute_unit), ([5, 0, 0], 27));
+        let operation = Operation::of(patch.sites.sites[access.site as usize].access().unwrap());
+        figures[access.site as usize] += Model::of("sm_90").cost(operation, &access);
+    }
+    assert_eq!(figures, expected);
 }
