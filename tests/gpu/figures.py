@@ -115,7 +115,10 @@ def copies(harness: Harness) -> None:
 
 
 def repeats(harness: Harness) -> None:
-    """A library's kernels, whose later dispatches send fewer examples than the first."""
+    """Later dispatches send fewer examples than the first, and a patch counts them with other code."""
+    for program in ["./accesses", "./accesses-bare"]:
+        kernels = harness.analyze([program, "again", "again"]).kernels()
+        compare(harness, f"{program}, three times", kernels, 3 * kernels[: len(kernels) // 3])
     run = harness.analyze(["./cub_sort"], "-k", "Histogram")
     figures = {totals for _, totals in run.kernels()}
     measured = parse_totals(profile(harness, ["-k", "regex:Histogram", "-c", "1", "./cub_sort"]))

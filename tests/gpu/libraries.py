@@ -1,6 +1,7 @@
 """The kernels of PyTorch, cuBLAS and cuDNN, and of other frameworks."""
 
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import PROGRAMS, WORKLOADS, Harness, Totals
@@ -33,6 +34,7 @@ def operations(harness: Harness) -> None:
     with ThreadPoolExecutor() as pool:
         alone = pool.submit(harness.run, OPERATIONS)
         sorting = pool.submit(harness.analyze, OPERATIONS, "--range", "sort")
+        thrice = pool.submit(harness.analyze, [*OPERATIONS, "3"])
         run = harness.analyze(OPERATIONS)
     expected = results(alone.result()[1])
     holds = run.status == 0 and len(expected) == 10 and results(run.output) == expected
@@ -44,13 +46,15 @@ def operations(harness: Harness) -> None:
         # A kernel that only makes tensor copies has no rows.
         _, mine = ours.get(number, (name, Totals(0, 0, 0)))
         if mine != theirs:
-            # At a cp.async, Nsight Compute also counts a pass for each further line it reads.
+            # At a cp.async, Nsight Compute also counts a few of the lanes that are turned off.
             excess = copy_excess(harness, number)
             print(f"      {number}: {mine} against {theirs}, of which {excess} are at a cp.async")
-            if mine[:2] != theirs[:2] or not 0 <= theirs.conflicts - mine.conflicts <= excess:
+            if mine[:2] != theirs[:2] or not 0 <= theirs.conflicts - mine.conflicts <= excess / 10_000:
                 wrong.append(f"{number} {name[:60]}")
-    claim = "15 dispatches have Nsight Compute's sectors, and its conflicts except at a cp.async"
+    claim = "15 dispatches have Nsight Compute's sectors and conflicts"
     harness.check(len(measured) == 15 and not wrong, claim, "\n".join(wrong))
+    holds = Counter(thrice.result().kernels()) == Counter(3 * run.kernels())
+    harness.check(holds, "so have their repeats", str(thrice.result().kernels()))
 
     chosen = sorted(sorting.result().dispatches())
     harness.check(chosen == [13, 14, 15], f"--range sort chooses {chosen}", sorting.result().output)

@@ -28,4 +28,4 @@ mod state;
 pub use code::Code;
 pub use compare::{Comparison, Difference, DifferenceKind, ElementType};
 pub use job::{Job, Outcome, Run, Version};
-pub use play::{play, rehearse};
+pub use play::{play, play_with_sequel, rehearse};

@@ -22,12 +22,24 @@ use crate::state::{Memory, State};
 
 /// Does `job`, once in a process. The memory that it takes is never given back.
 pub fn play(job: &Job) -> Outcome {
+    play_with_sequel(job, |_| None)
+}
+
+/// If the results of `job` are right, `sequel` gets its outcome, and may give one more version to play on the same device.
+pub fn play_with_sequel(job: &Job, sequel: impl FnOnce(&Outcome) -> Option<Version>) -> Outcome {
     let (capture, memory, mut device) = match set_up(job) {
         Ok(ready) => ready,
         Err(error) if error.is::<AddressTaken>() => return Outcome::AddressTaken(format!("{error:#}")),
         Err(error) => return Outcome::Impossible(format!("{error:#}")),
     };
-    match (Player { job, capture: &capture, memory, device: &mut *device }).play_all() {
+    let mut player = Player { job, capture: &capture, memory, device: &mut *device };
+    let first = outcome(player.play_all());
+    let is_right = matches!(&first, Outcome::Ran(run) if run.differences.is_empty());
+    is_right.then(|| sequel(&first)).flatten().map_or(first, |version| outcome(player.play(&version)))
+}
+
+fn outcome(played: anyhow::Result<Run>) -> Outcome {
+    match played {
         Ok(run) => Outcome::Ran(run),
         Err(error) if error.is::<Fault>() => Outcome::Faulted(error.to_string()),
         Err(error) => Outcome::Unfit(format!("{error:#}")),

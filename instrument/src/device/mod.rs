@@ -23,6 +23,7 @@ pub(crate) const NVIDIA_DIRECT: &str = include_str!("nvidia/direct.ptx");
 pub(crate) const NVIDIA_FINISH: &str = include_str!("nvidia/finish.ptx");
 pub(crate) const NVIDIA_MEASURE: &str = include_str!("nvidia/measure.ptx");
 pub(crate) const NVIDIA_PATCH: &str = include_str!("nvidia/patch.ptx");
+pub(crate) const NVIDIA_PATCH_QUICK: &str = include_str!("nvidia/patch_quick.ptx");
 pub(crate) const NVIDIA_PROLOGUE: &str = include_str!("nvidia/prologue.ptx");
 pub(crate) const NVIDIA_QUICK: &str = include_str!("nvidia/quick.ptx");
 pub(crate) const NVIDIA_REDUX: &str = include_str!("nvidia/redux.ptx");

@@ -112,11 +112,11 @@ pub fn tickets(head: u64, geometry: Geometry) -> Tickets {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Orders {
-    counters: u64,
+    pub(super) counters: u64,
     /// What all waves' words have in common.
     wave: u32,
     /// The bits of an SM's number that pick its ring and its copy of the counters.
-    sm_mask: u32,
+    pub(super) sm_mask: u32,
     filter: WorkgroupFilter,
     /// The flat index of the workgroup that sends the most examples.
     exemplar: u32,
@@ -140,6 +140,10 @@ impl Orders {
     /// For a kernel and shape that have been counted before. Each site then sends one example, if it has waste.
     pub fn repeated(self) -> Self {
         Self { wave: self.wave | IS_REPEAT, exemplar: u32::MAX, ..self }
+    }
+
+    pub(super) fn is_whole_repeat(&self) -> bool {
+        self.wave & IS_REPEAT != 0 && self.filter.sample_every == UNFILTERED
     }
 
     /// Dispatches that have the same `quotas` send only the examples that none of them has sent yet. Those are device

@@ -49,13 +49,14 @@ pub const CALLBACKS: [Callback; 4] = [
 pub const ORDERS_OFFSET: usize = 16;
 
 /// How to assemble the [`callbacks`]. At a higher level ptxas moves loads ahead, into registers that must be saved.
-pub const PTXAS_FLAGS: [&str; 2] = ["--compile-as-tools-patch", "-O1"];
+pub const PTXAS_FLAGS: [&str; 3] = ["--compile-as-tools-patch", "-O1", "--disable-warnings"];
 
 const PREFETCH_FLAG: usize = 8;
 /// Where an entry's shape has its kind, and the counter of a cached copy.
 const KIND_SHIFT: u32 = 8;
 const CACHED_SHIFT: u32 = 10;
-const HASH_FACTOR: u32 = 0x9e37_79b1;
+/// The last version of PTX in which a vote need not wait for its lanes.
+const VERSION: &str = "6.3";
 /// In place of an entry's site or counter: the instruction is out of scope, or has no address for each lane.
 const IGNORED: u32 = u32::MAX - 1;
 /// In place of an entry's site or counter: the instruction cannot reach this memory.
@@ -73,6 +74,8 @@ pub(super) fn device_code(count: bool) -> String {
     let prologue = abi::fill_in(device::NVIDIA_PROLOGUE, &[], &[("load_orders", "ld.global.nc"), ("orders", &orders)]);
     // A line that starts with a brace would end the function for `Library`.
     let prologue = prologue.replace('\n', "\n  ") + "and.b32 %a, %op_wave, 1; setp.eq.u32 %p, %a, 0; @%p ret;";
+    let quickly = "  call (%a), op_patched_quickly, (%key, %wanted, %address, %width, %in_shared);
+  setp.ne.u32 %p, %a, 0; @%p ret;";
     let fields = offsets!(PatchOrders: quotas_bytes, plane_bytes);
     let [quotas_bytes, plane_bytes] = fields.map(|(_, offset)| format!("[%op_orders+{offset}]"));
     let texts = [
@@ -83,22 +86,30 @@ pub(super) fn device_code(count: bool) -> String {
         ("plane_bytes", &plane_bytes),
         ("prologue", &prologue),
         // Sending is often of a sample, and the other workgroups should leave at once.
-        ("sending_prologue", if count { "" } else { &prologue }),
+        ("opening", if count { quickly } else { &prologue }),
         ("probe", if count { "op_patched_count" } else { "op_patched_send" }),
     ];
     let numbers = [
         ("kind_shift", KIND_SHIFT as usize),
         ("cached_shift", CACHED_SHIFT as usize),
-        ("hash_factor", HASH_FACTOR as usize),
         ("entry_bytes", size_of::<Entry>()),
         ("ignored", IGNORED as usize),
         ("unexpected", UNEXPECTED as usize),
         ("prefetch_flag", PREFETCH_FLAG),
     ];
-    let numbers = [&numbers[..], &offsets!(PatchOrders: orders, entries, sites, hash_shift, strays)].concat();
-    let probes = [device::NVIDIA_MEASURE, device::NVIDIA_TALLY, device::NVIDIA_CACHED_COPY];
-    let code = [device::NVIDIA_PATCH, device::NVIDIA_SEND, device::NVIDIA_DIRECT, &probes.concat()].concat();
-    abi::fill_in(&code, &numbers, &texts)
+    let numbers = [&numbers[..], &offsets!(PatchOrders: orders, entries, sites, slot_mask, tallies, strays)].concat();
+    let measuring = without_waiting(&[device::NVIDIA_MEASURE, device::NVIDIA_CACHED_COPY].concat());
+    let sending = [device::NVIDIA_SEND, device::NVIDIA_DIRECT, device::NVIDIA_TALLY].concat();
+    abi::fill_in(&[device::NVIDIA_PATCH, device::NVIDIA_PATCH_QUICK, &measuring, &sending].concat(), &numbers, &texts)
+}
+
+/// In a patch, ptxas makes five instructions of each vote or shuffle that waits for its lanes. Those of `code` need
+/// not wait, since its lanes never part.
+fn without_waiting(code: &str) -> String {
+    let waits = |line: &str| line.contains("vote.sync") || line.contains("shfl.sync");
+    let rewrite =
+        |line: &str| if waits(line) { line.replace(".sync", "").replace(", %present;", ";") } else { line.into() };
+    code.split_inclusive('\n').map(rewrite).collect()
 }
 
 /// The PTX of the [`CALLBACKS`]. They either `count` accesses or send each.
@@ -106,8 +117,7 @@ pub fn callbacks(count: bool) -> String {
     let code = device_code(count);
     let library = Library::new(&code);
 
-    let (major, minor) = abi::OLDEST_VERSION;
-    let mut module = format!(".version {major}.{minor}\n.target sm_{}\n.address_size 64\n", abi::OLDEST_ARCHITECTURE);
+    let mut module = format!(".version {VERSION}\n.target sm_{}\n.address_size 64\n", abi::OLDEST_ARCHITECTURE);
     let instruction_shift = sass::INSTRUCTION_BYTES.ilog2();
     for callback in &CALLBACKS {
         let parameters: String =
@@ -143,17 +153,26 @@ pub struct PatchOrders {
     /// The callbacks rely on this being first.
     link: Link,
     orders: Orders,
-    entries: u64,
     /// The site of each counter.
     sites: u64,
-    quotas_bytes: u32,
+    // These two groups are each read with one instruction.
+    entries: u64,
+    slot_mask: u32,
+    /// Whether `patch_quick.ptx` may count.
+    is_quick: u32,
+
+    tallies: u64,
     plane_bytes: u32,
-    hash_shift: u32,
+    sm_mask: u32,
+
+    quotas_bytes: u32,
     /// Where, among the counters, a callback notes an instruction that it did not expect.
     strays: u32,
 }
 
-/// One instruction in a hash table with linear probing. The table ends with an empty entry, so no search wraps around.
+const _: () = assert!((ORDERS_OFFSET + std::mem::offset_of!(PatchOrders, entries)).is_multiple_of(16));
+
+/// One instruction in a hash table with linear probing. The low bits of its key are its hash. The table ends with an empty entry, so no search wraps around.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 struct Entry {
@@ -178,7 +197,7 @@ pub struct Patch {
     pub counters: Counters,
     /// To be copied to device memory.
     pub table: Vec<u8>,
-    hash_shift: u32,
+    slot_mask: u32,
     entries_bytes: usize,
 }
 
@@ -193,16 +212,17 @@ impl Patch {
                 entries.push(Entry { key, ..planner.add(instruction, || site_at(function, offset)) });
             }
         }
-        Self::from_plan(planner, &entries)
+        let instructions = functions.first().map_or(0, |(kernel, _)| kernel.code.len() / sass::INSTRUCTION_BYTES);
+        Self::from_plan(planner, &entries, instructions)
     }
 
-    fn from_plan(mut planner: Planner, entries: &[Entry]) -> Self {
+    fn from_plan(mut planner: Planner, entries: &[Entry], instructions: usize) -> Self {
         planner.counters.push(Counter::of_accesses(Space::Global, 0));
         let counters = Counters(planner.counters);
-        let (entries, hash_shift) = hashed(entries);
+        let (entries, slot_mask) = hashed(entries, instructions);
         let sites = Vec::from_iter(counters.0.iter().map(|counter| counter.sites.first().map_or(0, |&(site, _)| site)));
         let table = [bytemuck::cast_slice(&entries), bytemuck::cast_slice(&sites)].concat();
-        Self { sites: planner.sites.finish(), counters, table, hash_shift, entries_bytes: size_of_val(&entries[..]) }
+        Self { sites: planner.sites.finish(), counters, table, slot_mask, entries_bytes: size_of_val(&entries[..]) }
     }
 
     /// `table` is the address of the copy of [`Self::table`].
@@ -215,7 +235,10 @@ impl Patch {
             sites: table + self.entries_bytes as u64,
             quotas_bytes: quotas_bytes as u32,
             plane_bytes: self.counters.plane_bytes() as u32,
-            hash_shift: self.hash_shift,
+            slot_mask: self.slot_mask,
+            is_quick: orders.is_whole_repeat().into(),
+            tallies: orders.counters + quotas_bytes as u64,
+            sm_mask: orders.sm_mask,
             strays: (quotas_bytes + size_of::<u64>() * (self.counters.0.len() - 1)) as u32,
         }
     }
@@ -232,17 +255,18 @@ fn key_of(address: u64) -> u32 {
     (address / sass::INSTRUCTION_BYTES as u64) as u32
 }
 
-/// A table that is at most a quarter full, and the shift that makes an index of a hash.
-fn hashed(entries: &[Entry]) -> (Vec<Entry>, u32) {
-    let slots = (4 * entries.len()).next_power_of_two().max(2);
-    let (mut table, shift) = (vec![EMPTY; slots + 1], u32::BITS - slots.ilog2());
+/// A table that is at most a quarter full, and the mask that makes an index of a key. It has a slot for each of the
+/// kernel's `instructions`, so that those do not collide.
+fn hashed(entries: &[Entry], instructions: usize) -> (Vec<Entry>, u32) {
+    let slots = instructions.max(4 * entries.len()).next_power_of_two();
+    let (mut table, mask) = (vec![EMPTY; slots + 1], slots as u32 - 1);
     for entry in entries {
-        let first = (entry.key.wrapping_mul(HASH_FACTOR) >> shift) as usize;
+        let first = (entry.key & mask) as usize;
         let free = first + table[first..].iter().take_while(|taken| taken.shape != 0).count();
         table[free] = *entry;
         table.resize(table.len().max(free + 2), EMPTY);
     }
-    (table, shift)
+    (table, mask)
 }
 
 pub(super) fn site_at(function: &Function, offset: u64) -> Site {
@@ -338,13 +362,13 @@ mod tests {
                 Entry { key, ..planner.add(load, Site::default) }
             };
             let entries: Vec<_> = (start as u32 / sass::INSTRUCTION_BYTES as u32..).zip(loads).map(entry).collect();
-            Self::from_plan(planner, &entries)
+            Self::from_plan(planner, &entries, entries.len())
         }
     }
 
-    /// The search of `op_patched`.
-    fn find(table: &[Entry], shift: u32, key: u32) -> Entry {
-        let first = (key.wrapping_mul(HASH_FACTOR) >> shift) as usize;
+    /// The search of `op_entry`.
+    fn find(table: &[Entry], mask: u32, key: u32) -> Entry {
+        let first = (key & mask) as usize;
         *table[first..].iter().find(|entry| entry.key == key || entry.shape == 0).expect("it stays in the table")
     }
 
@@ -356,12 +380,12 @@ mod tests {
             let keys = (0..length).map(|index| start.wrapping_add(8 * index + random.u32(..7)));
             let entries: Vec<_> =
                 keys.zip(0..).map(|(key, global)| Entry { key, global, shared: 0, shape: 4 }).collect();
-            let (table, shift) = hashed(&entries);
+            let (table, mask) = hashed(&entries, 0);
             for entry in &entries {
-                assert_eq!(find(&table, shift, entry.key).global, entry.global);
+                assert_eq!(find(&table, mask, entry.key).global, entry.global);
             }
             for absent in (0..500).map(|index| start.wrapping_add(8 * index + 7)) {
-                assert_eq!(find(&table, shift, absent).global, UNEXPECTED);
+                assert_eq!(find(&table, mask, absent).global, UNEXPECTED);
             }
         }
     }

@@ -20,8 +20,6 @@ from . import variants
 from .files import store
 
 FOLDER = os.environ.get("OMNIPROBE_CAPTURE_SCRIPTS")
-# Functions of these packages are imported. All others are copied, so that they can be edited.
-LIBRARIES = ("triton", "torch")
 ALWAYS_PINNED = ("num_warps", "num_stages", "enable_fp_fusion")
 NEVER_PINNED = ("arch", "extern_libs", "backend_name", "warp_size")
 ELEMENT_TYPES = {
@@ -126,9 +124,18 @@ class Script:
         else:
             self.definitions.append(f"{name} = {self.spell(value)}")
 
+    def borrow(self, alias: str, module: ModuleType, member: str) -> None:
+        """Makes a module that has only the members in use. Importing PyTorch's takes seconds."""
+        if alias not in self.values:
+            self.values[alias] = module
+            self.imports.add("import types")
+            self.definitions.append(f"{alias} = types.ModuleType({alias!r})")
+        if f"{alias}.{member}" not in self.values:
+            self.define(f"{alias}.{member}", getattr(module, member))
+
     def import_module(self, module: str, alias: str) -> None:
         self.imports.add(f"import {module}" + (f" as {alias}" if alias != module else ""))
-        package = sys.modules[module.partition(".")[0]]
+        package = sys.modules[package_of(module)]
         file = Path(getattr(package, "__file__", None) or "site-packages")
         if "site-packages" not in file.parts and package.__name__ not in sys.stdlib_module_names:
             self.folders.add(str(file.parents[hasattr(package, "__path__")]))
@@ -138,9 +145,15 @@ class Script:
         scope = getattr(function, "get_capture_scope", lambda: function.__globals__)()
         tree = ast.parse(function.src)
         own = set(function.fn.__code__.co_varnames)
+        members = {node.value: node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
         for node in ast.walk(tree):
-            if isinstance(node, ast.Name) and node.id in scope and node.id not in own:
-                self.define(node.id, scope[node.id])
+            if not isinstance(node, ast.Name) or node.id not in scope or node.id in own:
+                continue
+            value = scope[node.id]
+            if node in members and isinstance(value, ModuleType) and package_of(value.__name__) == "torch":
+                self.borrow(node.id, value, members[node])
+            else:
+                self.define(node.id, value)
         decorator = "triton.jit" if hasattr(function, "params") else "triton.constexpr_function"
         arguments = "(noinline=True)" if getattr(function, "noinline", False) else ""
         self.definitions.append(f"@{decorator}{arguments}\n{function.src.rstrip()}")
@@ -171,6 +184,11 @@ class Script:
         return f"{module}.{name}"
 
 
+def package_of(module: str) -> str:
+    return module.partition(".")[0]
+
+
 def is_copied(value: Any) -> bool:
+    """Triton's own functions are imported. All others are copied, so that they can be edited."""
     is_jit = isinstance(getattr(value, "src", None), str) and hasattr(value, "fn")
-    return is_jit and value.__module__.partition(".")[0] not in LIBRARIES
+    return is_jit and package_of(value.__module__) != "triton"

@@ -48,7 +48,7 @@ impl Waits for RingSet {
 pub struct Client {
     socket: UnixStream,
     socket_inode: u64,
-    /// Held while sending, so that messages stay whole.
+    /// What is to go with the next write. It is held while sending, so that messages stay whole.
     frames: Mutex<Vec<u8>>,
     connected: AtomicBool,
     inherited: AtomicBool,
@@ -149,7 +149,7 @@ impl Client {
         self.send_with(std::slice::from_ref(message), None)
     }
 
-    /// Sends many messages in one write, and perhaps a descriptor that belongs to the first.
+    /// Sends many messages in one write, and perhaps a descriptor that belongs to one of them.
     pub fn send_with(&self, messages: &[Message], fd: Option<BorrowedFd>) -> bool {
         self.send_frames(messages.iter().map(Frame::Message), fd)
     }
@@ -166,9 +166,17 @@ impl Client {
         self.send_frames(provenance_frame(dispatch, provenance).into_iter().chain([Frame::Message(begin)]), None)
     }
 
-    /// Call this before `kernel` is announced with its sites.
-    pub fn send_build(&self, kernel: u64, build: Build) {
-        self.send_frames([Frame::Build { kernel, build }], None);
+    /// Has a kernel's build and its `description` go with the next write, since each write delays the launch.
+    pub fn queue_kernel(&self, kernel: u64, build: Build, description: &Message) {
+        if !self.is_connected() {
+            return;
+        }
+        let mut frames = lock(&self.frames);
+        for frame in [Frame::Build { kernel, build }, Frame::Message(description)] {
+            if control::encode(&mut frames, &frame).is_err() {
+                self.disconnect("a kernel is too large to be described to the daemon");
+            }
+        }
     }
 
     /// Has the daemon start a shadow's process on `socket`.
@@ -181,7 +189,6 @@ impl Client {
             return false;
         }
         let mut frames = lock(&self.frames);
-        frames.clear();
         if !self.owns_socket() {
             self.disconnect("the program closed the connection to the daemon");
         } else if let Err(error) = all
@@ -192,6 +199,7 @@ impl Client {
             let stalled = error.kind() == io::ErrorKind::WouldBlock;
             self.disconnect(if stalled { "the daemon has stopped" } else { "the daemon has gone" });
         }
+        frames.clear();
         self.is_connected()
     }
 
@@ -222,9 +230,8 @@ impl Client {
         Geometry { count, bytes: self.settings.ring_bytes.unwrap_or(default.bytes) }
     }
 
-    /// Creates rings of [`Self::geometry`], and hands them to the daemon.
-    pub fn open_channel(&self, default: Geometry) -> io::Result<Channel> {
-        let geometry = self.geometry(default);
+    /// Creates rings, and hands them to the daemon.
+    pub fn open_channel(&self, geometry: Geometry) -> io::Result<Channel> {
         let (id, rings) = (self.next_channel_id(), Arc::new(RingSet::create(geometry)?));
         self.watch_over(Arc::downgrade(&rings) as Weak<dyn Waits>);
         if !self.send_with(&[Message::Rings { id, geometry }], Some(rings.memory().as_fd())) {

@@ -73,7 +73,7 @@ impl KnownKernel {
         let mut announced = lock(&self.announced);
         if *announced == Announced::Nothing {
             *announced = Announced::Name;
-            self.send(self.description.clone());
+            self.client.send(&self.message(self.description.clone()));
         }
     }
 
@@ -84,9 +84,8 @@ impl KnownKernel {
         if *announced != Announced::Sites {
             *announced = Announced::Sites;
             let mut description = self.description.clone();
-            // The daemon needs the build by the time that the sites arrive.
-            self.client.send_build(self.id, add_sites(&mut description));
-            self.send(description);
+            let build = add_sites(&mut description);
+            self.client.queue_kernel(self.id, build, &self.message(description));
         }
     }
 
@@ -97,8 +96,8 @@ impl KnownKernel {
         }
     }
 
-    fn send(&self, kernel: Kernel) {
-        self.client.send(&Message::Kernel { id: self.id, kernel: Box::new(kernel) });
+    fn message(&self, kernel: Kernel) -> Message {
+        Message::Kernel { id: self.id, kernel: Box::new(kernel) }
     }
 }
 

@@ -266,7 +266,8 @@ mod tests {
             kernel.announce_sites(|_| Build::default());
             drop(launch_of(&kernel).unchanged(Unchanged::Deselected));
         }
-        assert_eq!(daemon.kinds(), ["Kernel", "Kernel"]);
+        drop(kernel);
+        assert_eq!(daemon.kinds(), ["Kernel", "Kernel", "Unloaded"]);
     }
 
     #[test]

@@ -163,7 +163,10 @@ impl Rings {
 
 fn open(session: &Session) -> Outcome<Spare> {
     let only_counts = session.counts() && session.probes() == omniprobe_transport::Probes::ACCESSES;
-    let channel = session.client.open_channel(if only_counts { COUNTING } else { STREAMING });
+    let geometry = session.client.geometry(if only_counts { COUNTING } else { STREAMING });
+    // Patches that count need a ring of their own.
+    let count = geometry.count.max(if session.counts() { 2 } else { 1 });
+    let channel = session.client.open_channel(Geometry { count, ..geometry });
     let channel = channel.map_err(|error| format!("no rings could be made: {error}"))?;
     let heads = vec![0; channel.rings().geometry().count as usize];
     Ok(Spare(Arc::new(channel), heads))

@@ -113,7 +113,11 @@ fn the_callbacks_assemble_as_patches() {
             let flags = [&format!("-arch=sm_{architecture}"), "probes.ptx", "-o", "probes.cubin"];
             cuda_tool("ptxas").args(patch::PTXAS_FLAGS).args(flags).current_dir(folder.path()).succeed();
             let listing = cuda_tool("nvdisasm").arg("probes.cubin").current_dir(folder.path()).succeed().stdout;
-            assert!(!listing.contains("R2P"), "ptxas lets votes overwrite what an R2P sets, for sm_{architecture}");
+            // ptxas lets a vote or a shuffle that waits for its lanes overwrite the predicates that an R2P has set.
+            for block in listing.split("R2P").skip(1).filter_map(|rest| rest.split("BRA").next()) {
+                let mut waiting = block.split("WARPSYNC.COLLECTIVE").skip(1).filter_map(|it| it.lines().nth(1));
+                assert!(waiting.all(|it| it.contains("MATCH")), "for sm_{architecture}: {block}");
+            }
             if count && architecture == 90 {
                 let mut usual = listing
                     .split(".text.op_probe_")

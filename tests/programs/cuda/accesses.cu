@@ -189,7 +189,7 @@ template <typename T> void random_patterns(Buffer<float> &in, Buffer<float> &out
   global_random<<<16, 256>>>((T *)in.device, (T *)out.device);
 }
 
-int main() {
+bool launch_all() {
   Buffer<float> in(4 * N), out(N);
   Buffer<int> counts(64);
   for (int i = 0; i < 4 * N; i++) in.host[i] = float(i % 100);
@@ -230,6 +230,13 @@ int main() {
   matrices<<<1, 32>>>((unsigned *)counts.device);
   counts.download();
   for (int i = 0; i < 32; i++)
-    if (counts.host[i] != 2 * i) return std::puts("matrices: wrong"), 1;
+    if (counts.host[i] != 2 * i) return std::puts("matrices: wrong"), false;
+  return true;
+}
+
+// With an argument, every launch is repeated.
+int main(int count, char **) {
+  for (int round = 0; round < count; round++)
+    if (!launch_all()) return 1;
   std::puts("accesses: ok");
 }

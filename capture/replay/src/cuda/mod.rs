@@ -44,14 +44,8 @@ impl Cuda {
         // SAFETY: those ranges only kept others out.
         layout.reservations.iter().try_for_each(|range| unsafe { addresses::give_back(range) })?;
         let device = find_device(&driver, &description.architecture)?;
-        let late = std::env::var_os("X_LATE").is_some();
-        if !late {
-            layout.reservations.iter().try_for_each(|range| memory::reserve(&driver, range))?;
-        }
+        layout.reservations.iter().try_for_each(|range| memory::reserve(&driver, range))?;
         driver.push_context(get(|context| driver.retain_context(context, device))?)?;
-        if late {
-            layout.reservations.iter().try_for_each(|range| memory::reserve(&driver, range))?;
-        }
         let is_on_device = |start: u64| layout.on_device.iter().any(|range| range.contains(&start));
         let has_moved_host_memory =
             description.allocations.iter().any(|it| it.kind == AllocationKind::Host && is_on_device(it.start));

@@ -287,6 +287,12 @@ fn sums_are_stored_whichever_way_their_keeper_leaves() {
 
 #[test]
 fn a_patch_counts_as_the_model_does() {
+    assert!(check_patch(orders()) > 100);
+    assert_eq!(check_patch(orders().repeated()), 5, "one example of each site's waste");
+}
+
+/// Gives the number of examples.
+fn check_patch(orders: Orders) -> usize {
     const PC: u64 = 0x7000;
     let kinds = [(Space::Global, 4), (Space::Global, 16), (Space::Lds, 2), (Space::Lds, 4), (Space::Lds, 16)];
     let patch = Patch::of_loads(PC, &kinds);
@@ -306,19 +312,20 @@ fn a_patch_counts_as_the_model_does() {
     let (rings, tickets, ring_stride) = (RING - u64::from(ring_bytes), RING / 2 * 3, ring_bytes);
     let link =
         Link::new(&Descriptor { rings, tickets, ring_bytes, ring_stride, ring_mask: 1, ..Descriptor::default() });
-    let orders = patch.orders(link.halved().direct(1), orders(), TABLE);
+    let orders = patch.orders(link.halved().direct(1), orders, TABLE);
     let mut machine = machine(bytemuck::bytes_of(&orders), &patch.table);
     let expected = feed(&mut machine, &patch.sites, &kinds.map(|(space, _)| (space, !0)), 200);
     machine.launch(&ptx, "kernel", !0);
     let mut figures = finish(&mut machine, &patch.counters, &patch.sites);
     let head = machine.read(tickets + size_of::<Tickets>() as u64, 8);
     let words = Vec::from_iter((RING..RING + head).step_by(8).map(|at| machine.read(at, 8)));
-    assert!(words.len() > 1000, "examples were sent");
-    for record in (Batch { words: &words, sites: &patch.sites }).records() {
+    let examples = Batch { words: &words, sites: &patch.sites };
+    for record in examples.records() {
         let Record::Access(access) = record else { panic!("{record:?}") };
         assert_eq!((access.wave.workgroup, access.wave.compute_unit), ([5, 0, 0], 27));
         let operation = Operation::of(patch.sites.sites[access.site as usize].access().unwrap());
         figures[access.site as usize] += Model::of("sm_90").cost(operation, &access);
     }
     assert_eq!(figures, expected);
+    examples.records().count()
 }

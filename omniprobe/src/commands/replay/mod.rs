@@ -161,17 +161,28 @@ impl Args {
             None => bail!("name the capture to replay; see `omniprobe replay --help`"),
         };
         let mut stage = Stage::open(&path, &self.flags)?;
-        let others = self.other_versions(&stage)?;
+        let (mut others, template) = self.other_versions(&stage)?;
+        let rebuild = self.rebuilds().then_some(|stage: &Stage| self.rebuild(stage, template));
         // The workgroups of a cooperative launch wait for each other.
         let can_run_some = stage.job.runtime.is_none() && !stage.capture.description.launch.cooperative;
         stage.job.runs_only_chosen = can_run_some && self.analysis.workgroups().next().is_some();
         if stage.job.runs_only_chosen {
+            others.extend(rebuild.map(|rebuild| rebuild(&stage)).transpose()?);
             say("only the chosen workgroups run, so the results are not checked");
             return self.analyse(&stage, &[vec![stage.original()], others].concat(), &[]);
         }
-        let mut trials = vec![stage.try_original()?];
-        for version in &others {
-            let trial = stage.try_version(version)?;
+        let mut known = vec![None; others.len()];
+        let mut trials = vec![match rebuild {
+            None => stage.try_original()?,
+            Some(rebuild) => {
+                let (original, rebuilt, trial) = stage.try_original_beside(rebuild)?;
+                others.push(rebuilt);
+                known.push(trial);
+                original
+            }
+        }];
+        for (version, known) in others.iter().zip(known) {
+            let trial = known.map_or_else(|| stage.try_version(version), Ok)?;
             ensure!(trial.is_fit(), "cannot run {}: {}", version.label, trial.reason.unwrap_or_default());
             trials.push(trial);
         }
@@ -208,7 +219,8 @@ impl Args {
         self.rebuild || !self.defines.is_empty() || self.flags.command.is_some()
     }
 
-    fn other_versions(&self, stage: &Stage) -> anyhow::Result<Vec<Version>> {
+    /// Those that need no compiling, and the launch and kernel for one that does.
+    fn other_versions(&self, stage: &Stage) -> anyhow::Result<(Vec<Version>, Version)> {
         let shape = Shape { block: self.block.clone(), grid: self.grid.clone(), lds: self.lds.clone() };
         let mut template = stage.original();
         (template.launch, template.kernel) =
@@ -233,13 +245,11 @@ impl Args {
         if let Some(name) = self.flags.kernel.clone().filter(|_| self.code.is_empty() && !self.rebuilds()) {
             add(name, &stage.capture.code)?;
         }
-        if self.rebuilds() {
-            versions.push(self.rebuild(stage, template)?);
-        } else if versions.is_empty() && shape.words().next().is_some() {
+        if !self.rebuilds() && versions.is_empty() && shape.words().next().is_some() {
             template.label = Vec::from_iter(shape.words()).join(", ");
-            versions.push(template);
+            versions.push(template.clone());
         }
-        Ok(versions)
+        Ok((versions, template))
     }
 
     fn rebuild(&self, stage: &Stage, mut version: Version) -> anyhow::Result<Version> {

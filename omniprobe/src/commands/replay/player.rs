@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -23,6 +23,8 @@ pub struct Args {
     job: String,
     /// The file to write the outcome to
     outcome: PathBuf,
+    /// If this is given, one more version may follow on stdin, as JSON. Its outcome goes to this file
+    sequel: Option<PathBuf>,
 }
 
 impl Args {
@@ -31,12 +33,34 @@ impl Args {
         // A kernel that faults on a card aborts this process, whose memory is the user's data.
         rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
         let job: Job = serde_json::from_str(&self.job)?;
-        // SAFETY: the call takes no pointers.
-        job.time_limit.into_iter().for_each(|seconds| _ = unsafe { libc::alarm(seconds) });
-        let outcome = omniprobe_replay::play(&job);
-        fs::write(&self.outcome, serde_json::to_vec(&outcome)?)?;
+        job.time_limit.into_iter().for_each(end_after);
+        let (start, mut path) = (Instant::now(), self.outcome);
+        let outcome = omniprobe_replay::play_with_sequel(&job, |first| {
+            let (sequel, limit) = (self.sequel?, limit_after(start));
+            fs::write(&path, serde_json::to_vec(first).ok()?).ok()?;
+            let version = serde_json::from_reader(std::io::stdin()).ok()?;
+            end_after(limit.as_secs() as u32);
+            path = sequel;
+            Some(version)
+        });
+        fs::write(path, serde_json::to_vec(&outcome)?)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn end_after(seconds: u32) {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::alarm(seconds) };
+}
+
+/// How long other versions may take, if the original has taken the time since `start`.
+pub fn limit_after(start: Instant) -> Duration {
+    20 * start.elapsed() + Duration::from_secs(10)
+}
+
+/// `None` if the player did not get to the end.
+pub fn read(outcome: &Path) -> Option<Outcome> {
+    serde_json::from_slice(&fs::read(outcome).ok()?).ok()
 }
 
 /// The command line of a player that does `job`.
@@ -62,7 +86,7 @@ pub fn attempt(
         }
         let otherwise = run(&mut command)?;
         attempts += 1;
-        match fs::read(outcome).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or(otherwise) {
+        match read(outcome).unwrap_or(otherwise) {
             Outcome::AddressTaken(_) if attempts < ATTEMPTS => {}
             last => return Ok(last),
         }
@@ -79,12 +103,7 @@ fn move_libraries() -> std::io::Result<()> {
 /// Runs a player to its end or to the `limit`, and says what became of it in case it does not. Its output goes to `log`.
 pub fn supervise(command: &mut Command, log: &Path, limit: Option<Duration>) -> anyhow::Result<Outcome> {
     let (file, start) = (File::create(log)?, Instant::now());
-    let mut player = command
-        .stdin(Stdio::null())
-        .stdout(file.try_clone()?)
-        .stderr(file)
-        .spawn()
-        .context("the player does not start")?;
+    let mut player = command.stdout(file.try_clone()?).stderr(file).spawn().context("the player does not start")?;
     let status = loop {
         if let Some(status) = player.try_wait()? {
             break status;

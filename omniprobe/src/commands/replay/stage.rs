@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::Permissions;
+use std::io::PipeReader;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -22,6 +23,7 @@ use crate::libraries::Libraries;
 use crate::{cache, cli};
 
 const PASSES_ON_A_CARD: u32 = 20;
+const SEQUEL_OUTCOME: &str = "sequel-outcome";
 
 pub struct Stage {
     pub capture: Capture,
@@ -96,18 +98,52 @@ impl Stage {
     pub fn try_original(&mut self) -> anyhow::Result<Trial> {
         let start = Instant::now();
         let trial = self.try_version(&self.original())?;
-        self.limit = self.limit.or(Some(20 * start.elapsed() + Duration::from_secs(10)));
+        self.accept_original(trial, start)
+    }
+
+    /// The same, while `compile` makes another version. Starting a card takes as long as compiling, so that version
+    /// gets the original's player if it can. This then gives its trial too.
+    pub fn try_original_beside(
+        &mut self,
+        compile: impl FnOnce(&Self) -> anyhow::Result<Version>,
+    ) -> anyhow::Result<(Trial, Version, Option<Trial>)> {
+        if self.job.runtime.is_none() {
+            let version = compile(self)?;
+            return Ok((self.try_original()?, version, None));
+        }
+        let (start, (sequel, sending)) = (Instant::now(), std::io::pipe()?);
+        let (version, original) = std::thread::scope(|scope| {
+            let original = scope.spawn(|| self.play(&self.original(), Some(&sequel)));
+            let version = compile(self);
+            // The player waits until the pipe is closed.
+            let _ = version.as_ref().map(move |version| serde_json::to_writer(sending, version));
+            (version, original.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (version, original) = (version?, original?);
+        let trial = player::read(&self.scratch(SEQUEL_OUTCOME)).map(|it| self.trial(&version, it)).transpose()?;
+        Ok((self.accept_original(original, start)?, version, trial))
+    }
+
+    fn accept_original(&mut self, trial: Trial, start: Instant) -> anyhow::Result<Trial> {
+        self.limit = self.limit.or(Some(player::limit_after(start)));
         ensure!(trial.is_fit(), "cannot replay {}: {}", self.capture.path.display(), trial.reason.unwrap_or_default());
         Ok(trial)
     }
 
     pub fn try_version(&self, version: &Version) -> anyhow::Result<Trial> {
+        self.play(version, None)
+    }
+
+    fn play(&self, version: &Version, sequel: Option<&PipeReader>) -> anyhow::Result<Trial> {
         let (mut job, outcome) = (self.job.clone(), self.scratch("outcome"));
         job.versions = vec![version.clone()];
         let command = || {
             let words = player::words(&job, &outcome)?;
             let mut command = Command::new(&words[0]);
-            command.args(&words[1..]);
+            command.args(&words[1..]).stdin(Stdio::null());
+            if let Some(sequel) = sequel {
+                command.arg(self.scratch(SEQUEL_OUTCOME)).stdin(sequel.try_clone()?);
+            }
             if self.emulates && job.runtime.is_some() {
                 command.env("LD_PRELOAD", Libraries::unpack()?.softgpu());
                 command.env("OMNIPROBE_EMULATE", &self.capture.description.architecture);
@@ -115,7 +151,11 @@ impl Stage {
             Ok(command)
         };
         let ended = player::attempt(&outcome, command, |it| player::supervise(it, &self.scratch("log"), self.limit))?;
-        Ok(Trial::new(version, possible(ended)?, usize::from(job.runtime.is_some())))
+        self.trial(version, ended)
+    }
+
+    fn trial(&self, version: &Version, ended: Outcome) -> anyhow::Result<Trial> {
+        Ok(Trial::new(version, possible(ended)?, usize::from(self.job.runtime.is_some())))
     }
 
     /// Runs each version once under `omniprobe -i` with these `flags`. If `is_quiet`, its output is given and not shown.

@@ -197,8 +197,8 @@ impl Shadow<'_> {
         };
 
         let open = || {
-            let channel =
-                session.client.open_channel(RINGS).map_err(|why| format!("no rings could be made ({why})"))?;
+            let channel = session.client.open_channel(session.client.geometry(RINGS));
+            let channel = channel.map_err(|why| format!("no rings could be made ({why})"))?;
             let heads = vec![0; channel.rings().geometry().count as usize];
             Ok((channel, heads.into()))
         };

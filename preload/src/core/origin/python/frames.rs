@@ -137,6 +137,13 @@ pub fn of_this_thread() -> impl Iterator<Item = Frame> {
 }
 
 impl Frame {
+    /// The addresses of its code and of that code's names. Those of code that was freed are hardly all used again.
+    pub fn identity(&self) -> [usize; 3] {
+        // SAFETY: a code object has its names there.
+        let name = |index: usize| unsafe { field(self.code, self.python.layout.file + index * size_of::<usize>()) };
+        [self.code, name(0).unwrap_or(0), name(1).unwrap_or(0)]
+    }
+
     pub fn file(&self) -> String {
         self.name_at(self.python.layout.file)
     }

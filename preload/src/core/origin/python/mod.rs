@@ -2,11 +2,14 @@
 
 mod frames;
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use omniprobe_transport::Location;
+use rustc_hash::FxHashMap;
 
+use self::frames::Frame;
 use crate::core::exports::symbol;
+use crate::core::guard::lock;
 
 /// Packages that launch kernels for their callers. A library of models, such as Transformers, counts as the user's.
 const FRAMEWORKS: [&str; 13] = [
@@ -26,21 +29,50 @@ const FRAMEWORKS: [&str; 13] = [
 ];
 /// Every call of a `torch.nn.Module` passes through this method.
 const MODULE_CALL: &str = "_wrapped_call_impl";
+const MOST_ROLES: usize = 1 << 14;
 
 pub fn is_loaded() -> bool {
     static IS_LOADED: LazyLock<bool> = LazyLock::new(|| symbol(libc::RTLD_DEFAULT, c"Py_GetVersion").is_some());
     *IS_LOADED
 }
 
+/// What a frame's code is to a launch.
+#[derive(Clone, Copy)]
+enum Role {
+    ModuleCall,
+    Users,
+    Other,
+}
+
+impl Role {
+    fn of(frame: &Frame) -> Self {
+        match frame.function() == MODULE_CALL {
+            true => Self::ModuleCall,
+            false if is_users(&frame.file()) => Self::Users,
+            false => Self::Other,
+        }
+    }
+}
+
 pub fn caller_and_module() -> (Option<Location>, Option<String>) {
-    let (mut caller, mut module) = (None, None);
+    /// Reading the names of a deep stack takes longer than all the rest of a launch.
+    static ROLES: LazyLock<Mutex<FxHashMap<[usize; 3], Role>>> = LazyLock::new(Mutex::default);
+    let (mut caller, mut module, mut roles) = (None, None, lock(&ROLES));
+    if roles.len() >= MOST_ROLES {
+        roles.clear();
+    }
     for frame in frames::of_this_thread() {
-        let function = frame.function();
-        if function == MODULE_CALL && module.is_none() {
-            // SAFETY: the method keeps `self` in its first variable.
-            module = unsafe { frame.class_of_first_variable() };
-        } else if let Some(file) = caller.is_none().then(|| frame.file()).filter(|file| is_users(file)) {
-            caller = Some(Location { file, line: frame.line(), column: 0, function });
+        match *roles.entry(frame.identity()).or_insert_with(|| Role::of(&frame)) {
+            // The name is read again, since other code may have come to lie where the method's did.
+            Role::ModuleCall if module.is_none() && frame.function() == MODULE_CALL => {
+                // SAFETY: the method keeps `self` in its first variable.
+                module = unsafe { frame.class_of_first_variable() };
+            }
+            Role::Users if caller.is_none() => {
+                caller =
+                    Some(Location { file: frame.file(), line: frame.line(), column: 0, function: frame.function() });
+            }
+            _ => {}
         }
         if caller.is_some() && module.is_some() {
             break;
