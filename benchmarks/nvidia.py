@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/gpu"))
-from harness import WORKLOADS, Harness, argument_parser, opened
+from harness import WORKLOADS, Harness, argument_parser, opened, spread
 from nsight import profile
 
 REPEATS = 3
@@ -84,10 +84,6 @@ def slowdowns(harness: Harness) -> None:
             claim = f"{name}: {cloned} ms against {alone}, or {spread(ratios)} times"
             most = SLOWDOWNS[name]
             harness.check(statistics.median(ratios) <= most, f"{claim} (at most {most})")
-
-
-def spread(values: list[float]) -> str:
-    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
 def judge(harness: Harness, table: dict[str, Times]) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/gpu"))
-from harness import Harness, argument_parser, opened
+from harness import Harness, argument_parser, opened, spread
 from nsight import profile
 from training import MODELS, MODES, TRAINING
 
@@ -81,12 +81,21 @@ def measure(harness: Harness, model: str, mode: str, repeats: int) -> None:
         harness.check(ratio <= MOST_CLONES_RATIO, f"{claim} (at most {MOST_CLONES_RATIO})")
 
     if (model, mode) == ("gpt2", "eager"):
-        every = medians(f"{what}, every dispatch", [run(harness, [*analysis, "--", *program])])
+        against_nsight(harness, [*analysis, "--", *program], program, repeats)
+
+
+def against_nsight(harness: Harness, command: list[str], program: list[str], repeats: int) -> None:
+    ours, theirs = [], []
+    for _ in range(repeats):
+        ours.append(run(harness, command).step_ms)
         last_step = profile(harness, ["--profile-from-start", "off", *program])
-        theirs = milliseconds("profiled step", last_step)
-        speedup = theirs / every.step_ms
-        claim = f"{what}: {speedup:.1f} times faster than Nsight Compute's {theirs:.0f} ms"
-        harness.check(speedup >= LEAST_SPEEDUP, f"{claim} (at least {LEAST_SPEEDUP})")
+        theirs.append(milliseconds("profiled step", last_step))
+    speedups = [other / own for own, other in zip(ours, theirs, strict=True)]
+    claim = (
+        f"with every dispatch probed, a step takes {spread(ours)} ms, and {spread(theirs)} under "
+        f"Nsight Compute: {spread(speedups)} times faster (at least {LEAST_SPEEDUP})"
+    )
+    harness.check(statistics.median(speedups) >= LEAST_SPEEDUP, claim)
 
 
 def main() -> int:

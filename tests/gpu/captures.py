@@ -59,7 +59,9 @@ def captures(harness: Harness) -> None:
         differences = [it for version in found["versions"] for it in version["differences"]]
         places = [(it["count"], it["index"]) for it in differences]
         harness.check(places == [(1, 777)], f"{name}: the one wrong element is named", str(places))
-    _, found, output = answer(harness, ["replay", "walk.capture", "-a", "MemoryAnalysis", "-t", "csv"])
+    _, found, output = answer(
+        harness, ["replay", "walk.capture", "-a", "MemoryAnalysis", "-t", "csv"]
+    )
     harness.check("cuda_cases.cu" in (found.get("report") or ""), "a replay is analysed", output)
 
     replays(harness, "walk.capture", ["same", "same"], "--rebuild", "--command", "nvcc -O2")

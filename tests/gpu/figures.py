@@ -115,7 +115,7 @@ def copies(harness: Harness) -> None:
 
 
 def repeats(harness: Harness) -> None:
-    """Later dispatches send fewer examples than the first, and a patch counts them with other code."""
+    """Later dispatches send fewer examples, and a patch counts them with other code."""
     for program in ["./accesses", "./accesses-bare"]:
         kernels = harness.analyze([program, "again", "again"]).kernels()
         compare(harness, f"{program}, three times", kernels, 3 * kernels[: len(kernels) // 3])
@@ -151,6 +151,6 @@ def triton(harness: Harness) -> None:
     measured = []
     for (name, theirs), excess in zip(parse_totals(profile(harness, once)), copies, strict=True):
         print(f"      {name}: {theirs}, of which {excess} are at a cp.async")
-        # Those stand for further lines of global memory, and are no conflicts.
+        # These copies go past L1, and the hardware's counter has no conflicts for them.
         measured.append((name, theirs._replace(conflicts=theirs.conflicts - excess)))
     compare(harness, "Triton against Nsight Compute", run.kernels(), measured)

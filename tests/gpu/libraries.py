@@ -49,7 +49,10 @@ def operations(harness: Harness) -> None:
             # At a cp.async, Nsight Compute also counts a few of the lanes that are turned off.
             excess = copy_excess(harness, number)
             print(f"      {number}: {mine} against {theirs}, of which {excess} are at a cp.async")
-            if mine[:2] != theirs[:2] or not 0 <= theirs.conflicts - mine.conflicts <= excess / 10_000:
+            if (
+                mine[:2] != theirs[:2]
+                or not 0 <= theirs.conflicts - mine.conflicts <= excess / 10_000
+            ):
                 wrong.append(f"{number} {name[:60]}")
     claim = "15 dispatches have Nsight Compute's sectors and conflicts"
     harness.check(len(measured) == 15 and not wrong, claim, "\n".join(wrong))

@@ -46,9 +46,17 @@ def patched_launches(harness: Harness) -> None:
 
     def one(name: str, dispatches: int, says: str, *flags: str) -> None:
         run = harness.analyze(["./features-bare", name], *flags)
-        holds = ": ok" in run.output and len(run.kernels()) == dispatches and says in run.output
+        # A kernel that faults may have sent examples first.
+        found = len(
+            {
+                row["dispatch"]
+                for row in run.rows
+                if row["executions"] and "incomplete" not in row["coverage"]
+            }
+        )
+        holds = ": ok" in run.output and found == dispatches and says in run.output
         holds &= name == "fault" or run.status == 0
-        claim = f"{' '.join([name, *flags])} without PTX: {len(run.kernels())} dispatches"
+        claim = f"{' '.join([name, *flags])} without PTX: {found} dispatches"
         harness.check(holds, claim, run.output)
 
     with ThreadPoolExecutor(4) as pool:

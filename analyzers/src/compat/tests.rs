@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use omniprobe_events::AccessKind::{self, Read, ReadWrite, Write};
-use omniprobe_events::record::RecordBuffer;
-use omniprobe_events::{AccessSite, SharedArray, SiteKind, Space};
+use omniprobe_events::record::{RecordBuffer, Totals};
+use omniprobe_events::{AccessSite, IsaAccess, Record, SharedArray, SiteKind, Space};
 
 use super::findings::*;
 use crate::MemoryAnalysis;
@@ -124,6 +124,21 @@ fn a_padding_found_on_a_sample_of_the_examples_is_checked_on_all() {
     assert_eq!((padding.layout, padding.after), (Layout::Padded { row: 128, padding: 4 }, 0));
     assert_eq!(remedy.before, summary.kernels[0].memory.as_ref().unwrap().total().bank_conflicts);
     assert_eq!(remedy.checked, 4000);
+}
+
+#[test]
+fn a_copy_s_conflicts_in_l1_are_explained_and_do_not_keep_its_write_from_a_padding() {
+    let isa = Some(IsaAccess { mnemonic: IsaAccess::CACHED_COPY.into(), bytes: 4 });
+    let in_l1 = site(1, SiteKind::Access(AccessSite { kind: Read, bytes: 4, isa, ..AccessSite::default() }));
+    let mut records = RecordBuffer::default();
+    records.push(&Record::Totals(Totals { space: Space::Lds, executions: 1, bank_conflicts: 3, ..Totals::default() }));
+    let addresses = Vec::from_iter((0..32).map(|lane| lane % 8 * 512 + lane / 8 * 4));
+    records.push_lanes(1, Space::Lds, wave(u32::MAX.into()), &addresses);
+    let summary = summarize(&dispatch("sm_90", vec![in_l1, access_site(1, Write, 4)]), records);
+    assert_eq!(ranked(&summary, Space::Lds)[0].remedy().unwrap().padding.unwrap().after, 0);
+    let (kernel, table) = (summary.kernels[0].subject(0, Vec::new()), summary.kernels[0].memory.as_ref().unwrap());
+    let said = WastefulRow { kernel: &kernel, table, row: &table.rows[0], remedies: &Default::default() }.explain();
+    assert!(said.cause.unwrap().contains("L1's banks") && said.hint.is_none());
 }
 
 #[test]

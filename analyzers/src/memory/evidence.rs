@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use omniprobe_events::record::Access;
-use omniprobe_events::{IsaAccess, SharedArray, SiteTable, Space};
+use omniprobe_events::{SharedArray, SiteTable, Space};
 
 use super::lane_pattern::LanePattern;
 use super::remedy::{Layout, Proposal, Remedies, Remedy};
@@ -18,7 +18,6 @@ use crate::words::{Terms, count, grouped};
 const FIXED_LAYOUTS: [&str; 8] =
     ["cp.async.bulk", "cp.reduce.async.bulk", "wgmma", "wmma", "tcgen05", "mapa", "st.async", "red.async"];
 
-/// The device counts these conflicts, and sends no examples of them.
 const CACHED_COPY_CAUSE: &str = "lanes copy from the same place in different 128-byte lines, which share L1's banks; \
                                  let neighbouring lanes copy whole lines, or use the 16-byte cp.async.cg";
 
@@ -161,9 +160,8 @@ impl Evidence for WastefulRow<'_> {
             facts.push(format!("{needed} {}s needed, {used} used", self.terms().line));
         }
         let pattern = LanePattern::of_row(self.model(), row);
-        let is_cached_copy = row.operation().isa.as_ref().is_some_and(|isa| isa.mnemonic == IsaAccess::CACHED_COPY);
         let cause = pattern.map(|(pattern, example)| self.terms().say(&self.cause(pattern, example)));
-        let cause = cause.or(is_cached_copy.then(|| CACHED_COPY_CAUSE.into()));
+        let cause = cause.or(row.is_cached_copy().then(|| CACHED_COPY_CAUSE.into()));
         Explanation {
             facts,
             target: (!row.buffers.is_empty()).then(|| format!("buffer {}", buffers::list(&row.buffers))),

@@ -170,7 +170,7 @@ fn companions<'a>(rows: &[&'a MemoryRow], culprit: &Example, counted: bool) -> O
     let name = |array: &'_ Option<SharedArray>| array.as_ref().map(|array| array.name.clone());
     let wanted = name(&culprit.operation().array);
     let may_touch = |array| wanted.is_none() || name(array).is_none() || name(array) == wanted;
-    if rows.iter().any(|row| row.examples.is_empty() && may_touch(&row.operation().array)) {
+    if rows.iter().any(|row| row.examples.is_empty() && !row.is_cached_copy() && may_touch(&row.operation().array)) {
         return None;
     }
     // A site that does not name its array belongs if its addresses meet those of the sites that do belong.

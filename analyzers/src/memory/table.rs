@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use omniprobe_events::record::{Access, Wave};
-use omniprobe_events::{AccessSite, Space};
+use omniprobe_events::{AccessSite, IsaAccess, Space};
 
 use super::patterns::Pattern;
 use crate::model::Figures;
@@ -85,6 +85,11 @@ impl MemoryRow {
         let lanes = |example: &Example| u64::from(example.pattern.mask.count_ones()) * example.executions();
         let known: u64 = self.examples.iter().map(Example::executions).sum();
         (known == self.figures.executions).then(|| self.examples.iter().map(lanes).sum())
+    }
+
+    /// Whether its conflicts are in the banks of L1. The device counts those, and sends no examples of them.
+    pub(super) fn is_cached_copy(&self) -> bool {
+        self.operation().isa.as_ref().is_some_and(|isa| isa.mnemonic == IsaAccess::CACHED_COPY)
     }
 
     pub(super) fn order(&self, other: &Self) -> Ordering {

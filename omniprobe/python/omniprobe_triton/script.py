@@ -145,12 +145,18 @@ class Script:
         scope = getattr(function, "get_capture_scope", lambda: function.__globals__)()
         tree = ast.parse(function.src)
         own = set(function.fn.__code__.co_varnames)
-        members = {node.value: node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+        members = {
+            node.value: node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)
+        }
         for node in ast.walk(tree):
             if not isinstance(node, ast.Name) or node.id not in scope or node.id in own:
                 continue
             value = scope[node.id]
-            if node in members and isinstance(value, ModuleType) and package_of(value.__name__) == "torch":
+            if (
+                node in members
+                and isinstance(value, ModuleType)
+                and package_of(value.__name__) == "torch"
+            ):
                 self.borrow(node.id, value, members[node])
             else:
                 self.define(node.id, value)

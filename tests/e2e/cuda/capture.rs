@@ -222,6 +222,11 @@ fn a_compile_database_gives_the_sources_to_edit_and_tune() {
     fs::write(desk.path("c/sources/include/walk.h"), "#define STEP 2\n#undef FLAW\n#define FLAW 2\n").unwrap();
     assert_eq!(results(&desk.json("replay c --rebuild --no-findings", 3)["versions"]), ["same", "wrong"]);
     desk.refuses("replay c -D STEP=4", "the source defines STEP itself");
+
+    // The original's player, which waits for the rebuilt version, must not be left waiting.
+    fs::write(desk.path("c/sources/include/walk.h"), "nonsense").unwrap();
+    let broken = desk.omniprobe("replay c --rebuild").finish();
+    assert!(broken.stderr.ends_with("the kernel does not compile\n"), "{broken:?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 """An autotuned kernel that Triton launches through CUDA's driver, with no PyTorch."""
 
 import ctypes
+import types
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -29,6 +30,15 @@ def second_wins(launch: Callable[[], object], quantiles: Sequence[float]) -> lis
     return [next(times)] * len(quantiles)
 
 
+@triton.jit
+def thrice(value):
+    return 3 * value
+
+
+# Inductor's kernels call such helpers, and lie in modules of PyTorch's that cannot be imported.
+helpers = types.ModuleType("torch._inductor.runtime.triton_helpers")
+helpers.thrice, thrice.__module__ = thrice, helpers.__name__
+
 CONFIGS = [triton.Config({"BLOCK": 128}, num_warps=1), triton.Config({"BLOCK": 512}, num_warps=2)]
 
 
@@ -36,9 +46,11 @@ CONFIGS = [triton.Config({"BLOCK": 128}, num_warps=1), triton.Config({"BLOCK": 5
 @triton.jit
 def triple(values, out, count, BLOCK: tl.constexpr):
     offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    tl.store(out + offsets, 3 * tl.load(values + offsets, mask=offsets < count), offsets < count)
+    loaded = tl.load(values + offsets, mask=offsets < count)
+    tl.store(out + offsets, helpers.thrice(loaded), offsets < count)
 
 
+triple.fn.__module__ = "torch._inductor.runtime.compile_tasks.c123"
 triton.runtime.driver.active.set_current_device(0)
 numbers, found = np.arange(2000, dtype=np.float32), np.zeros(2000, dtype=np.float32)
 values, out = Array(2000), Array(2000)

@@ -1,7 +1,9 @@
 // Memory, with the driver's rules. The host cannot touch device memory, small allocations share pages, pinned and device
-// memory share blocks of 32 MiB, no copy may leave its allocation, and a reservation moves unless it starts such a block.
+// memory share blocks of 32 MiB, no copy may leave its allocation, and a reservation moves unless it starts such a block
+// that was free when the driver started.
 #include "mock_card.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 
 enum { GRANULE = 2 << 20, BLOCK = 32 << 20, MOST = 4096 };
@@ -10,6 +12,14 @@ typedef struct { uint64_t start, bytes; char *backing; enum Kind kind; } Range;
 
 static Range ranges[MOST];
 static int range_count;
+
+static uint64_t taken_at_start[MOST][2];
+
+int cuInit(unsigned flags) {
+  FILE *maps = fopen("/proc/self/maps", "r");
+  for (int i = 0; i < MOST && fscanf(maps, "%lx-%lx%*[^\n]", taken_at_start[i], taken_at_start[i] + 1) == 2;) i++;
+  return fclose(maps), 0;
+}
 
 static uint64_t add(uint64_t start, uint64_t bytes, void *backing, enum Kind kind) {
   return ranges[__atomic_fetch_add(&range_count, 1, __ATOMIC_SEQ_CST)] = (Range){start, bytes, backing, kind}, start;
@@ -72,6 +82,8 @@ int cuMemGetAllocationGranularity(size_t *bytes) { return *bytes = GRANULE, 0; }
 int cuMemAddressReserve(uint64_t *address, size_t bytes, size_t alignment, uint64_t wish, uint64_t flags) {
   if (flags || bytes % GRANULE || wish % 4096) return INVALID_VALUE;
   wish = up(wish, BLOCK);
+  for (int i = 0; i < MOST; i++)
+    if (wish < taken_at_start[i][1] && taken_at_start[i][0] < wish + bytes) wish = 0;
   int is_granted = wish && !getenv("MOCK_CROWDED") && map(wish, up(bytes, BLOCK), PROT_NONE) == (void *)wish;
   return *address = add(is_granted ? wish : blocks(bytes), bytes, NULL, RESERVED), 0;
 }

@@ -118,6 +118,7 @@ impl<'a> Counting<'a> {
         let quick = match method {
             Method::Sectors => Some(format!("op_quick_sectors, ({common}, {})", access.bytes)),
             // Lanes of less than a word mostly share theirs.
+            Method::Words if access.bytes < BANK_BYTES => Some(format!("op_quick_row, ({common})")),
             _ if !self.has_redux || access.bytes < BANK_BYTES => None,
             _ => {
                 let lanes = if let Some(Condition::LaneBelow(lanes)) = access.condition { lanes } else { WARP_LANES };

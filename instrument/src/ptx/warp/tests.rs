@@ -269,7 +269,7 @@ fn sums_hold_the_most_waste_and_the_most_shortfall() {
 
 #[test]
 fn the_usual_accesses_call_nothing() {
-    for (site, stride) in [(1, 4), (2, 16), (4, 132), (6, 16), (11, 16)] {
+    for (site, stride) in [(1, 4), (2, 16), (3, 2), (4, 132), (6, 16), (11, 16)] {
         let (machine, figures) = evenly(ACCESSES[site], stride, 60, "");
         // The first execution finds that no example is wanted.
         let calls = machine.calls.values().max();

@@ -42,6 +42,11 @@ pub fn text(stage: &Stage, trials: &[Trial]) -> Vec<String> {
     }
     let remarks =
         trials.iter().flat_map(|trial| trial.remarks().into_iter().map(|it| format!("{}: {it}", trial.version)));
+    let is_noise =
+        |it: &&Trial| it.has_passed() && it.time.zip(trials[0].time).is_some_and(|(own, first)| own.overlaps(&first));
+    let noise =
+        |it: &Trial| format!("{}: its time differs from the original's by less than the passes vary", it.version);
+    let remarks = remarks.chain(trials[1..].iter().filter(is_noise).map(noise));
     lines.extend(remarks.chain(footnotes(stage, trials)).map(|line| printable(&line).into()));
     lines
 }

@@ -79,6 +79,13 @@ impl Times {
         Some(Self { passes, least_ns, median_ns, greatest_ns })
     }
 
+    /// Whether each has passes on both sides of the other's median.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let covers =
+            |one: &Self, two: &Self| (one.least_ns as f64) < two.median_ns && two.median_ns < one.greatest_ns as f64;
+        covers(self, other) && covers(other, self)
+    }
+
     /// From the least to the greatest, as a share of the median.
     pub fn spread(&self) -> String {
         format!("{:.1}%", 100.0 * (self.greatest_ns - self.least_ns) as f64 / self.median_ns.max(1.0))
