@@ -41,9 +41,9 @@ pub fn for_program(config: &RunConfig) -> anyhow::Result<Variables> {
     if config.instruments && std::env::var_os(FLYDSL_LINES).is_none() {
         variables.push((FLYDSL_LINES.into(), "true".into()));
     }
-    // So does hiprtc, whose kernels the software GPU observes.
+    // So does hiprtc, whose kernels are observed on the software GPU or in shadow runs.
     const HIPRTC_OPTIONS: &str = "HIPRTC_COMPILE_OPTIONS_APPEND";
-    if config.instruments && config.emulates && std::env::var_os(HIPRTC_OPTIONS).is_none() {
+    if config.instruments && std::env::var_os(HIPRTC_OPTIONS).is_none() {
         variables.push((HIPRTC_OPTIONS.into(), "-gline-tables-only".into()));
     }
     // So does nvcc, with which PyTorch builds an extension while the program runs.

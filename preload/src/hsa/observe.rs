@@ -66,13 +66,13 @@ pub struct Surveyed {
 }
 
 impl Surveyed {
-    /// Nothing if the kernel's code cannot be found.
-    pub fn new(settings: &Settings, object: &LoadedObject, symbol: &[u8], gpu: &'static Architecture) -> Option<Self> {
-        let (file, code) = (CodeObject::parse(&object.bytes).ok()?, object.code(gpu)?);
+    /// Nothing if the kernel's code cannot be found. `gpu` is a name such as `gfx1101`, and not that of its family.
+    pub fn new(settings: &Settings, object: &LoadedObject, symbol: &[u8], gpu: &str) -> Option<Self> {
+        let (file, code) = (CodeObject::parse(&object.bytes).ok()?, object.code(Architecture::find(gpu)?)?);
         let probes = settings.needs.probes & (Probes::ACCESSES | Probes::BLOCKS | Probes::SCRATCH);
         let scope = settings.scope.as_deref().and_then(|scope| Scope::parse(scope).ok()).unwrap_or_default();
         let survey = machine::survey(code, symbol, probes, &scope)?;
-        let disassembler = LazyCell::new(|| Disassembler::for_gpu(gpu.name));
+        let disassembler = LazyCell::new(|| Disassembler::for_gpu(gpu));
         let disassembly = machine::disassembly(&file, code, symbol, &survey, |it| disassembler.as_ref()?.text(it));
 
         let loaded_at = |address: u64| address.wrapping_add(object.delta);

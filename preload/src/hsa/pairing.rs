@@ -177,8 +177,7 @@ impl Original<'_> {
     fn observe(&self, software: SoftwareGpu, gpu: &Gpu) -> Option<Probing> {
         let descriptor_offset = self.metadata.argument_bytes.checked_next_multiple_of(8)?;
         let metadata = KernelMetadata { argument_bytes: descriptor_offset.checked_add(8)?, ..self.metadata.clone() };
-        let surveyed =
-            Surveyed::new(self.client.settings(), self.object, self.symbol, Architecture::find(&gpu.architecture)?)?;
+        let surveyed = Surveyed::new(self.client.settings(), self.object, self.symbol, &gpu.architecture)?;
         let observation =
             software.observe(&surveyed, *self.object.kernel_objects.get(self.symbol)?, descriptor_offset)?;
         Some(Probing {
@@ -197,7 +196,7 @@ impl Original<'_> {
         self.client.choices().shadow_budget?;
         let architecture = Architecture::find(&gpu.architecture).filter(|it| it.is_interpreted())?;
         let Surveyed { probes, sites, watches, linkage, disassembly } =
-            Surveyed::new(self.client.settings(), self.object, self.symbol, architecture)?;
+            Surveyed::new(self.client.settings(), self.object, self.symbol, &gpu.architecture)?;
         let floats = machine::floats(self.object.code(architecture)?, self.symbol);
         Some(Probing {
             method: Method::Shadow(Plan { watches, linkage, probes, floats, no_clone, tried: Default::default() }),
