@@ -46,7 +46,7 @@ def operations(harness: Harness) -> None:
         # A kernel that only makes tensor copies has no rows.
         _, mine = ours.get(number, (name, Totals(0, 0, 0)))
         if mine != theirs:
-            # At a cp.async, Nsight Compute also counts a few of the lanes that are turned off.
+            # At a cp.async, Nsight Compute counts a few hundred more, differently in each run.
             excess = copy_excess(harness, number)
             print(f"      {number}: {mine} against {theirs}, of which {excess} are at a cp.async")
             if (

@@ -117,7 +117,7 @@ class Script:
                 raise ValueError(f"two of the things that it refers to are called {name}")
             return
         self.values[name] = value
-        if isinstance(value, ModuleType):
+        if isinstance(value, ModuleType) and name.isidentifier():
             self.import_module(value.__name__, name)
         elif is_copied(value) and value.__name__ == name:
             self.copy(value)
@@ -180,6 +180,9 @@ class Script:
             return f"tl.constexpr({self.spell(value.value)})"
         if isinstance(value, language.dtype):
             return f"tl.dtype({value.name!r})"
+        if isinstance(value, ModuleType):
+            self.import_module(value.__name__, value.__name__)
+            return value.__name__
         if is_copied(value):
             self.define(value.__name__, value)
             return str(value.__name__)

@@ -37,7 +37,7 @@ def thrice(value):
 
 # Inductor's kernels call such helpers, and lie in modules of PyTorch's that cannot be imported.
 helpers = types.ModuleType("torch._inductor.runtime.triton_helpers")
-helpers.thrice, thrice.__module__ = thrice, helpers.__name__
+helpers.thrice, helpers.language, thrice.__module__ = thrice, tl, helpers.__name__
 
 CONFIGS = [triton.Config({"BLOCK": 128}, num_warps=1), triton.Config({"BLOCK": 512}, num_warps=2)]
 
@@ -46,7 +46,7 @@ CONFIGS = [triton.Config({"BLOCK": 128}, num_warps=1), triton.Config({"BLOCK": 5
 @triton.jit
 def triple(values, out, count, BLOCK: tl.constexpr):
     offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    loaded = tl.load(values + offsets, mask=offsets < count)
+    loaded = helpers.language.load(values + offsets, mask=offsets < count)
     tl.store(out + offsets, helpers.thrice(loaded), offsets < count)
 
 

@@ -248,7 +248,10 @@ fn a_cached_copy_takes_the_passes_that_the_hardware_counted() {
 /// Runs one site `rounds` times with lanes `stride` bytes apart, and then `end`.
 fn evenly(access: &str, stride: u64, rounds: usize, end: &str) -> (Machine, Figures) {
     let clone = clone_of(&looping(&[access], rounds, end), 90);
-    let mut machine = for_clone(&clone, orders().repeated());
+    let mut machine = for_clone(&clone, orders().repeated().sharing(LASTING_QUOTAS));
+    // An earlier repeat has found that no clean example is wanted.
+    let refused: u32 = crate::device::fill("{{wants_clean}}", &crate::ptx::sums::CONSTANTS, &[]).parse().unwrap();
+    machine.write(LASTING_QUOTAS, &refused.to_le_bytes());
     (0..rounds).for_each(|_| Execution::evenly(stride).feed(&mut machine));
     machine.launch(&clone.ptx, "kernel", !0);
     let figures = finish(&mut machine, &clone.counters, &clone.sites)[0];
@@ -271,9 +274,7 @@ fn sums_hold_the_most_waste_and_the_most_shortfall() {
 fn the_usual_accesses_call_nothing() {
     for (site, stride) in [(1, 4), (2, 16), (3, 2), (4, 132), (6, 16), (11, 16)] {
         let (machine, figures) = evenly(ACCESSES[site], stride, 60, "");
-        // The first execution finds that no example is wanted.
-        let calls = machine.calls.values().max();
-        assert!(figures.executions == 60 && calls == Some(&1), "{}: {:?}", ACCESSES[site], machine.calls);
+        assert!(figures.executions == 60 && machine.calls.is_empty(), "{}: {:?}", ACCESSES[site], machine.calls);
     }
 }
 
