@@ -19,6 +19,8 @@ WATCHED = (
     "triton.compiler.compiler",
     "triton.runtime.autotuner",
     "torch._inductor.runtime.benchmarking",
+    "torch._inductor.runtime.cache_dir_utils",
+    "torch._inductor.runtime.triton_heuristics",
     "cupy.cuda.compiler",
     "numba.cuda.dispatcher",
 )

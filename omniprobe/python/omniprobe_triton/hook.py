@@ -8,7 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import autotuning, cache, clones, line_tables, notes, script
+from . import autotuning, cache, clones, line_tables, notes, script, static_launcher
 from .message import say
 
 INSTRUMENTING = cache.DEFAULT is not None
@@ -30,6 +30,9 @@ def patch(module: ModuleType) -> None:
     elif module.__name__ in line_tables.PATCHES:
         if line_tables.SOURCES:
             line_tables.PATCHES[module.__name__](module)
+    elif module.__name__ in static_launcher.PATCHES:
+        if INSTRUMENTING:
+            static_launcher.PATCHES[module.__name__](module)
     elif INSTRUMENTING:
         cache.redirect(module)
 

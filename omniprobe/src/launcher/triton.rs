@@ -30,6 +30,7 @@ const HOOK: &[(&str, &str)] = &embedded![
     "omniprobe_triton/notes.py",
     "omniprobe_triton/script.py",
     "omniprobe_triton/script.template",
+    "omniprobe_triton/static_launcher.py",
     "omniprobe_triton/variables.py",
     "omniprobe_triton/variants.py",
     "sitecustomize.py",
@@ -54,10 +55,8 @@ pub fn variables(config: &RunConfig) -> anyhow::Result<Variables> {
             ("OMNIPROBE_TRITON_REWRITER".into(), std::env::current_exe()?.into()),
             ("OMNIPROBE_TRITON_CLONES".into(), clone_kind(config).into()),
             ("OMNIPROBE_JIT_SOURCES".into(), cache.join("sources").into()),
-            // What torch.compile stores depends on the launcher below, and on the lines that the hook keeps.
+            // What torch.compile stores depends on the notes and the lines that the hook keeps.
             ("TORCHINDUCTOR_CACHE_DIR".into(), cache.join("inductor").into()),
-            // Its own launcher loads binaries from files, behind Triton's back.
-            ("TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER".into(), "0".into()),
         ]);
     }
     Ok(variables)

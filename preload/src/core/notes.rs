@@ -1,6 +1,7 @@
 //! What a compiler hook knows about a binary that the binary itself does not say.
 //!
-//! Before the program loads the binary, the hook writes `$OMNIPROBE_KERNEL_NOTES/<its SHA-256 in hex>.json`.
+//! Before the program loads the binary, the hook writes `$OMNIPROBE_KERNEL_NOTES/<its SHA-256 in hex>.json`. For a
+//! binary that is loaded from a file, it may write `<that file>.omniprobe-notes` instead.
 
 use std::path::Path;
 
@@ -26,8 +27,16 @@ impl Notes {
             // Most programs have no hook at work, and their binaries can be large.
             std::fs::read_dir(&folder).ok()?.next()?.ok()?;
             let hash: String = Sha256::digest(binary).iter().map(|byte| format!("{byte:02x}")).collect();
-            serde_json::from_slice(&std::fs::read(Path::new(&folder).join(hash + ".json")).ok()?).ok()
+            Self::read(&Path::new(&folder).join(hash + ".json"))
         };
         read().unwrap_or_default()
+    }
+
+    pub fn beside(file: &Path) -> Option<Self> {
+        Self::read(&file.with_added_extension("omniprobe-notes"))
+    }
+
+    fn read(path: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }
 }

@@ -126,12 +126,22 @@ pub unsafe fn loaded(session: &Session, owner: Owner, image: *const u8) -> Optio
         }
     };
     let keep = |binary: &'static [u8]| if lasts { Cow::Borrowed(binary) } else { Cow::Owned(binary.to_vec()) };
-    add(session, owner, binary, library, || vec![parts.into_iter().map(keep).collect(), vec![keep(binary)]])
+    let sources = || vec![parts.into_iter().map(keep).collect(), vec![keep(binary)]];
+    add(session, owner, binary, library, notes_of(binary), sources)
 }
 
 pub fn loaded_file(session: &Session, owner: Owner, path: &CStr) -> Option<()> {
-    let binary = read(path)?;
-    add(session, owner, &binary, Some(process::real_path(process::path_of(path))), || vec![vec![binary.clone().into()]])
+    let (binary, path) = (read(path)?, process::path_of(path));
+    let (library, notes) = match Notes::beside(path) {
+        // A file in a compiler's cache is no library.
+        Some(notes) => (None, notes),
+        None => (Some(process::real_path(path)), notes_of(&binary)),
+    };
+    add(session, owner, &binary, library, notes, || vec![vec![binary.clone().into()]])
+}
+
+fn notes_of(binary: &[u8]) -> Notes {
+    if binary.starts_with(b"\x7fELF") { Notes::find(binary) } else { Notes::default() }
 }
 
 fn add(
@@ -139,10 +149,9 @@ fn add(
     owner: Owner,
     binary: &[u8],
     library: Option<String>,
+    Notes { ptx, variant, arguments }: Notes,
     keep: impl FnOnce() -> Vec<Vec<Binary>>,
 ) -> Option<()> {
-    let Notes { ptx, variant, arguments } =
-        if binary.starts_with(b"\x7fELF") { Notes::find(binary) } else { Notes::default() };
     let (hash, mut images, mut sources) = (hash(binary), lock(&IMAGES), Vec::new());
     if session.follows_memory() {
         sources.extend(ptx.map(|ptx| vec![ptx.into_bytes().into()]));
