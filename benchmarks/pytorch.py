@@ -10,6 +10,7 @@ its limit.
 
 import re
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -24,6 +25,8 @@ MOST_STEP_RATIO = 1.15
 MOST_EXTRA_SECONDS = 3
 MOST_CLONES_RATIO = 1.8
 LEAST_SPEEDUP = 12
+TURNS = 15
+ON_DEMAND = str(Path(__file__).resolve().with_name("steps_on_demand.py"))
 
 
 class Times(NamedTuple):
@@ -44,42 +47,59 @@ def run(harness: Harness, command: list[str]) -> Times:
     return Times(milliseconds("median step", output), time.perf_counter() - began)
 
 
-def medians(label: str, runs: list[Times]) -> Times:
-    """Prints the median and the range of all runs."""
-    steps, seconds = ([run[column] for run in runs] for column in range(2))
-    middle = Times(statistics.median(steps), statistics.median(seconds))
-    print(
-        f"      {label}: a step takes {middle.step_ms:.1f} ms ({min(steps):.1f} to "
-        f"{max(steps):.1f}), the run {middle.run_seconds:.1f} s ({min(seconds):.1f} to "
-        f"{max(seconds):.1f})"
-    )
-    return middle
+def take_turn(process: "subprocess.Popen[str]") -> float:
+    assert process.stdin and process.stdout
+    print(file=process.stdin, flush=True)
+    output = ""
+    while "this turn" not in output and (line := process.stdout.readline()):
+        output += line
+    return milliseconds("this turn", output)
+
+
+def steady_steps(
+    harness: Harness, tools: list[list[str]], model: str, mode: str
+) -> list[list[float]]:
+    """Each tool's time in each turn. All stay alive, since the host's speed drifts in seconds."""
+    python, script = TRAINING
+    processes = [harness.start([*tool, python, ON_DEMAND, script, model, mode]) for tool in tools]
+    # The first turn waits for all to start, which also warms their caches.
+    _, *turns = [[take_turn(process) for process in processes] for _ in range(TURNS + 1)]
+    for process in processes:
+        process.communicate()
+    return [list(times) for times in zip(*turns, strict=True)]
+
+
+def check_steps(
+    harness: Harness, what: str, times: list[float], alone: list[float], most: float
+) -> None:
+    ratios = [own / other for own, other in zip(times, alone, strict=True)]
+    claim = f"a step takes {spread(times)} ms against {spread(alone)}, or {spread(ratios)} times"
+    harness.check(statistics.median(ratios) <= most, f"{what}: {claim} (at most {most})")
+
+
+def check_runs(
+    harness: Harness, what: str, tool: list[str], program: list[str], repeats: int
+) -> None:
+    pairs = [(run(harness, program), run(harness, [*tool, *program])) for _ in range(repeats)]
+    extra = [own.run_seconds - alone.run_seconds for alone, own in pairs]
+    alone_seconds = spread([alone.run_seconds for alone, _ in pairs])
+    claim = f"the run takes {spread(extra)} s more than {alone_seconds}"
+    holds = statistics.median(extra) <= MOST_EXTRA_SECONDS
+    harness.check(holds, f"{what}: {claim} (at most {MOST_EXTRA_SECONDS})")
+    ratios = [own.step_ms / alone.step_ms for alone, own in pairs]
+    print(f"      the steps of those runs take {spread(ratios)} times as long")
 
 
 def measure(harness: Harness, model: str, mode: str, repeats: int) -> None:
     what, program = f"{model} {mode}", [*TRAINING, model, mode]
     analysis = [harness.omniprobe, "-i", "-a", "MemoryAnalysis"]
-    commands = [program, [*analysis, "-d", "once", "--", *program]]
-    if mode != "eager":
-        commands.append([*analysis, "--no-patching", "--", *program])
-    if not (warm := harness.folder / f"{model}-{mode}.warm").exists():
-        for command in commands:
-            run(harness, command)
-        warm.touch()
-    rounds = [[run(harness, command) for command in commands] for _ in range(repeats)]
-    alone = medians(f"{what}, no tool", [one[0] for one in rounds])
-    once = medians(f"{what}, -d once", [one[1] for one in rounds])
-    ratio, extra = once.step_ms / alone.step_ms, once.run_seconds - alone.run_seconds
-    claim = f"{what}: a step takes {ratio:.2f} times as long (at most {MOST_STEP_RATIO})"
-    harness.check(ratio <= MOST_STEP_RATIO, claim)
-    claim = f"{what}: the run takes {extra:.1f} s more (at most {MOST_EXTRA_SECONDS})"
-    harness.check(extra <= MOST_EXTRA_SECONDS, claim)
-
-    if mode != "eager":
-        ratio = medians(f"{what}, every clone", [one[2] for one in rounds]).step_ms / alone.step_ms
-        claim = f"{what}: with every Triton kernel probed, a step takes {ratio:.2f} times as long"
-        harness.check(ratio <= MOST_CLONES_RATIO, f"{claim} (at most {MOST_CLONES_RATIO})")
-
+    once = [*analysis, "-d", "once", "--"]
+    tools = [[], once] if mode == "eager" else [[], once, [*analysis, "--no-patching", "--"]]
+    alone, probed_once, *cloned = steady_steps(harness, tools, model, mode)
+    check_steps(harness, f"{what}, -d once", probed_once, alone, MOST_STEP_RATIO)
+    for times in cloned:
+        check_steps(harness, f"{what}, every clone", times, alone, MOST_CLONES_RATIO)
+    check_runs(harness, f"{what}, -d once", once, program, repeats)
     if (model, mode) == ("gpt2", "eager"):
         against_nsight(harness, [*analysis, "--", *program], program, repeats)
 

@@ -50,8 +50,12 @@ impl DispatchFilter {
 
     /// Adds a launch that counts to its kernel's `history`, and says whether it is chosen.
     pub fn chooses(&self, history: &History, dispatch: &Dispatch) -> bool {
+        self.chooses_shape(history, (dispatch.grid, dispatch.workgroup_size, dispatch.lds_bytes))
+    }
+
+    /// The same, for a launch that has not been described.
+    pub fn chooses_shape(&self, history: &History, shape: Shape) -> bool {
         if self.once {
-            let shape = (dispatch.grid, dispatch.workgroup_size, dispatch.lds_bytes);
             return history.shapes.lock().unwrap_or_else(PoisonError::into_inner).insert(shape);
         }
         let number = history.launches.fetch_add(1, Ordering::Relaxed) + 1;

@@ -14,6 +14,7 @@ STRIDED_LOADS = {
     "raw_kernel": "out[i] = 2 * source[16 * i];",
     "numba": "2 * source[16 * cuda.grid(1)]",
     "extension": "out[i] = 2 * source[16 * i];",
+    "inductor": "buffer in_ptr0 (argument 0); variant XBLOCK=",
     "jax": "",
 }
 
@@ -83,15 +84,18 @@ def neighbours(harness: Harness) -> None:
 
 
 def frameworks(harness: Harness) -> None:
-    """CuPy, numba, JAX and PyTorch's extensions, with no switches of their own."""
+    """CuPy, numba, JAX, torch.compile and PyTorch's extensions, with no switches of their own."""
     script = ["python3", str(PROGRAMS / "frameworks.py")]
 
     def one(name: str) -> None:
         flags = ["-i", "-a", "MemoryAnalysis"]
         status, output = harness.run([harness.omniprobe, *flags, "--", *script, name])
         holds = status == 0 and f"{name}: ok" in output and STRIDED_LOADS[name] in output
-        holds &= "64 bytes apart" in output
+        # Triton may give each lane several elements.
+        holds &= (" bytes apart" if name == "inductor" else "64 bytes apart") in output
         harness.check(holds, f"{name}: the result is right, and the strided load is shown", output)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(one, STRIDED_LOADS))
+    # This time the kernel comes from Inductor's cache, and Triton never sees it.
+    one("inductor")

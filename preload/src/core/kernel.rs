@@ -4,10 +4,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use omniprobe_selection::History;
 use omniprobe_transport::control::{Build, Message, Unchanged};
-use omniprobe_transport::{Dispatch, Kernel, Probes, Resources};
+use omniprobe_transport::{Kernel, Probes, Resources};
 
 use super::client::Client;
 use super::guard::lock;
+use super::launch::Shape;
 use super::origin::tuning::{Role, Trials};
 
 /// Every launch holds its kernel until it has been reported, so the daemon hears of the unloading last.
@@ -60,11 +61,12 @@ impl KnownKernel {
     }
 
     /// Counts a launch, and says whether it is to be instrumented.
-    pub(super) fn choose(&self, dispatch: &Dispatch, role: Role) -> Result<(), Unchanged> {
+    pub(super) fn choose(&self, shape: Shape, role: Role) -> Result<(), Unchanged> {
         self.wanted.clone()?;
         let selection = self.client.selection();
         let counts = !role.is_timed && selection.is_in_chosen_step();
-        let is_chosen = counts && selection.dispatches.chooses(&self.history, dispatch);
+        let shape = (shape.grid, shape.workgroup_size, shape.lds_bytes);
+        let is_chosen = counts && selection.dispatches.chooses_shape(&self.history, shape);
         if is_chosen { Ok(()) } else { Err(Unchanged::Deselected) }
     }
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use omniprobe_transport::control::{Message, Route, Unchanged};
-use omniprobe_transport::{Argument, Dispatch, Probes, Probing, Provenance, Timing};
+use omniprobe_transport::{Argument, Dispatch, Probes, Probing, Provenance, Timing, Tuning};
 
 use super::client::Client;
 use super::kernel::KnownKernel;
@@ -25,12 +25,69 @@ pub struct Shape {
     pub lds_bytes: u32,
 }
 
+/// All that a launch needs if it turns out to run unchanged. Most do, so making one allocates nothing.
+#[derive(Clone)]
+pub struct Numbered {
+    kernel: Arc<KnownKernel>,
+    id: u64,
+    shape: Shape,
+    role: Role,
+}
+
+impl Numbered {
+    pub fn new(kernel: &Arc<KnownKernel>, shape: Shape) -> Self {
+        Self { kernel: kernel.clone(), id: kernel.client.next_dispatch_id(), shape, role: kernel.next_role() }
+    }
+
+    /// Says whether the user's options choose it. They count each time that they are asked.
+    pub fn choose(&self) -> Result<(), Unchanged> {
+        self.kernel.choose(self.shape, self.role)
+    }
+
+    /// `arguments` are the name, if it is known, and the bytes of each explicit argument.
+    pub fn with_arguments<'a>(self, arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Launch {
+        let (provenance, arguments) = (self.provenance(), fields(arguments));
+        Launch { numbered: self, arguments, provenance, has_origin: false, sample_every: None }
+    }
+
+    /// The original runs, for this reason.
+    pub fn unchanged(self, why: Unchanged) -> Original {
+        self.kernel.announce();
+        if self.role.tuning != Tuning::None {
+            self.kernel.client.send_provenance(self.id, &self.provenance());
+        }
+        Original { numbered: self, arguments: Vec::new(), why }
+    }
+
+    fn provenance(&self) -> Provenance {
+        let mut provenance = Provenance::default();
+        provenance.tuning = self.role.tuning;
+        provenance
+    }
+
+    fn dispatch(&self, arguments: Vec<Argument>) -> Dispatch {
+        let Shape { grid, workgroup_size, lds_bytes } = self.shape;
+        Dispatch { id: self.id, grid, workgroup_size, lds_bytes, arguments, ..Dispatch::default() }
+    }
+}
+
+fn fields<'a>(arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Vec<Argument> {
+    let mut fields = Vec::new();
+    for (index, (name, bytes)) in (0..).zip(arguments) {
+        let field = |field: &[u8]| {
+            let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+            Argument { index, name: name.clone(), bytes: bytes.len() as u32, value }
+        };
+        fields.extend(bytes.chunks(8).take(MOST_FIELDS).map(field));
+    }
+    fields
+}
+
 /// A launch that the program has asked for, and that has not been submitted yet.
 #[derive(Clone)]
 pub struct Launch {
-    kernel: Arc<KnownKernel>,
-    dispatch: Dispatch,
-    role: Role,
+    numbered: Numbered,
+    arguments: Vec<Argument>,
     has_origin: bool,
     /// In place of the user's, where a shadow run has had time for fewer workgroups.
     sample_every: Option<u32>,
@@ -39,32 +96,6 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Numbers a launch. `arguments` are the name, if it is known, and the bytes of each explicit argument.
-    pub fn new<'a>(
-        kernel: &Arc<KnownKernel>,
-        Shape { grid, workgroup_size, lds_bytes }: Shape,
-        arguments: impl Iterator<Item = (Option<String>, &'a [u8])>,
-    ) -> Self {
-        let id = kernel.client.next_dispatch_id();
-        let dispatch = Dispatch { id, grid, workgroup_size, lds_bytes, ..Dispatch::default() };
-        let (role, mut provenance) = (kernel.next_role(), Provenance::default());
-        provenance.tuning = role.tuning;
-        Self { kernel: kernel.clone(), dispatch, role, provenance, has_origin: false, sample_every: None }
-            .with_arguments(arguments)
-    }
-
-    /// Adds arguments that were not given to [`Self::new`].
-    pub fn with_arguments<'a>(mut self, arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Self {
-        for (index, (name, bytes)) in (0..).zip(arguments) {
-            let field = |field: &[u8]| {
-                let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-                Argument { index, name: name.clone(), bytes: bytes.len() as u32, value }
-            };
-            self.dispatch.arguments.extend(bytes.chunks(8).take(MOST_FIELDS).map(field));
-        }
-        self
-    }
-
     /// For launches that are made together, whose `origin` need be looked for only once.
     pub fn with_origin(mut self, origin: &Provenance) -> Self {
         let tuning = self.provenance.tuning;
@@ -80,49 +111,49 @@ impl Launch {
 
     /// Its kernel's name.
     pub fn name(&self) -> &str {
-        &self.kernel.description.name
+        &self.numbered.kernel.description.name
     }
 
     pub(super) fn kernel_and_shape(&self) -> (u64, Shape) {
-        let Dispatch { grid, workgroup_size, lds_bytes, .. } = self.dispatch;
-        (self.kernel.id, Shape { grid, workgroup_size, lds_bytes })
+        (self.numbered.kernel.id, self.numbered.shape)
     }
 
     /// If the user's options choose this launch, gives what `swap` makes of it. An error of `swap` is the cause and
     /// the cure of why no clone can run.
     pub fn try_clone<T>(&self, swap: impl FnOnce() -> Result<T, String>) -> Result<T, Unchanged> {
-        self.kernel.choose(&self.dispatch, self.role)?;
+        self.numbered.choose()?;
         swap().map_err(Unchanged::Skipped)
     }
 
     /// Tells the daemon that a clone is about to write records of `probes` to `route`.
     pub fn begin(&self, route: Route, probes: Probes, counted: bool) -> Result<InFlight, String> {
-        let client = self.kernel.client;
-        self.kernel.announce();
-        let mut filter = client.selection().workgroups(self.dispatch.grid);
+        let kernel = &self.numbered.kernel;
+        kernel.announce();
+        let mut filter = kernel.client.selection().workgroups(self.numbered.shape.grid);
         filter.sample_every = self.sample_every.unwrap_or(filter.sample_every);
-        let dispatch = Dispatch { probes, counted, filter, ..self.dispatch.clone() };
+        let dispatch = Dispatch { probes, counted, filter, ..self.numbered.dispatch(self.arguments.clone()) };
         let mut provenance = self.provenance.clone();
         if !self.has_origin {
-            origin::describe(&mut provenance, self.kernel.id);
+            origin::describe(&mut provenance, kernel.id);
         }
-        provenance.resources = self.kernel.resources.get().cloned().flatten();
-        provenance.library = self.kernel.library.clone();
+        provenance.resources = kernel.resources.get().cloned().flatten();
+        provenance.library = kernel.library.clone();
         if provenance.probing == Probing::Unknown {
             provenance.probing = Probing::Clone;
         }
-        if !client.send_begin(dispatch.id, &provenance, &Message::Begin { route, kernel: self.kernel.id, dispatch }) {
+        if !kernel.client.send_begin(dispatch.id, &provenance, &Message::Begin { route, kernel: kernel.id, dispatch }) {
             return Err("the daemon has gone".into());
         }
-        Ok(InFlight { kernel: self.kernel.clone(), route, ended: false })
+        Ok(InFlight { kernel: kernel.clone(), route, ended: false })
     }
 
     /// The original runs, for this reason.
-    pub fn unchanged(mut self, why: Unchanged) -> Original {
-        self.provenance.probing = Probing::Unknown;
-        self.kernel.announce();
-        self.kernel.client.send_provenance(self.dispatch.id, &self.provenance);
-        Original { launch: self, why }
+    pub fn unchanged(self, why: Unchanged) -> Original {
+        let Self { numbered, arguments, mut provenance, .. } = self;
+        provenance.probing = Probing::Unknown;
+        numbered.kernel.announce();
+        numbered.kernel.client.send_provenance(numbered.id, &provenance);
+        Original { numbered, arguments, why }
     }
 }
 
@@ -149,8 +180,16 @@ impl Drop for InFlight {
 
 /// A launch that runs unchanged.
 pub struct Original {
-    launch: Launch,
+    numbered: Numbered,
+    arguments: Vec<Argument>,
     why: Unchanged,
+}
+
+impl Original {
+    /// For one whose arguments were left to be described when the program no longer waits for that.
+    pub fn with_arguments<'a>(self, arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Self {
+        Self { arguments: fields(arguments), ..self }
+    }
 }
 
 /// What a clone leaves behind, besides its records in the rings.
@@ -188,9 +227,10 @@ impl Reports {
         self.kernels.push(dispatch.kernel.clone());
     }
 
-    pub fn original(&mut self, Original { launch, why }: Original, timing: Option<Timing>) {
-        self.messages.push(Message::Original { kernel: launch.kernel.id, dispatch: launch.dispatch, why, timing });
-        self.kernels.push(launch.kernel);
+    pub fn original(&mut self, Original { numbered, arguments, why }: Original, timing: Option<Timing>) {
+        let (kernel, dispatch) = (numbered.kernel.id, numbered.dispatch(arguments));
+        self.messages.push(Message::Original { kernel, dispatch, why, timing });
+        self.kernels.push(numbered.kernel);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -223,7 +263,7 @@ mod tests {
     const ROUTE: Route = Route { channel: 1, tag: 5 };
 
     fn launch_of(kernel: &Arc<KnownKernel>) -> Launch {
-        Launch::new(kernel, Shape::default(), std::iter::empty())
+        Numbered::new(kernel, Shape::default()).with_arguments(std::iter::empty())
     }
 
     fn start(settings: Settings) -> (Daemon, Arc<KnownKernel>) {
@@ -289,10 +329,9 @@ mod tests {
 
     #[test]
     fn structs_are_described_field_by_field() {
-        let (_daemon, kernel) = start(Settings::default());
         let arguments: [(_, &[u8]); 3] =
             [(Some("n".into()), &[1, 1]), (None, &[2, 0, 0, 0, 0, 0, 0, 0, 3]), (None, &[0; 1024])];
-        let fields = Launch::new(&kernel, Shape::default(), arguments.into_iter()).dispatch.arguments;
+        let fields = fields(arguments.into_iter());
         let first: Vec<_> = fields[..3].iter().map(|field| (field.index, field.bytes, field.value)).collect();
         assert_eq!(first, [(0, 2, 257), (1, 9, 2), (1, 9, 3)]);
         assert_eq!((fields[0].name.as_deref(), fields.len()), (Some("n"), 3 + MOST_FIELDS));

@@ -72,8 +72,8 @@ impl<Q: PartialEq, W> Pending<Q, W> {
     /// All the work, for one thread at a time. Queues that the last one emptied are gone.
     pub fn lock(&self) -> MutexGuard<'_, Queues<Q, W>> {
         let mut queues = lock(&self.queues);
-        let arrived = std::mem::take(&mut *lock(&self.inbox));
-        for (queue, work) in arrived {
+        // The inbox keeps its room, so that launches need not allocate.
+        for (queue, work) in lock(&self.inbox).drain(..) {
             match queues.iter_mut().find(|(known, _)| *known == queue) {
                 Some((_, works)) => works.push_back(work),
                 None => queues.push((queue, [work].into())),

@@ -9,6 +9,7 @@ use super::sys::{self, Pointers};
 /// Where each parameter lies in a kernel's block of them.
 pub type Layout = Arc<[Range<usize>]>;
 
+#[derive(Clone)]
 pub struct Arguments {
     layout: Layout,
     bytes: Vec<u8>,

@@ -105,11 +105,12 @@ impl Context {
         timing
     }
 
-    /// The kernel that the program means by a `CUfunction` or a `CUkernel`. This context must be current.
+    /// The kernel that the program means by a `CUfunction` or a `CUkernel`.
     pub fn kernel(&self, session: &Session, handle: Handle) -> Result<Arc<Kernel>, Failure> {
         if let Some(kernel) = lock(&self.kernels).get(&handle) {
             return Ok(kernel.clone());
         }
+        let _entered = session.driver.enter(self.handle)?;
         let kernel = match get(|function| session.driver.kernel_function(function, handle)) {
             Ok(function) if function != handle => {
                 images::adopt_function(session, function, handle);

@@ -10,7 +10,7 @@ use super::patching::Standstill;
 use super::request::{Manner, Request};
 use super::session::{Session, session};
 use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
-use super::{allocations, contexts, graphs, inventory, launch, pending, rehearsal, subscription, teardown};
+use super::{allocations, contexts, graphs, inventory, launch, pending, rehearsal, subscription, tails, teardown};
 use crate::core::allocations::Kind;
 use crate::core::guard::shielded;
 use crate::core::origin::ranges;
@@ -89,6 +89,10 @@ fn after_wait(original: &OriginalCall) -> Option<()> {
     let session = (original.run() != sys::NOT_READY).then(session)?.filter(|session| session.instruments())?;
     pending::report_ended(session);
     Some(())
+}
+
+fn before_capture() -> Option<()> {
+    session().map(|session| tails::before_capture(&session.driver))
 }
 
 const NONE: Pointers = std::ptr::null_mut();
@@ -250,6 +254,13 @@ hooks! {
         allocations::remove(session, start, 1)
     };
 
+    cuStreamBeginCapture | cuStreamBeginCapture_ptsz since 10000 (stream: Handle) |_, _| before_capture();
+    cuStreamBeginCapture_v2 | cuStreamBeginCapture_v2_ptsz since 10010 (
+        stream: Handle, mode: i32
+    ) |_, _| before_capture();
+    cuStreamBeginCaptureToGraph | cuStreamBeginCaptureToGraph_ptsz since 12030 (
+        stream: Handle, graph: Handle, nodes: usize, edges: usize, count: usize, mode: i32
+    ) |_, _| before_capture();
     cuGraphInstantiate since 10000 (
         executable: *mut Handle, graph: Handle, culprit: usize, log: usize, bytes: usize
     ) |_, original| {

@@ -18,7 +18,7 @@ use super::sys::{self, Handle, Shape};
 use crate::core::build::{self, Checksums};
 use crate::core::capture::Candidate;
 use crate::core::kernel::KnownKernel;
-use crate::core::launch::{self, Launch};
+use crate::core::launch::{self, Numbered};
 
 pub struct Kernel {
     pub function: Handle,
@@ -96,14 +96,14 @@ impl Kernel {
         self.code.is_some() && !matches!(self.clones[0].get(), Some(Ok(_)))
     }
 
-    pub fn launch(&self, shape: Shape) -> Launch {
+    pub fn number_launch(&self, shape: Shape) -> Numbered {
         let lds_bytes = self.shared_bytes.saturating_add(shape.shared_bytes);
-        let shape = launch::Shape { grid: shape.grid, workgroup_size: shape.block, lds_bytes };
-        Launch::new(&self.known, shape, std::iter::empty())
+        Numbered::new(&self.known, launch::Shape { grid: shape.grid, workgroup_size: shape.block, lds_bytes })
     }
 
-    pub fn with_arguments(&self, launch: Launch, arguments: &Arguments) -> Launch {
+    /// The name, if it is known, and the bytes of each of `arguments`.
+    pub fn named<'a>(&self, arguments: &'a Arguments) -> impl Iterator<Item = (Option<String>, &'a [u8])> {
         let names = self.image.as_ref().map_or(&[][..], |image| &image.arguments);
-        launch.with_arguments(arguments.values().enumerate().map(|(index, value)| (names.get(index).cloned(), value)))
+        arguments.values().enumerate().map(|(index, value)| (names.get(index).cloned(), value))
     }
 }

@@ -1,9 +1,9 @@
 //! One launch. If it is chosen, a clone or the patched kernel runs; otherwise the original runs, and may be timed.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use omniprobe_transport::Probes;
+use omniprobe_transport::control::Unchanged;
 
 use super::arguments::Arguments;
 use super::driver::Outcome;
@@ -16,7 +16,7 @@ use super::request::Request;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
-use super::timed::{Span, Timed};
+use super::timed::{Span, Timed, Unprobed};
 use super::{capture, cloning, patching, rehearsal, resources};
 use crate::core::launch::{Launch, Reports};
 use crate::core::process;
@@ -36,27 +36,55 @@ pub unsafe fn launch(
         // SAFETY: the caller vouches for the pointers.
         return unsafe { capture::offer(session, wanted, request, original) };
     }
-    // A captured launch is dealt with when its graph runs.
-    let (queue, _entered) = Queue::enter(session, request.stream)?;
+    let (queue, _entered) = match Queue::legacy(session, request.stream) {
+        Some(queue) => (queue, None),
+        // A captured launch is dealt with when its graph runs.
+        None => Queue::enter(session, request.stream).map(|(queue, entered)| (queue, Some(entered)))?,
+    };
     let kernel = queue.context.kernel(session, request.function);
     let kernel = kernel.map_err(|failure| unseen(session, original, failure.into())).ok()?;
     // SAFETY: the caller vouches for the pointers.
     let arguments = unsafe { Arguments::copy(&kernel.layout, request.parameters, request.extra) };
     let arguments =
         arguments.ok_or_else(|| unseen(session, original, "its arguments could not be read".into())).ok()?;
-    let launch = kernel.with_arguments(kernel.launch(request.shape), &arguments);
+    let (numbered, mut turn) = (kernel.number_launch(request.shape), Turn::take(session.client));
+    let call = Call { session, queue: &queue, shape: request.shape, original, instead };
 
-    let (mut turn, mut has_run) = (Turn::take(session.client), false);
-    let swapped = launch.try_clone(|| {
-        let mut launch = Cow::Borrowed(&launch);
-        let set_stage = || rehearsal::Card::new(session, &queue, &kernel, &arguments, instead);
-        if let Some(Err(HasRun(why))) = turn.as_mut().map(|turn| turn.rehearse(launch.to_mut(), set_stage)) {
+    let probed = numbered.choose().and_then(|()| {
+        let launch = numbered.clone().with_arguments(kernel.named(&arguments));
+        call.probe(&kernel, &arguments, launch, turn.as_mut()).map_err(Unchanged::Skipped)
+    });
+    let (why, repeats) = (probed.err()?, kernel.shapes.of(request.shape));
+    call.time(Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span: Span::Unknown })
+}
+
+/// The program's call, and where its kernel is to run.
+struct Call<'a> {
+    session: &'static Session,
+    queue: &'a Queue,
+    shape: Shape,
+    original: &'a OriginalCall<'a>,
+    instead: &'a dyn Fn(Handle, Pointers) -> Status,
+}
+
+impl Call<'_> {
+    /// Launches a clone or the patched kernel, or says why neither can run.
+    fn probe(
+        &self,
+        kernel: &Arc<Kernel>,
+        arguments: &Arguments,
+        mut launch: Launch,
+        turn: Option<&mut Turn>,
+    ) -> Outcome<()> {
+        let &Self { session, queue, shape, original, instead } = self;
+        let _entered = session.driver.enter(queue.context.handle)?;
+        let set_stage = || rehearsal::Card::new(session, queue, kernel, arguments, instead);
+        if let Some(Err(HasRun(why))) = turn.map(|turn| turn.rehearse(&mut launch, set_stage)) {
             original.replaced();
-            has_run = true;
             return Err(why);
         }
-        let mut probed = begin(session, &queue, &kernel, &launch, request.shape, Ok(()))?;
-        match probed.way(&arguments) {
+        let mut probed = begin(session, queue, kernel, &launch, shape, Ok(()))?;
+        match probed.way(arguments) {
             Way::Instead(clone, mut parameters) => match instead(clone, parameters.as_mut_ptr()) {
                 sys::SUCCESS => original.replaced(),
                 status => return Err(refusal(status)),
@@ -70,30 +98,28 @@ pub unsafe fn launch(
                 }
             }
         }
-        follow(session, &queue, probed);
+        follow(session, queue, probed);
         Ok(())
-    });
-    let Err(why) = swapped else { return Some(()) };
+    }
 
-    let (unchanged, repeats) = (launch.unchanged(why), kernel.shapes.of(request.shape));
-    if has_run {
-        let (launches, end) = (vec![(unchanged, repeats, Span::Unknown)], queue.mark_end(session, false));
-        let timed = Timed { launches, launched: process::now(), start: None, end, events: None };
-        pending::add(session, &queue, Work::Unchanged(timed));
-        return Some(());
+    /// Launches the original, between events if it is in the sample. A rehearsal may have run it already.
+    fn time(&self, mut launch: Unprobed) -> Option<()> {
+        let &Self { session, queue, original, .. } = self;
+        let mut is_restored = false;
+        if !original.is_done() {
+            is_restored = patching::restore(session, queue, &launch.kernel);
+            launch.span = if launch.repeats.wants_timing(session) { Span::Whole } else { Span::Estimated };
+        }
+        let (is_marked, launched) = (matches!(launch.span, Span::Whole), process::now());
+        let start = (is_marked && is_restored).then(|| queue.context.mark(&session.driver, queue.stream)).flatten();
+        if subscription::launch_plainly(|| original.run()) == sys::SUCCESS {
+            let (launches, end) = ([launch].into(), queue.mark_end(session, is_marked));
+            pending::add(session, queue, Work::Unchanged(Timed { launches, launched, start, end, events: None }));
+        } else {
+            queue.context.give_back(start?);
+        }
+        Some(())
     }
-    let is_restored = patching::restore(session, &queue, &kernel);
-    let span = if repeats.wants_timing(session) { Span::Whole } else { Span::Estimated };
-    let is_marked = matches!(span, Span::Whole);
-    let (context, launched) = (&queue.context, process::now());
-    let start = (is_marked && is_restored).then(|| context.mark(&session.driver, queue.stream)).flatten();
-    if subscription::launch_plainly(|| original.run()) == sys::SUCCESS {
-        let (launches, end) = (vec![(unchanged, repeats, span)], queue.mark_end(session, is_marked));
-        pending::add(session, &queue, Work::Unchanged(Timed { launches, launched, start, end, events: None }));
-    } else {
-        context.give_back(start?);
-    }
-    Some(())
 }
 
 /// A launch that we cannot make sense of is nearly always one that the driver refuses too.
@@ -132,7 +158,7 @@ pub fn refusal(status: Status) -> String {
 /// The probed kernel has been launched: has it reported when it ends.
 pub fn follow(session: &'static Session, queue: &Queue, probed: Probed) {
     match probed.launch_finish(session, queue) {
-        Ok(()) => pending::add(session, queue, Work::Probed(probed)),
+        Ok(()) => pending::add(session, queue, Work::Probed(probed.into())),
         Err(why) => probed.end(Err(why), &mut Reports::new(session.client)),
     }
 }

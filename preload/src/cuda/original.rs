@@ -28,6 +28,10 @@ impl<'a> OriginalCall<'a> {
         status
     }
 
+    pub fn is_done(&self) -> bool {
+        self.status.get().is_some()
+    }
+
     /// Something else has been done in the call's place.
     pub fn replaced(&self) {
         self.status.set(Some(sys::SUCCESS));

@@ -127,6 +127,7 @@ pub fn restore(session: &Session, queue: &Queue, kernel: &Kernel) -> bool {
     let Some(module) = kernel.code.as_ref().filter(|module| module.is_patched.load(Ordering::Relaxed)) else {
         return true;
     };
+    let Ok(_entered) = session.driver.enter(queue.context.handle) else { return false };
     let (Some(Ok(sanitizer)), Ok(())) = (subscription::sanitizer(), pending::wait_until_idle(session, queue)) else {
         return false;
     };

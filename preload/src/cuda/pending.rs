@@ -28,7 +28,7 @@ static STUCK: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 pub enum Work {
-    Probed(Probed),
+    Probed(Box<Probed>),
     Unchanged(Timed),
 }
 
@@ -129,6 +129,9 @@ fn wait(session: &Session, context: Option<&Arc<Context>>, patience: impl Fn(&Qu
         busy.retain(|(queue, _)| queue.is_in(context));
         let tails = context.into_iter().flat_map(|context| Queue::with_running_tails(session, context));
         busy.extend(tails.map(|queue| (queue, 0)));
+        if busy.is_empty() {
+            busy.extend(context.and_then(|context| Some((Queue::of(context, context.tails.unmarked()?), 0))));
+        }
         let Some(patience) = busy.iter().map(|(queue, _)| patience(queue)).min() else { return true };
         let read = |queue: &Queue| queue.context.rings().map_or(0, |rings| rings.bytes_read());
         let state: Vec<_> = busy.iter().map(|(queue, works)| (*works, read(queue))).collect();

@@ -9,6 +9,7 @@ use super::contexts;
 use super::driver::{Entered, Failure, Outcome, get};
 use super::session::Session;
 use super::sys::{self, Handle};
+use super::tails::{self, Stream};
 
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
@@ -32,12 +33,22 @@ impl Queue {
         Some((Self { context: contexts::current(session, handle).ok()?, stream, thread }, entered))
     }
 
+    /// The queue of a legacy stream whose context is known, and current already. A profiler's subscription slows every
+    /// call of the driver, so this makes few.
+    pub fn legacy(session: &Session, stream: Handle) -> Option<Self> {
+        if !stream.is_legacy_stream() || tails::has_captured() && !session.runs_now(stream) {
+            return None;
+        }
+        let id = get(|id| session.driver.context_id(Handle::NULL, id)).ok()?;
+        Some(Self { context: contexts::find(id)?, stream, thread: None })
+    }
+
     /// Follows a launch that has just been made. Only one that `is_timed` gets an event of its own.
     pub fn mark_end(&self, session: &Session, is_timed: bool) -> Option<Handle> {
         if is_timed {
             return self.context.mark(&session.driver, self.stream);
         }
-        self.context.tails.record(&session.driver, (self.stream, self.thread));
+        self.context.tails.follow(&session.driver, (self.stream, self.thread));
         None
     }
 
@@ -64,8 +75,11 @@ impl Queue {
     /// The streams of `context` in which launches that were not timed are still running.
     pub fn with_running_tails(session: &Session, context: &Arc<Context>) -> Vec<Self> {
         let Ok(_entered) = session.driver.enter(context.handle) else { return Vec::new() };
-        let streams = context.tails.running(&session.driver).into_iter();
-        streams.map(|(stream, thread)| Self { context: context.clone(), stream, thread }).collect()
+        context.tails.running(&session.driver).into_iter().map(|stream| Self::of(context, stream)).collect()
+    }
+
+    pub fn of(context: &Arc<Context>, (stream, thread): Stream) -> Self {
+        Self { context: context.clone(), stream, thread }
     }
 
     /// Whether it belongs to `context`. `None` stands for every context.

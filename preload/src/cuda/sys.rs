@@ -19,6 +19,11 @@ pub struct Handle(pub usize);
 impl Handle {
     pub const NULL: Self = Self(0);
     pub const PER_THREAD_STREAM: Self = Self(2);
+    const LEGACY_STREAM: Self = Self(1);
+
+    pub fn is_legacy_stream(self) -> bool {
+        matches!(self, Self::NULL | Self::LEGACY_STREAM)
+    }
 }
 
 /// `kernelParams` or `extra`.

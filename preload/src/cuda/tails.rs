@@ -1,16 +1,23 @@
 //! Tells whether launches that were not timed are still running. Each stream has one event for that, behind the latest.
+//!
+//! Recording it slows every launch, so the legacy stream, which is never destroyed, is asked instead. That ends with the
+//! program's first stream capture, which such a question could spoil.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once};
 use std::thread::ThreadId;
 
 use rustc_hash::FxHashMap;
 
-use super::driver::{Driver, get};
+use super::contexts;
+use super::driver::{Driver, Failure, get};
 use super::sys::{self, Handle};
 use crate::core::guard::lock;
 
 /// With more streams, the events of those that are idle are used again.
 const USUAL_STREAMS: usize = 64;
+
+static HAS_CAPTURED: AtomicBool = AtomicBool::new(false);
 
 /// A stream, and whose it is if it is a per-thread stream.
 pub type Stream = (Handle, Option<ThreadId>);
@@ -23,32 +30,71 @@ pub struct Tails(Mutex<Events>);
 struct Events {
     recorded: FxHashMap<Stream, Handle>,
     spare: Vec<Handle>,
+    /// The legacy stream, while it may have launches with no event behind them.
+    unmarked: Option<Stream>,
 }
 
 impl Events {
+    fn record(&mut self, driver: &Driver, stream: Stream) -> Option<()> {
+        if !self.recorded.contains_key(&stream) {
+            let _entered = driver.enter(get(|context| driver.stream_context(stream.0, context)).ok()?).ok()?;
+            if self.recorded.len() >= USUAL_STREAMS {
+                self.forget_ended(driver);
+            }
+            let new = || get(|event| driver.create_event(event, sys::EVENT_WITHOUT_TIME)).ok();
+            let event = self.spare.pop().or_else(new)?;
+            self.recorded.insert(stream, event);
+        }
+        driver.record_event(self.recorded[&stream], stream.0).ok()
+    }
+
     fn forget_ended(&mut self, driver: &Driver) {
-        let is_running = |event| driver.query_event(event).is_err_and(|busy| busy.status == sys::NOT_READY);
-        self.spare.extend(self.recorded.extract_if(|_, event| !is_running(*event)).map(|(_, event)| event));
+        let is_busy = |failure: Failure| failure.status == sys::NOT_READY;
+        let has_ended = |event| !driver.query_event(event).is_err_and(is_busy);
+        self.spare.extend(self.recorded.extract_if(|_, event| has_ended(*event)).map(|(_, event)| event));
+        self.unmarked.take_if(|(stream, _)| !driver.query_stream(*stream).is_err_and(is_busy));
     }
 }
 
 impl Tails {
-    pub fn record(&self, driver: &Driver, stream: Stream) -> Option<()> {
+    /// Follows a launch that has just been made.
+    pub fn follow(&self, driver: &Driver, stream: Stream) {
         let mut events = lock(&self.0);
-        if !events.recorded.contains_key(&stream) {
-            if events.recorded.len() >= USUAL_STREAMS {
-                events.forget_ended(driver);
-            }
-            let new = || get(|event| driver.create_event(event, sys::EVENT_WITHOUT_TIME)).ok();
-            let event = events.spare.pop().or_else(new)?;
-            events.recorded.insert(stream, event);
+        if stream.0.is_legacy_stream() && !has_captured() {
+            events.unmarked = Some(stream);
+        } else {
+            events.record(driver, stream);
         }
-        driver.record_event(events.recorded[&stream], stream.0).ok()
     }
 
+    /// The streams whose events have not happened.
     pub fn running(&self, driver: &Driver) -> Vec<Stream> {
         let mut events = lock(&self.0);
         events.forget_ended(driver);
         events.recorded.keys().copied().collect()
     }
+
+    /// The legacy stream, if it was busy at the last call of [`Self::running`]. It also waits for other streams' work.
+    pub fn unmarked(&self) -> Option<Stream> {
+        lock(&self.0).unmarked
+    }
+}
+
+/// Whether the program has ever begun to capture a stream.
+pub fn has_captured() -> bool {
+    HAS_CAPTURED.load(Ordering::Relaxed)
+}
+
+/// The program is about to capture a stream, so from now on only events are asked.
+pub fn before_capture(driver: &Driver) {
+    static FIRST: Once = Once::new();
+    FIRST.call_once(|| {
+        HAS_CAPTURED.store(true, Ordering::Relaxed);
+        for context in contexts::all() {
+            let Ok(_entered) = driver.enter(context.handle) else { continue };
+            let mut events = lock(&context.tails.0);
+            events.forget_ended(driver);
+            events.unmarked.take().and_then(|stream| events.record(driver, stream));
+        }
+    });
 }

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use omniprobe_transport::Timing;
+use smallvec::SmallVec;
 
+use super::arguments::Arguments;
 use super::context::{Context, nanoseconds};
 use super::driver::get;
+use super::kernel::Kernel;
 use super::repeats::Repeats;
 use super::session::Session;
 use super::sys::{self, Handle};
@@ -35,8 +38,17 @@ impl Drop for Events {
     }
 }
 
+/// One launch that runs unchanged. Its arguments are described only when it is reported.
+pub struct Unprobed {
+    pub original: Original,
+    pub kernel: Arc<Kernel>,
+    pub arguments: Arguments,
+    pub repeats: Arc<Repeats>,
+    pub span: Span,
+}
+
 pub struct Timed {
-    pub launches: Vec<(Original, Arc<Repeats>, Span)>,
+    pub launches: SmallVec<[Unprobed; 1]>,
     pub launched: u64,
     pub start: Option<Handle>,
     pub end: Option<Handle>,
@@ -60,7 +72,7 @@ impl Timed {
             }
             context.give_back(end);
         }
-        for (original, repeats, span) in self.launches {
+        for Unprobed { original, kernel, arguments, repeats, span } in self.launches {
             let timing = whole.and_then(|whole| match span {
                 Span::Whole => Some(whole),
                 Span::Between(events) => {
@@ -73,7 +85,7 @@ impl Timed {
                 Span::Estimated => repeats.estimate(session, self.launched),
                 _ => timing.inspect(|&timing| repeats.add(timing)),
             };
-            reports.original(original, timing);
+            reports.original(original.with_arguments(kernel.named(&arguments)), timing);
         }
         None
     }

@@ -26,7 +26,7 @@ use super::shadow::{Shadow, Shadows};
 use super::sys::Packet;
 use super::{amd_clones, arguments};
 use crate::core::guard::shielded;
-use crate::core::launch::{Launch, Reports};
+use crate::core::launch::{Launch, Numbered, Reports};
 use crate::core::process;
 use crate::core::rehearsal::{HasRun, Turn};
 
@@ -54,7 +54,7 @@ pub fn rewrite(
     let argument_bytes = paired.metadata.argument_bytes as usize;
     let values = memory::read_arguments(&session.api, &queue.device.traits, packet.kernarg_address, argument_bytes);
     let arguments = arguments::explicit(&paired.metadata, values.as_deref().unwrap_or_default());
-    let mut launch = Launch::new(&paired.known, packet.shape(), arguments);
+    let mut launch = Numbered::new(&paired.known, packet.shape()).with_arguments(arguments);
 
     let rewriter = Rewriter { completions, queue, packet, paired };
     let (mut turn, mut has_run) = (Turn::take(session.client), false);

@@ -91,6 +91,18 @@ fn fatbins_and_cubins_give_their_ptx() {
 }
 
 #[test]
+fn a_cubin_that_is_loaded_from_a_file_gets_the_notes_beside_it() {
+    let folder = scratch();
+    let cubin = folder.path().join("fill.cubin");
+    std::fs::copy(built().join("bare.cubin"), &cubin).unwrap();
+    let ptx = std::fs::read_to_string(built().join("kernels.ptx")).unwrap();
+    let notes = serde_json::json!({"ptx": ptx, "variant": "XBLOCK=32"});
+    std::fs::write(folder.path().join("fill.cubin.omniprobe-notes"), notes.to_string()).unwrap();
+    let run = analysis(&[cubin.to_str().unwrap(), "file"]).succeed();
+    assert!(count(&run, CLONE) == 1 && says(&run, "kernels.cu:4") && says(&run, "variant XBLOCK=32"), "{run:?}");
+}
+
+#[test]
 fn a_kernel_without_ptx_runs_unchanged_and_is_named() {
     let run = analysis(&["bare.cubin", "name"]).finish();
     assert!(count(&run, ORIGINAL) == 1 && says(&run, "fill") && says(&run, "build it with -lineinfo"), "{run:?}");
@@ -139,6 +151,18 @@ fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
     let flags = [&flags[..], &["--record", trace.to_str().unwrap()]].concat();
     let run = on_mock(&flags, &["kernels.ptx", "often"]).env("MOCK_STUCK", "-1").succeed();
     assert!(count(&run, "timed") >= 1999 && !says(&run, "timed in a sample"), "{}", run.stderr);
+}
+
+#[test]
+fn untimed_launches_in_the_legacy_stream_are_waited_for_and_no_capture_is_spoilt() {
+    let flags = ["-i", "-a", "MemoryAnalysis", "-d", "once"];
+    for ways in [&["kernels.ptx", "legacy", "dlsym"][..], &["kernels.ptx", "legacy", "begin-capture", "dlsym"]] {
+        let stuck = on_mock(&flags, ways).env("MOCK_STUCK", "2000").finish();
+        assert!(count(&stuck, CLONE) == 1 && says(&stuck, "while other kernels run"), "{}", stuck.stderr);
+        let ended = on_mock(&flags, ways).succeed();
+        assert_eq!(count(&ended, CLONE), 2, "{}", ended.stderr);
+        assert!(![stuck, ended].iter().any(|run| says(run, "spoilt a capture")));
+    }
 }
 
 #[test]

@@ -39,6 +39,14 @@ static void launch(CUfunction function, CUstream stream) {
 
 static void by_name(void) { launch(fill(), NULL); }
 
+static void from_file(void) {
+  CUmodule module;
+  CUfunction function;
+  CHECK(cuModuleLoad(&module, path));
+  CHECK(cuModuleGetFunction(&function, module, "fill"));
+  launch(function, NULL);
+}
+
 static void by_dlsym(void) {
   __typeof__(cuLaunchKernel) *found = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel");
   CHECK(found(fill(), 1, 1, 1, 32, 1, 1, 0, NULL, arguments, NULL));
@@ -112,12 +120,23 @@ static void in_threads(void) {
   for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
 }
 
-static void often(void) {
+static void often_in(CUstream stream) {
   CUfunction function = fill();
   for (int i = 0; i < 2000; i++) {
-    launch(function, CU_STREAM_PER_THREAD);
-    CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    launch(function, stream);
+    CHECK(cuStreamSynchronize(stream));
   }
+}
+
+static void often(void) { often_in(CU_STREAM_PER_THREAD); }
+
+static void often_in_legacy(void) { often_in(CU_STREAM_LEGACY); }
+
+// A capture that stays open.
+static void begin_capture(void) {
+  CUstream stream;
+  CHECK(cuStreamCreate(&stream, 0));
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
 }
 
 static void in_graph(void) {
@@ -157,7 +176,8 @@ int main(int count, char **words) {
       {"name", by_name},       {"dlsym", by_dlsym}, {"proc-address", by_proc_address}, {"extra", with_extra},
       {"library", from_library}, {"link", from_link}, {"unload", with_unloading},      {"contexts", in_other_contexts},
       {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused},
-      {"crash", crash_after_waiting}, {"often", often}};
+      {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
+      {"file", from_file}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));

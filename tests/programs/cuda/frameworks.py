@@ -55,6 +55,16 @@ def with_extension():
     return tensors[1].cpu().numpy()
 
 
+def with_inductor():
+    import torch
+    from torch._inductor import config
+
+    # Falling back to Triton's slower launcher is then an error.
+    config.strict_static_triton_launcher, config.compile_threads = True, 1
+    doubled = torch.compile(lambda source: source[::16] * 2)
+    return doubled(torch.from_numpy(values).cuda()).cpu().numpy()
+
+
 def with_jax():
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     import jax

@@ -28,7 +28,7 @@ typedef struct { uint64_t *results, quotas, tallies; uint32_t plane_bytes, copie
 static __thread uintptr_t contexts[8], depth;
 static uintptr_t last_context = 1;
 static Finish unfinished;
-static int launches;
+static int launches, captures;
 // mock_sanitizer.c sets this.
 void (*mock_subscriber)(void *user, unsigned domain, unsigned number, const void *data);
 
@@ -39,7 +39,7 @@ static int is_stuck(void) { return getenv("MOCK_STUCK") && atoi(getenv("MOCK_STU
 #define GIVES(name, type, value, ...) int name(type *result, ##__VA_ARGS__) { return *result = (value), 0; }
 #define GIVES_LAST(name, type, value, ...) int name(__VA_ARGS__, type *result) { return *result = (value), 0; }
 
-SUCCEEDS(cuInit) SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuFuncLoad)
+SUCCEEDS(cuInit) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuFuncLoad)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuMemsetD8Async)
 SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuLinkDestroy) SUCCEEDS(cuGraphKernelNodeGetAttribute) SUCCEEDS(cuGraphExecDestroy)
 SUCCEEDS(cuGraphChildGraphNodeGetGraph) SUCCEEDS(cuDevicePrimaryCtxGetState) SUCCEEDS(cuGraphExecGetFlags)
@@ -51,13 +51,17 @@ GIVES(cuCtxCreate_v4, uintptr_t, contexts[++depth] = ++last_context)
 GIVES(cuCtxGetCurrent, uintptr_t, contexts[depth])
 GIVES(cuCtxPopCurrent_v2, uintptr_t, contexts[depth--])
 GIVES(cuCtxGetDevice, int, 0)
-GIVES_LAST(cuCtxGetId, uint64_t, context, uintptr_t context)
+GIVES_LAST(cuCtxGetId, uint64_t, context ? context : contexts[depth], uintptr_t context)
 int cuCtxPushCurrent_v2(uintptr_t context) { return contexts[++depth] = context, 0; }
 int cuCtxDestroy_v2(void) { return depth--, 0; }
 
 GIVES(cuStreamCreate, void *, calloc(1, sizeof(Stream)))
 GIVES_LAST(cuStreamGetCtx, uintptr_t, contexts[depth], Stream *stream)
 GIVES_LAST(cuStreamIsCapturing, int, (uintptr_t)stream > 2 && stream->capturing, Stream *stream)
+int cuStreamQuery(uintptr_t stream) {
+  if (stream <= 1 && captures) puts("spoilt a capture");
+  return stream <= 1 && is_stuck() ? 600 : 0;
+}
 GIVES(cuEventCreate, Event *, calloc(1, sizeof(Event)))
 int cuEventRecord(Event *event) { return *event = (Event){clock(), launches}, 0; }
 int cuEventQuery(Event *event) { return is_stuck() && event->launches == launches ? 600 : 0; }
@@ -110,6 +114,8 @@ int cuModuleLoadData(Module **result, const Elf64_Ehdr *image) {
   }
   return 0;
 }
+
+int cuModuleLoad(Module **result) { return cuModuleLoadData(result, NULL); }
 
 int cuModuleGetFunction(Function **function, Module *module, const char *name) {
   for (*function = module->functions; *function < module->functions + 3; ++*function)
@@ -177,8 +183,8 @@ int cuLaunchKernelEx_ptsz(const unsigned *config, Function *function, void **arg
 }
 
 // A graph has one node, whose handle is the graph's.
-int cuStreamBeginCapture_v2(Stream *stream) { return *stream = (Stream){1, calloc(1, sizeof(Graph))}, 0; }
-int cuStreamEndCapture(Stream *stream, Graph **graph) { return stream->capturing = 0, *graph = stream->graph, 0; }
+int cuStreamBeginCapture_v2(Stream *stream) { return captures++, *stream = (Stream){1, calloc(1, sizeof(Graph))}, 0; }
+int cuStreamEndCapture(Stream *stream, Graph **graph) { return captures--, stream->capturing = 0, *graph = stream->graph, 0; }
 int cuGraphGetNodes(Graph *graph, Graph **nodes, size_t *count) { return nodes && (*nodes = graph), *count = 1, 0; }
 int cuGraphDestroy(Graph *graph) { return graph->destroyed = 1, puts("destroyed graph"), 0; }
 GIVES_LAST(cuGraphNodeGetDependencies_v2, size_t, 0, Graph *node, void *nodes, void *edges)

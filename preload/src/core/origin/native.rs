@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
 use omniprobe_transport::{ReturnAddress, text};
@@ -65,11 +65,18 @@ pub fn calls() -> Vec<ReturnAddress> {
 }
 
 fn in_users_file(address: usize) -> Option<ReturnAddress> {
+    /// By the loader's names. Asking the kernel for a path takes longer than all the rest of a launch.
+    static FILES: LazyLock<Mutex<FxHashMap<PathBuf, Option<String>>>> = LazyLock::new(Mutex::default);
     let (path, address) = locate(address as u64)?;
-    let path = if path.as_os_str().is_empty() { process::executable()? } else { path };
+    let file = lock(&FILES).entry(path).or_insert_with_key(|path| users_file(path)).clone()?;
+    Some(ReturnAddress::new(file, address))
+}
+
+/// The real path of a loaded file, if it may be the user's.
+fn users_file(path: &Path) -> Option<String> {
+    let path = if path.as_os_str().is_empty() { &process::executable()? } else { path };
     let name = text::from_bytes(path.file_name()?.as_bytes());
-    let is_users = !NOT_THE_USERS.iter().any(|start| name.starts_with(start));
-    is_users.then(|| ReturnAddress::new(process::real_path(&path), address))
+    (!NOT_THE_USERS.iter().any(|start| name.starts_with(start))).then(|| process::real_path(path))
 }
 
 /// The loaded file that holds `address`, and that file's own number for it. The executable has no name.

@@ -9,7 +9,7 @@ use omniprobe_transport::control::Unchanged;
 use super::executable::{Executable, NESTED, bar_patches};
 use super::node::Node;
 use super::twin::TwinNode;
-use crate::core::launch::Launch;
+use crate::core::launch::{Launch, Numbered};
 use crate::core::{origin, process};
 use crate::cuda::driver::{Outcome, get};
 use crate::cuda::launch;
@@ -21,7 +21,7 @@ use crate::cuda::queue::Queue;
 use crate::cuda::session::Session;
 use crate::cuda::subscription::{self, Order, Orders};
 use crate::cuda::sys::{self, Handle};
-use crate::cuda::timed::{Events, Span, Timed};
+use crate::cuda::timed::{Events, Span, Timed, Unprobed};
 
 const ELSEWHERE: &str = "its graph was launched in a stream of another context";
 const UNTIMED: &str = "some kernels in CUDA graphs are counted but not timed: they are in a child graph, or their \
@@ -31,7 +31,7 @@ const CHAINED: &str = "its graph allocates memory, has conditions or is queued t
 /// An enabled node's launch, and whether the user's options choose it.
 struct Step {
     index: usize,
-    launch: Launch,
+    launch: Numbered,
     choice: Result<(), Unchanged>,
 }
 
@@ -66,8 +66,8 @@ fn steps(session: &Session, handle: Handle, executable: &Executable) -> Vec<Step
         !asked.is_some_and(|node| matches!(get(|enabled| session.driver.node_is_enabled(handle, node, enabled)), Ok(0)))
     };
     let step = |(index, node): (usize, &Node)| {
-        let launch = node.kernel.launch(node.shape);
-        Step { index, choice: launch.try_clone(|| Ok(())), launch }
+        let launch = node.kernel.number_launch(node.shape);
+        Step { index, choice: launch.choose(), launch }
     };
     executable.nodes.iter().enumerate().filter(|(_, node)| is_enabled(node)).map(step).collect()
 }
@@ -104,7 +104,7 @@ impl Run<'_> {
         for Step { index, launch, choice } in steps {
             let node = &executable.nodes[index];
             let prepared = choice.and_then(|()| {
-                let launch = node.kernel.with_arguments(launch.clone(), &node.arguments).with_origin(&origin);
+                let launch = launch.clone().with_arguments(node.kernel.named(&node.arguments)).with_origin(&origin);
                 self.prepare(node, &launch, &mut orders).map_err(Unchanged::Skipped)
             });
             match prepared {
@@ -132,8 +132,12 @@ impl Run<'_> {
         if is_launched && !unchanged.is_empty() {
             let end = queue.mark_end(session, is_timed);
             // The GPU is at work by now, and so does not wait for this.
-            let describe = |((node, launch, why), span): ((&Node, _, _), _)| {
-                (node.kernel.with_arguments(launch, &node.arguments).unchanged(why), node.repeats.clone(), span)
+            let describe = |((node, launch, why), span): ((&Node, Numbered, _), _)| Unprobed {
+                original: launch.unchanged(why),
+                kernel: node.kernel.clone(),
+                arguments: node.arguments.clone(),
+                repeats: node.repeats.clone(),
+                span,
             };
             let launches = unchanged.into_iter().zip(spans).map(describe).collect();
             pending::add(
