@@ -40,6 +40,13 @@ def launches(harness: Harness) -> None:
         status, output = harness.run([harness.omniprobe, "--", "./features", name])
         harness.check(status == 0 and "features: ok" in output, f"./features {name}, timed", output)
 
+    def long_graph(program: str, *flags: str) -> None:
+        run = harness.analyze([program, "long-graph"], *flags)
+        # Each block reads and writes 32 sectors.
+        holds = [totals.used for _, totals in run.kernels()] == 3 * list(range(64, 41 * 64, 64))
+        claim = f"{' '.join([program, *flags])}: each node of a long graph has its own sectors"
+        harness.check(holds and run.status == 0, claim, run.output)
+
     with ThreadPoolExecutor(4) as pool:
         jobs = [pool.submit(one, ["./features", name], *FEATURES[name]) for name in FEATURES]
         jobs += [
@@ -53,6 +60,10 @@ def launches(harness: Harness) -> None:
         jobs += [
             pool.submit(one, [f"./{program}"], 14, "")
             for program in ["patterns-shared", "patterns-plain", "patterns-sass"]
+        ]
+        jobs += [
+            pool.submit(long_graph, *way)
+            for way in [["./features"], ["./features", "--stream"], ["./features-bare"]]
         ]
         jobs.append(pool.submit(one, ["./linked"], 1, ""))
         jobs.append(

@@ -23,6 +23,11 @@ use crate::device::{self, SECTOR_BYTES, WARP_LANES, offsets};
 pub const LINK_SYMBOL: &str = "op_link";
 /// Takes [`FinishOrders`], in blocks of 32 threads, at least one for each ring.
 pub const FINISH_KERNEL: &str = "omniprobe_finish";
+/// The same for several dispatches, such as a graph's. It takes [`BATCH_DISPATCHES`] orders, and its grid has a row for
+/// each one that is in use.
+pub const BATCH_FINISH_KERNEL: &str = "omniprobe_finish_batch";
+/// A warp has a lane for each.
+pub const BATCH_DISPATCHES: usize = WARP_LANES as usize;
 /// Starts the names of the probes' functions. Their `YIELD` instructions must be taken out of the machine code: each
 /// lets lanes that wait at the end of a branch go on alone, after which the warp's accesses would be counted in parts.
 pub const PROBE_PREFIX: &str = "op_probe_";
@@ -272,9 +277,14 @@ impl Counters {
     }
 }
 
-/// The module of the [`FINISH_KERNEL`].
+/// The module of the [`FINISH_KERNEL`] and the [`BATCH_FINISH_KERNEL`].
 pub fn finish_module() -> String {
-    device_code(OLDEST_VERSION, &format!("sm_{OLDEST_ARCHITECTURE}"), 0) + &fill_in(device::NVIDIA_FINISH, &[], &[])
+    let kernel = |(name, dispatches): (&str, usize)| {
+        let bytes = dispatches * size_of::<FinishOrders>();
+        fill_in(device::NVIDIA_FINISH, &[("all_orders_bytes", bytes)], &[("kernel", name)])
+    };
+    let kernels = [(FINISH_KERNEL, 1), (BATCH_FINISH_KERNEL, BATCH_DISPATCHES)].map(kernel);
+    device_code(OLDEST_VERSION, &format!("sm_{OLDEST_ARCHITECTURE}"), 0) + &kernels.concat()
 }
 
 /// A module's header, and the function that sends records.

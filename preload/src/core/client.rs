@@ -155,28 +155,36 @@ impl Client {
     }
 
     /// Call this before the dispatch's `Begin` or `Original` is sent.
-    pub fn send_provenance(&self, dispatch: u64, provenance: &Provenance) {
+    pub fn send_provenance(&self, dispatch: u64, provenance: Provenance) {
         if let Some(frame) = provenance_frame(dispatch, provenance) {
             self.send_frames([frame], None);
         }
     }
 
-    /// Sends a dispatch's provenance and its `Begin` in one write.
-    pub fn send_begin(&self, dispatch: u64, provenance: &Provenance, begin: &Message) -> bool {
-        self.send_frames(provenance_frame(dispatch, provenance).into_iter().chain([Frame::Message(begin)]), None)
+    /// Has a dispatch's provenance and its `Begin` go with the next write.
+    pub fn queue_begin(&self, dispatch: u64, provenance: Provenance, begin: &Message) {
+        self.queue(provenance_frame(dispatch, provenance).into_iter().chain([Frame::Message(begin)]));
     }
 
-    /// Has a kernel's build and its `description` go with the next write, since each write delays the launch.
+    /// Has a kernel's build and its `description` go with the next write.
     pub fn queue_kernel(&self, kernel: u64, build: Build, description: &Message) {
+        self.queue([Frame::Build { kernel, build }, Frame::Message(description)]);
+    }
+
+    /// Each write delays a launch, so messages are gathered.
+    fn queue<'a>(&self, all: impl IntoIterator<Item = Frame<&'a Message>>) {
         if !self.is_connected() {
             return;
         }
         let mut frames = lock(&self.frames);
-        for frame in [Frame::Build { kernel, build }, Frame::Message(description)] {
-            if control::encode(&mut frames, &frame).is_err() {
-                self.disconnect("a kernel is too large to be described to the daemon");
-            }
+        if all.into_iter().try_for_each(|frame| control::encode(&mut frames, &frame)).is_err() {
+            self.disconnect("a kernel is too large to be described to the daemon");
         }
+    }
+
+    /// Says whether the daemon took all that was queued.
+    pub fn send_queued(&self) -> bool {
+        self.send_frames([], None)
     }
 
     /// Has the daemon start a shadow's process on `socket`.
@@ -311,7 +319,6 @@ impl Client {
 }
 
 /// `None` if there is nothing to say.
-fn provenance_frame<'a>(dispatch: u64, provenance: &Provenance) -> Option<Frame<&'a Message>> {
-    (*provenance != Provenance::default())
-        .then(|| Frame::Provenance { dispatch, provenance: Box::new(provenance.clone()) })
+fn provenance_frame<'a>(dispatch: u64, provenance: Provenance) -> Option<Frame<&'a Message>> {
+    (provenance != Provenance::default()).then(|| Frame::Provenance { dispatch, provenance: provenance.into() })
 }

@@ -47,14 +47,14 @@ impl Numbered {
     /// `arguments` are the name, if it is known, and the bytes of each explicit argument.
     pub fn with_arguments<'a>(self, arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Launch {
         let (provenance, arguments) = (self.provenance(), fields(arguments));
-        Launch { numbered: self, arguments, provenance, has_origin: false, sample_every: None }
+        Launch { numbered: self, arguments, provenance, is_in_group: false, sample_every: None }
     }
 
     /// The original runs, for this reason.
     pub fn unchanged(self, why: Unchanged) -> Original {
         self.kernel.announce();
         if self.role.tuning != Tuning::None {
-            self.kernel.client.send_provenance(self.id, &self.provenance());
+            self.kernel.client.send_provenance(self.id, self.provenance());
         }
         Original { numbered: self, arguments: Vec::new(), why }
     }
@@ -88,7 +88,7 @@ fn fields<'a>(arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Ve
 pub struct Launch {
     numbered: Numbered,
     arguments: Vec<Argument>,
-    has_origin: bool,
+    is_in_group: bool,
     /// In place of the user's, where a shadow run has had time for fewer workgroups.
     sample_every: Option<u32>,
     /// The daemon gets this with the launch. Its `probing` is taken to be a clone unless it says otherwise.
@@ -96,10 +96,11 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// For launches that are made together, whose `origin` need be looked for only once.
-    pub fn with_origin(mut self, origin: &Provenance) -> Self {
+    /// For launches that are made together, whose `origin` need be looked for only once. The daemon hears of them
+    /// in one write, for which the caller must [`Client::send_queued`] before they run.
+    pub fn in_group(mut self, origin: &Provenance) -> Self {
         let tuning = self.provenance.tuning;
-        (self.provenance, self.has_origin) = (origin.clone(), true);
+        (self.provenance, self.is_in_group) = (origin.clone(), true);
         self.provenance.tuning = tuning;
         self
     }
@@ -133,7 +134,7 @@ impl Launch {
         filter.sample_every = self.sample_every.unwrap_or(filter.sample_every);
         let dispatch = Dispatch { probes, counted, filter, ..self.numbered.dispatch(self.arguments.clone()) };
         let mut provenance = self.provenance.clone();
-        if !self.has_origin {
+        if !self.is_in_group {
             origin::describe(&mut provenance, kernel.id);
         }
         provenance.resources = kernel.resources.get().cloned().flatten();
@@ -141,7 +142,9 @@ impl Launch {
         if provenance.probing == Probing::Unknown {
             provenance.probing = Probing::Clone;
         }
-        if !kernel.client.send_begin(dispatch.id, &provenance, &Message::Begin { route, kernel: kernel.id, dispatch }) {
+        kernel.client.queue_begin(dispatch.id, provenance, &Message::Begin { route, kernel: kernel.id, dispatch });
+        let is_heard = if self.is_in_group { kernel.client.is_connected() } else { kernel.client.send_queued() };
+        if !is_heard {
             return Err("the daemon has gone".into());
         }
         Ok(InFlight { kernel: kernel.clone(), route, ended: false })
@@ -152,7 +155,7 @@ impl Launch {
         let Self { numbered, arguments, mut provenance, .. } = self;
         provenance.probing = Probing::Unknown;
         numbered.kernel.announce();
-        numbered.kernel.client.send_provenance(numbered.id, &provenance);
+        numbered.kernel.client.send_provenance(numbered.id, provenance);
         Original { numbered, arguments, why }
     }
 }

@@ -192,12 +192,16 @@ impl Driver {
     }
 
     /// Launches a kernel of ours that has one parameter, in blocks of one warp.
-    pub fn launch_warps<T>(&self, function: Handle, blocks: u32, stream: Handle, parameter: &T) -> Result<(), Failure> {
+    pub fn launch_warps<T>(
+        &self,
+        function: Handle,
+        [x, y]: [u32; 2],
+        stream: Handle,
+        parameter: &T,
+    ) -> Result<(), Failure> {
         let mut parameters = [std::ptr::from_ref(parameter).cast_mut().cast::<c_void>()];
         // SAFETY: the driver only reads the parameter, before it returns.
-        unsafe {
-            self.launch(function, blocks, 1, 1, 32, 1, 1, 0, stream, parameters.as_mut_ptr(), std::ptr::null_mut())
-        }
+        unsafe { self.launch(function, x, y, 1, 32, 1, 1, 0, stream, parameters.as_mut_ptr(), std::ptr::null_mut()) }
     }
 
     /// Makes `context` current until the result is dropped. Meanwhile this thread's calls cannot spoil a stream

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use omniprobe_instrument::ptx::abi::BATCH_DISPATCHES;
 use omniprobe_transport::Probes;
 use omniprobe_transport::control::Unchanged;
 
@@ -13,12 +14,13 @@ use super::pending::{self, Work};
 use super::probed::{Code, Probed, Way};
 use super::queue::Queue;
 use super::request::Request;
+use super::rings::Rings;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
 use super::timed::{Span, Timed, Unprobed};
 use super::{capture, cloning, patching, rehearsal, resources};
-use crate::core::launch::{Launch, Reports};
+use crate::core::launch::{Launch, Numbered, Reports};
 use crate::core::process;
 use crate::core::rehearsal::{HasRun, Turn};
 
@@ -50,10 +52,8 @@ pub unsafe fn launch(
     let (numbered, mut turn) = (kernel.number_launch(request.shape), Turn::take(session.client));
     let call = Call { session, queue: &queue, shape: request.shape, original, instead };
 
-    let probed = numbered.choose().and_then(|()| {
-        let launch = numbered.clone().with_arguments(kernel.named(&arguments));
-        call.probe(&kernel, &arguments, launch, turn.as_mut()).map_err(Unchanged::Skipped)
-    });
+    let probe = |()| call.probe(&kernel, &arguments, &numbered, turn.as_mut()).map_err(Unchanged::Skipped);
+    let probed = numbered.choose().and_then(probe);
     let (why, repeats) = (probed.err()?, kernel.shapes.of(request.shape));
     call.time(Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span: Span::Unknown })
 }
@@ -73,17 +73,18 @@ impl Call<'_> {
         &self,
         kernel: &Arc<Kernel>,
         arguments: &Arguments,
-        mut launch: Launch,
+        numbered: &Numbered,
         turn: Option<&mut Turn>,
     ) -> Outcome<()> {
         let &Self { session, queue, shape, original, instead } = self;
         let _entered = session.driver.enter(queue.context.handle)?;
+        let (describe, mut rehearsed) = (|| numbered.clone().with_arguments(kernel.named(arguments)), None);
         let set_stage = || rehearsal::Card::new(session, queue, kernel, arguments, instead);
-        if let Some(Err(HasRun(why))) = turn.map(|turn| turn.rehearse(&mut launch, set_stage)) {
+        if let Some(Err(HasRun(why))) = turn.map(|turn| turn.rehearse(rehearsed.insert(describe()), set_stage)) {
             original.replaced();
             return Err(why);
         }
-        let mut probed = begin(session, queue, kernel, &launch, shape, Ok(()))?;
+        let mut probed = begin(session, queue, kernel, || rehearsed.unwrap_or_else(describe), shape, Ok(()))?;
         match probed.way(arguments) {
             Way::Instead(clone, mut parameters) => match instead(clone, parameters.as_mut_ptr()) {
                 sys::SUCCESS => original.replaced(),
@@ -98,7 +99,7 @@ impl Call<'_> {
                 }
             }
         }
-        follow(session, queue, probed);
+        follow(session, queue, [probed]);
         Ok(())
     }
 
@@ -130,12 +131,12 @@ pub fn unseen(session: &Session, original: &OriginalCall, why: String) {
 }
 
 /// Makes all ready for `launch` to be probed: by a clone of `kernel`, or if it can have none and `may_patch`, by a
-/// patch.
+/// patch. It is described only then, since some kernels are refused at each of their launches.
 pub fn begin(
     session: &Session,
     queue: &Queue,
     kernel: &Arc<Kernel>,
-    launch: &Launch,
+    launch: impl FnOnce() -> Launch,
     shape: Shape,
     may_patch: Result<(), &str>,
 ) -> Outcome<Probed> {
@@ -147,7 +148,7 @@ pub fn begin(
         clone => Code::Clone(clone?),
     };
     kernel.known.describe_resources(|| Some(resources::describe(session, &queue.context, kernel)));
-    Probed::begin(session, queue, launch, code, shape, kernel.shapes.of(shape).probe_again())
+    Probed::begin(session, queue, launch(), code, shape, kernel.shapes.of(shape).probe_again())
 }
 
 /// Why the original runs after the driver has refused its clone with `status`.
@@ -155,10 +156,19 @@ pub fn refusal(status: Status) -> String {
     format!("the driver refused to launch its clone, with CUDA error {status}")
 }
 
-/// The probed kernel has been launched: has it reported when it ends.
-pub fn follow(session: &'static Session, queue: &Queue, probed: Probed) {
-    match probed.launch_finish(session, queue) {
-        Ok(()) => pending::add(session, queue, Work::Probed(probed.into())),
-        Err(why) => probed.end(Err(why), &mut Reports::new(session.client)),
+/// These have been launched: puts finish kernels behind them, and has them reported when they end.
+pub fn follow(session: &'static Session, queue: &Queue, dispatches: impl IntoIterator<Item = Probed>) {
+    let mut dispatches = dispatches.into_iter().map(Box::new).peekable();
+    while dispatches.peek().is_some() {
+        let batch = Vec::from_iter(dispatches.by_ref().take(BATCH_DISPATCHES));
+        let orders = Vec::from_iter(batch.iter().map(|probed| probed.finish()));
+        let launch = |rings: &Arc<Rings>| rings.launch_finish(&session.driver, queue.stream, &orders);
+        let launched = queue.context.rings().and_then(launch);
+        for probed in batch {
+            match &launched {
+                Ok(()) => pending::add(session, queue, Work::Probed(probed)),
+                Err(why) => probed.end(Err(why.clone()), &mut Reports::new(session.client)),
+            }
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use omniprobe_instrument::ptx::abi::{Counters, Orders};
+use omniprobe_instrument::ptx::abi::{Counters, FinishOrders, Orders};
 use omniprobe_instrument::ptx::patch::{ORDERS_OFFSET, Patch, PatchOrders};
 use omniprobe_transport::{Probes, Probing};
 
@@ -76,7 +76,7 @@ impl Probed {
     pub fn begin(
         session: &Session,
         queue: &Queue,
-        launch: &Launch,
+        mut launch: Launch,
         code: Code,
         shape: Shape,
         is_repeat: bool,
@@ -88,7 +88,6 @@ impl Probed {
         let dispatch = match code {
             Code::Clone(_) => launch.begin(route, session.probes(), session.counts())?,
             Code::Patch { .. } => {
-                let mut launch = launch.clone();
                 launch.provenance.probing = Probing::Patch;
                 launch.begin(route, Probes::ACCESSES, session.counts())?
             }
@@ -120,11 +119,10 @@ impl Probed {
         }
     }
 
-    /// Puts the kernel that sums the counters behind the probed one, which has been launched.
-    pub fn launch_finish(&self, session: &Session, queue: &Queue) -> Outcome<()> {
+    /// The orders and the blocks of the kernel that sums its counters.
+    pub fn finish(&self) -> (FinishOrders, u32) {
         let (counters, results) = (self.scratch.counters.address(), self.scratch.results.address());
-        let (orders, blocks) = self.code.counters().finish(counters, self.copies, self.rings.count(), results);
-        Ok(session.driver.launch_warps(self.rings.finish, blocks, queue.stream, &orders)?)
+        self.code.counters().finish(counters, self.copies, self.rings.count(), results)
     }
 
     /// The rings' heads and then the counters' sums, or `None` until the finish kernel has ended.

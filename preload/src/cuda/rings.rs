@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use omniprobe_instrument::ptx::abi::{self, Counters, Link};
+use bytemuck::Zeroable;
+use omniprobe_instrument::ptx::abi::{self, Counters, FinishOrders, Link};
 use omniprobe_transport::SharedMemory;
 use omniprobe_transport::ring::Geometry;
 
@@ -28,6 +29,7 @@ pub struct Rings {
     pub channel: Arc<Channel>,
     pub link: Link,
     pub finish: Handle,
+    batch_finish: Handle,
     /// The furthest that each ring's head is known to have come; `None` once a dispatch has ended badly.
     heads: Mutex<Option<Vec<u64>>>,
     /// The context's stream for our own work.
@@ -102,9 +104,11 @@ impl Rings {
             compile::load(driver, &compile::compile(session, architecture, &abi::finish_module(), FINISH_REGISTERS)?)?;
         driver.upload_now(driver.variable(module, abi::LINK_SYMBOL)?.0, bytemuck::bytes_of(&link), stream)?;
         let finish = driver.function(module, abi::FINISH_KERNEL)?;
+        let batch_finish = driver.function(module, abi::BATCH_FINISH_KERNEL)?;
         let (counters, results) = (Pool::new(DEVICE_SLAB_BYTES), Pool::new(HOST_SLAB_BYTES));
         let constants = Pool::new(CONSTANT_SLAB_BYTES);
-        Ok(Self { channel, link, finish, heads: Mutex::new(Some(heads)), stream, counters, results, constants })
+        let heads = Mutex::new(Some(heads));
+        Ok(Self { channel, link, finish, batch_finish, heads, stream, counters, results, constants })
     }
 
     pub fn count(&self) -> u32 {
@@ -126,6 +130,18 @@ impl Rings {
             Ok((pin(driver, &memory)?, Arc::new(memory)))
         })?;
         Ok(Scratch { counters, results, words })
+    }
+
+    /// Launches one finish kernel for at most [`abi::BATCH_DISPATCHES`], each given by its orders and its blocks.
+    pub fn launch_finish(&self, driver: &Driver, stream: Handle, dispatches: &[(FinishOrders, u32)]) -> Outcome<()> {
+        if let [(orders, blocks)] = dispatches {
+            return Ok(driver.launch_warps(self.finish, [*blocks, 1], stream, orders)?);
+        }
+        let (mut all, mut most_blocks) = ([FinishOrders::zeroed(); abi::BATCH_DISPATCHES], 0);
+        for (index, &(orders, blocks)) in dispatches.iter().enumerate() {
+            (all[index], most_blocks) = (orders, blocks.max(most_blocks));
+        }
+        Ok(driver.launch_warps(self.batch_finish, [most_blocks, dispatches.len() as u32], stream, &all)?)
     }
 
     /// Device memory that may hold anything.

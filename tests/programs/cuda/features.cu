@@ -234,6 +234,23 @@ __global__ void wait_for_flag(volatile int *flag) {
 
 __global__ void set_flag(int *flag) { *flag = 1; }
 
+// More nodes than one finish kernel takes. Node N has N blocks.
+void long_graph() {
+  constexpr int NODES = 40, LAUNCHES = 3;
+  Buffer<int> data(NODES * 256);
+  data.upload();
+  cudaStream_t stream;
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  check(cudaStreamCreate(&stream));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int blocks = 1; blocks <= NODES; blocks++) add<<<blocks, 256, 0, stream>>>(data.device, 1);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&executable, graph));
+  for (int i = 0; i < LAUNCHES; i++) check(cudaGraphLaunch(executable, stream));
+  data.expect("long graph", [](int i) { return LAUNCHES * (NODES - i / 256); });
+}
+
 void waiting() {
   Buffer<int> flag(2);
   flag.upload();
@@ -302,7 +319,8 @@ int main(int, char **arguments) {
       {"variables", variables}, {"limits", limits},   {"indirect", indirect},     {"threads", threads},
       {"graphs", graphs},       {"waiting", waiting}, {"exit", unsynchronized},   {"reset", reset},
       {"fork", forks},          {"fault", fault},     {"long", long_kernel},      {"soak", soak},
-      {"nested", nested},       {"disabled", disabled}, {"allocating", allocating}};
+      {"nested", nested},       {"disabled", disabled}, {"allocating", allocating},
+      {"long-graph", long_graph}};
   all.at(arguments[1])();
   std::puts("features: ok");
 }

@@ -16,7 +16,7 @@ enum Type { FUNCTION = 1, KERNEL };
 
 typedef struct Module Module;
 typedef struct { enum Type type; const char *name; Module *module; } Function;
-struct Module { int is_clone; Function functions[3], kernel; char variable[256]; };
+struct Module { int is_clone; Function functions[4], kernel; char variable[256]; };
 typedef struct { Function *function; unsigned shape[7]; void **arguments, **extra, *kernel, *context; } Node;
 typedef struct { Node node; uint64_t data; char step; void *arguments[3]; int destroyed; } Graph;
 typedef struct { Graph copy, *source; } Executable;
@@ -103,8 +103,8 @@ int cuModuleLoadData(Module **result, const Elf64_Ehdr *image) {
   Module *module = *result = calloc(1, sizeof(Module));
   module->is_clone = image && !memcmp(image, ELFMAG, SELFMAG) && memmem(image, image->e_shoff, "op_link", 7);
   if (module->is_clone && (unfinished.results || is_stuck())) puts("deadlock"), exit(1);
-  const char *names[] = {"fill", "clear", "omniprobe_finish"};
-  for (int i = 0; i < 3; i++) module->functions[i] = (Function){FUNCTION, names[i], module};
+  const char *names[] = {"fill", "clear", "omniprobe_finish", "omniprobe_finish_batch"};
+  for (int i = 0; i < 4; i++) module->functions[i] = (Function){FUNCTION, names[i], module};
   module->kernel = (Function){KERNEL, "fill", module};
   if (mock_subscriber && image && !memcmp(image, ELFMAG, SELFMAG)) {
     size_t sections = image->e_shoff + image->e_shnum * image->e_shentsize;
@@ -118,7 +118,7 @@ int cuModuleLoadData(Module **result, const Elf64_Ehdr *image) {
 int cuModuleLoad(Module **result) { return cuModuleLoadData(result, NULL); }
 
 int cuModuleGetFunction(Function **function, Module *module, const char *name) {
-  for (*function = module->functions; *function < module->functions + 3; ++*function)
+  for (*function = module->functions; *function < module->functions + 4; ++*function)
     if (!strcmp((*function)->name, name)) return 0;
   return NOT_FOUND;
 }

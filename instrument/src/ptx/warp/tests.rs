@@ -132,6 +132,38 @@ fn finish(machine: &mut Machine, counters: &Counters, sites: &SiteTable) -> Vec<
     figures
 }
 
+#[test]
+fn one_launch_finishes_several_dispatches() {
+    let clones = [1, 3, 2].map(|sites| clone_of(&looping(&ACCESSES[..sites], 1, ""), 90));
+    let place = |start: u64, dispatch: usize| start + dispatch as u64 * 0x1_0000;
+    let (tickets, heads) = (RING, [4096, 8192]);
+    let link = Link::new(&Descriptor { tickets, ring_bytes: 1 << 16, ring_mask: 1, ..Descriptor::default() });
+    let mut machine = machine(&[], bytemuck::bytes_of(&link));
+    machine.names.extend([("orders", ORDERS), (abi::LINK_SYMBOL, TABLE), ("%nctaid.y", 3)]);
+    for (ring, head) in (0..).zip(heads) {
+        machine.write(tickets + ring * size_of::<Tickets>() as u64, &u64::to_le_bytes(head));
+    }
+    for (dispatch, KernelClone { counters, .. }) in clones.iter().enumerate() {
+        let (orders, _) = counters.finish(place(COUNTERS, dispatch), COPIES, 2, place(RESULTS, dispatch));
+        machine.write(ORDERS + (dispatch * size_of_val(&orders)) as u64, bytemuck::bytes_of(&orders));
+        // The executions of its last counter.
+        let last = counters.quota_bytes() + 8 * (counters.0.len() - 1);
+        machine.write(place(COUNTERS, dispatch) + last as u64, &[10 + dispatch as u8]);
+    }
+    for (x, y) in (0..3).flat_map(|x| (0..3).map(move |y| (x, y))) {
+        machine.names.extend([("%ctaid.x", x), ("%ctaid.y", y)]);
+        machine.launch(&abi::finish_module(), abi::BATCH_FINISH_KERNEL, !0);
+    }
+    let results = |dispatch| {
+        let words = (place(RESULTS, dispatch)..).step_by(8).map_while(|at| machine.read(at, 8).checked_sub(1));
+        Vec::from_iter(words)
+    };
+    assert_eq!(results(0), [4096, 8192, 10, 0, 0]);
+    assert_eq!(results(1), [4096, 8192, 0, 0, 0, 0, 0, 0, 11, 0, 0]);
+    assert_eq!(results(2), [4096, 8192, 0, 0, 0, 12, 0, 0]);
+    assert_eq!(results(3), []);
+}
+
 /// Feeds random executions to each site in turn, and gives what they should add up to. Only `takers` can be on.
 fn feed(machine: &mut Machine, sites: &SiteTable, kinds: &[(Space, u32)], rounds: usize) -> Vec<Figures> {
     let (mut random, mut expected) = (fastrand::Rng::with_seed(7), vec![Figures::default(); kinds.len()]);

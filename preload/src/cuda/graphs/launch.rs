@@ -104,13 +104,16 @@ impl Run<'_> {
         for Step { index, launch, choice } in steps {
             let node = &executable.nodes[index];
             let prepared = choice.and_then(|()| {
-                let launch = launch.clone().with_arguments(node.kernel.named(&node.arguments)).with_origin(&origin);
-                self.prepare(node, &launch, &mut orders).map_err(Unchanged::Skipped)
+                let launch = || launch.clone().with_arguments(node.kernel.named(&node.arguments)).in_group(&origin);
+                self.prepare(node, launch, &mut orders).map_err(Unchanged::Skipped)
             });
             match prepared {
                 Ok((id, probed)) => chosen.push((node, id, probed)),
                 Err(why) => unchanged.push((node, launch, why)),
             }
+        }
+        if !chosen.is_empty() {
+            session.client.send_queued();
         }
         let spans: Vec<_> = unchanged.iter().map(|(node, ..)| self.span(node)).collect();
 
@@ -148,14 +151,14 @@ impl Run<'_> {
         } else if let Some(start) = start {
             queue.context.give_back(start);
         }
-        for (node, id, mut probed) in chosen {
+        for (node, id, probed) in &mut chosen {
             if let Way::Instead(..) = probed.way(&node.arguments) {
-                let _ = node.point_back(driver, target, id);
+                let _ = node.point_back(driver, target, *id);
             }
-            probed.missed_orders = orders.get(&id).is_some_and(|order| !order.is_handed_over);
-            if is_launched {
-                launch::follow(session, queue, probed);
-            }
+            probed.missed_orders = orders.get(id).is_some_and(|order| !order.is_handed_over);
+        }
+        if is_launched {
+            launch::follow(session, queue, chosen.into_iter().map(|(.., probed)| probed));
         }
         is_launched
     }
@@ -178,7 +181,7 @@ impl Run<'_> {
     }
 
     /// Makes a chosen node run with probes, and gives its handle.
-    fn prepare(&self, node: &Node, launch: &Launch, orders: &mut Orders) -> Outcome<(Handle, Probed)> {
+    fn prepare(&self, node: &Node, launch: impl FnOnce() -> Launch, orders: &mut Orders) -> Outcome<(Handle, Probed)> {
         let (driver, id) = (&self.session.driver, self.changeable(node)?);
         let may_patch = if self.events.is_some() || self.is_single() { Ok(()) } else { Err(CHAINED) };
         let probed = launch::begin(self.session, self.queue, &node.kernel, launch, node.shape, may_patch)?;
