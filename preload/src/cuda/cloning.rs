@@ -139,9 +139,11 @@ fn build(
     let attribute = |attribute| session.driver.attribute(kernel.function, attribute);
     let largest_block = attribute(sys::FUNCTION_MAX_THREADS)?;
     let own = attribute(sys::FUNCTION_REGISTERS)?.max(1).next_multiple_of(8);
+    let is_from_triton = kernel.known.description.variant.is_some();
     let max_registers = match fit {
         // Counting probes wait for each other's results, so more warps are worth more than the registers that spill.
-        Fit::Roomy if session.counts() => {
+        // Triton gives each thread many elements, and there it is the other way round.
+        Fit::Roomy if session.counts() && !is_from_triton => {
             registers_for(REGISTERS_PER_SM / own / 128 * 128).min(registers_for(largest_block))
         }
         Fit::Roomy => registers_for(largest_block),

@@ -98,8 +98,12 @@ fn a_cubin_that_is_loaded_from_a_file_gets_the_notes_beside_it() {
     let ptx = std::fs::read_to_string(built().join("kernels.ptx")).unwrap();
     let notes = serde_json::json!({"ptx": ptx, "variant": "XBLOCK=32"});
     std::fs::write(folder.path().join("fill.cubin.omniprobe-notes"), notes.to_string()).unwrap();
-    let run = analysis(&[cubin.to_str().unwrap(), "file"]).succeed();
+    let run = analysis(&[cubin.to_str().unwrap(), "file"]).env("XDG_CACHE_HOME", folder.path()).succeed();
     assert!(count(&run, CLONE) == 1 && says(&run, "kernels.cu:4") && says(&run, "variant XBLOCK=32"), "{run:?}");
+
+    // A Triton kernel's clone gets all the registers that its largest block allows.
+    let compiled = Command::new("find").arg(folder.path()).args(["-name", "*-sm_90-r64-*"]).succeed();
+    assert_eq!(compiled.stdout.lines().count(), 2, "{}", compiled.stdout);
 }
 
 #[test]
