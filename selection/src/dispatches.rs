@@ -24,7 +24,7 @@ pub struct History {
 }
 
 /// The grid, the size of a workgroup, and its LDS.
-type Shape = ([u32; 3], [u32; 3], u32);
+pub type Shape = ([u32; 3], [u32; 3], u32);
 
 impl DispatchFilter {
     /// `seed` starts the choices of `-d random`.

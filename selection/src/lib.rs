@@ -13,7 +13,7 @@ mod pattern;
 pub mod stored;
 mod workgroups;
 
-pub use dispatches::{DispatchFilter, History};
+pub use dispatches::{DispatchFilter, History, Shape};
 pub use kernels::KernelFilter;
 pub use pattern::{Pattern, PatternError, Undecided};
 pub use workgroups::sample_step;

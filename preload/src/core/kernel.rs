@@ -2,13 +2,12 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use omniprobe_selection::History;
+use omniprobe_selection::{History, Shape};
 use omniprobe_transport::control::{Build, Message, Unchanged};
 use omniprobe_transport::{Kernel, Probes, Resources};
 
 use super::client::Client;
 use super::guard::lock;
-use super::launch::Shape;
 use super::origin::tuning::{Role, Trials};
 
 /// Every launch holds its kernel until it has been reported, so the daemon hears of the unloading last.
@@ -65,7 +64,6 @@ impl KnownKernel {
         self.wanted.clone()?;
         let selection = self.client.selection();
         let counts = !role.is_timed && selection.is_in_chosen_step();
-        let shape = (shape.grid, shape.workgroup_size, shape.lds_bytes);
         let is_chosen = counts && selection.dispatches.chooses_shape(&self.history, shape);
         if is_chosen { Ok(()) } else { Err(Unchanged::Deselected) }
     }

@@ -41,7 +41,8 @@ impl Numbered {
 
     /// Says whether the user's options choose it. They count each time that they are asked.
     pub fn choose(&self) -> Result<(), Unchanged> {
-        self.kernel.choose(self.shape, self.role)
+        let Shape { grid, workgroup_size, lds_bytes } = self.shape;
+        self.kernel.choose((grid, workgroup_size, lds_bytes), self.role)
     }
 
     /// `arguments` are the name, if it is known, and the bytes of each explicit argument.

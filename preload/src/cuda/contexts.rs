@@ -1,12 +1,13 @@
 //! The contexts that are known, from their first launch until they are destroyed.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use super::context::Context;
 use super::driver::{Failure, get};
 use super::session::Session;
 use super::sys::Handle;
+use super::tails;
 use crate::core::guard::lock;
 
 /// By id, since a primary context keeps its handle through a reset.
@@ -32,6 +33,19 @@ pub fn find(id: u64) -> Option<Arc<Context>> {
 
 pub fn all() -> Vec<Arc<Context>> {
     lock(&CONTEXTS).values().cloned().collect()
+}
+
+/// The program is about to capture a stream. Another thread that does so too waits until all is ready.
+pub fn before_capture(session: &Session) {
+    static FIRST: Once = Once::new();
+    FIRST.call_once(|| {
+        tails::note_capture();
+        for context in all() {
+            if let Ok(_entered) = session.driver.enter(context.handle) {
+                context.tails.mark_legacy_stream(&session.driver);
+            }
+        }
+    });
 }
 
 /// Forgets a context that has been destroyed.

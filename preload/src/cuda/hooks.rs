@@ -10,7 +10,7 @@ use super::patching::Standstill;
 use super::request::{Manner, Request};
 use super::session::{Session, session};
 use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
-use super::{allocations, contexts, graphs, inventory, launch, pending, rehearsal, subscription, tails, teardown};
+use super::{allocations, contexts, graphs, inventory, launch, pending, rehearsal, subscription, teardown};
 use crate::core::allocations::Kind;
 use crate::core::guard::shielded;
 use crate::core::origin::ranges;
@@ -92,7 +92,7 @@ fn after_wait(original: &OriginalCall) -> Option<()> {
 }
 
 fn before_capture() -> Option<()> {
-    session().map(|session| tails::before_capture(&session.driver))
+    session().map(contexts::before_capture)
 }
 
 const NONE: Pointers = std::ptr::null_mut();

@@ -3,13 +3,12 @@
 //! Recording it slows every launch, so the legacy stream, which is never destroyed, is asked instead. That ends with the
 //! program's first stream capture, which such a question could spoil.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, Once};
 use std::thread::ThreadId;
 
 use rustc_hash::FxHashMap;
 
-use super::contexts;
 use super::driver::{Driver, Failure, get};
 use super::sys::{self, Handle};
 use crate::core::guard::lock;
@@ -78,6 +77,13 @@ impl Tails {
     pub fn unmarked(&self) -> Option<Stream> {
         lock(&self.0).unmarked
     }
+
+    /// Asks the legacy stream one last time, and puts an event behind what is still running in it.
+    pub fn mark_legacy_stream(&self, driver: &Driver) {
+        let mut events = lock(&self.0);
+        events.forget_ended(driver);
+        events.unmarked.take().and_then(|stream| events.record(driver, stream));
+    }
 }
 
 /// Whether the program has ever begun to capture a stream.
@@ -85,16 +91,7 @@ pub fn has_captured() -> bool {
     HAS_CAPTURED.load(Ordering::Relaxed)
 }
 
-/// The program is about to capture a stream, so from now on only events are asked.
-pub fn before_capture(driver: &Driver) {
-    static FIRST: Once = Once::new();
-    FIRST.call_once(|| {
-        HAS_CAPTURED.store(true, Ordering::Relaxed);
-        for context in contexts::all() {
-            let Ok(_entered) = driver.enter(context.handle) else { continue };
-            let mut events = lock(&context.tails.0);
-            events.forget_ended(driver);
-            events.unmarked.take().and_then(|stream| events.record(driver, stream));
-        }
-    });
+/// From now on every stream gets events. Each context must then [`Tails::mark_legacy_stream`].
+pub fn note_capture() {
+    HAS_CAPTURED.store(true, Ordering::Relaxed);
 }
