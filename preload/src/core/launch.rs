@@ -153,11 +153,7 @@ impl Launch {
 
     /// The original runs, for this reason.
     pub fn unchanged(self, why: Unchanged) -> Original {
-        let Self { numbered, arguments, mut provenance, .. } = self;
-        provenance.probing = Probing::Unknown;
-        numbered.kernel.announce();
-        numbered.kernel.client.send_provenance(numbered.id, provenance);
-        Original { numbered, arguments, why }
+        Original { arguments: self.arguments, ..self.numbered.unchanged(why) }
     }
 }
 

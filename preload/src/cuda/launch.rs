@@ -158,10 +158,10 @@ pub fn refusal(status: Status) -> String {
 
 /// These have been launched: puts finish kernels behind them, and has them reported when they end.
 pub fn follow(session: &'static Session, queue: &Queue, dispatches: impl IntoIterator<Item = Probed>) {
-    let mut dispatches = dispatches.into_iter().map(Box::new).peekable();
+    let mut dispatches = dispatches.into_iter().peekable();
     while dispatches.peek().is_some() {
         let batch = Vec::from_iter(dispatches.by_ref().take(BATCH_DISPATCHES));
-        let orders = Vec::from_iter(batch.iter().map(|probed| probed.finish()));
+        let orders = Vec::from_iter(batch.iter().map(Probed::finish));
         let launch = |rings: &Arc<Rings>| rings.launch_finish(&session.driver, queue.stream, &orders);
         let launched = queue.context.rings().and_then(launch);
         for probed in batch {

@@ -27,9 +27,8 @@ static PENDING: Pending<Queue, Work> = Pending::new();
 static STUCK: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 
-#[expect(clippy::large_enum_variant, reason = "a box would slow each launch that is not probed")]
 pub enum Work {
-    Probed(Box<Probed>),
+    Probed(Probed),
     Unchanged(Timed),
 }
 
