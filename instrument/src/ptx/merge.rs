@@ -8,16 +8,18 @@ use rustc_hash::FxHashMap;
 
 use super::access::Access;
 use super::addresses::Facts;
+use super::sharing::Operands;
 use super::token::Name;
 
 /// A register and how often it has been written so far, which together name a value within straight-line code.
-type Value<'a> = (Name<'a>, u32);
+type Version<'a> = (Name<'a>, u32);
 
 /// An access, before it has a site.
 pub struct Found<'a> {
     pub access: Access<'a>,
     /// The base of the address, and the guard with its sense.
-    pub inputs: (Option<Value<'a>>, Option<(Value<'a>, bool)>),
+    pub inputs: (Option<Version<'a>>, Option<(Version<'a>, bool)>),
+    pub operands: Operands<'a>,
     /// The width in the PTX, if neighbours were merged into this access.
     pub merged_from: Option<u32>,
     pub statement: usize,

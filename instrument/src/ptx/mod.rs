@@ -19,11 +19,13 @@ pub mod patch;
 mod places;
 mod plan;
 mod program;
+mod sharing;
 mod statement;
 mod sums;
 mod token;
 pub mod toolkit;
 mod unit;
+mod values;
 pub mod work;
 
 pub use listing::Listing;

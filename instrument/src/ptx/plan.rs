@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use omniprobe_arch::BANK_BYTES;
 use omniprobe_transport::{
     AccessSite, BlockSite, IsaAccess, Location, Probes, SharedArray, Site, SiteKind, SiteTable, Space, Stretch,
 };
@@ -15,11 +14,12 @@ use super::copies::{self, BulkCopy};
 use super::merge::{self, Found};
 use super::places::Places;
 use super::program::{Function, Program, Reach};
+use super::sharing::{Count, Operands, Sharing};
 use super::statement::{Instruction, Statement};
 use super::token::{Binding, Name, Token, has_word};
 use super::unit::{SymbolKind, Variable, declared};
+use super::values::Values;
 use super::{Options, increments};
-use crate::device::SECTOR_BYTES;
 use crate::sites::{ScopeRule, SiteBuilder};
 
 /// Code to put before a statement.
@@ -33,11 +33,7 @@ pub enum Probe<'a> {
         access: Access<'a>,
         site: u32,
     },
-    /// A generic access has two counters: this one for global memory, and the next.
-    Count {
-        access: Access<'a>,
-        counter: u32,
-    },
+    Count(Count<'a>),
     /// Copies are counted on the device even if accesses are sent.
     Copy {
         copy: BulkCopy<'a>,
@@ -79,6 +75,7 @@ pub fn plan<'a>(program: &'a Program, reach: &Reach<'a>, options: &Options) -> P
             loads_tensors,
             probes: BTreeMap::new(),
             writes: FxHashMap::default(),
+            values: Values::new(function),
             stretch: Vec::new(),
             block: None,
             blocks: 0,
@@ -132,6 +129,7 @@ struct Planner<'a, 'b, 's> {
     loads_tensors: bool,
     probes: BTreeMap<usize, Vec<Probe<'a>>>,
     writes: FxHashMap<Name<'a>, u32>,
+    values: Values<'a>,
     /// Accesses since the last point at which lanes may have parted or joined.
     stretch: Vec<Found<'a>>,
     /// The block being read: its first statement, its site and what it holds.
@@ -152,7 +150,10 @@ impl<'a> Planner<'a, '_, '_> {
             .collect();
         for (index, statement) in body.iter().enumerate() {
             match statement {
-                Statement::Label(label) if targets.contains(label) => self.end_block(index),
+                Statement::Label(label) if targets.contains(label) => {
+                    self.end_block(index);
+                    self.values.pass_label();
+                }
                 Statement::Place(tokens, comment) => self.places.read(tokens, comment),
                 Statement::Instruction(instruction) => self.read(index, instruction),
                 _ => {}
@@ -183,6 +184,7 @@ impl<'a> Planner<'a, '_, '_> {
         for result in instruction.results() {
             *self.writes.entry(result.name()).or_default() += 1;
         }
+        self.values.read(instruction);
         if instruction.ends_block() {
             self.end_block(index);
         } else if matches!(instruction.operation(), "call" | "bar" | "barrier" | "membar" | "fence" | "mbarrier") {
@@ -243,16 +245,20 @@ impl<'a> Planner<'a, '_, '_> {
         let value = |token: Token<'a>| (token.name(), self.writes.get(&token.name()).copied().unwrap_or(0));
         let inputs =
             (access.address.base.map(value), access.guard.map(|guard| (value(guard.predicate), guard.negated)));
+        let operands = Operands {
+            base: access.address.base.map(|base| self.values.of(base)).unwrap_or_default(),
+            guard: access.guard.map(|guard| (self.values.of(guard.predicate), guard.negated)),
+        };
         let site = self.places.site(SiteKind::default());
         access.is_increment = access.space == Some(Space::Lds) && self.increments.contains(&statement);
-        self.stretch.push(Found { access, inputs, merged_from: None, statement, site });
+        self.stretch.push(Found { access, inputs, operands, merged_from: None, statement, site });
     }
 
     fn end_stretch(&mut self) {
         let mut stretch = std::mem::take(&mut self.stretch);
         merge::merge(&mut stretch, &self.facts);
-        let mut classes = FxHashMap::default();
-        for Found { access, inputs, merged_from, statement, site } in stretch {
+        let mut sharing = Sharing::default();
+        for Found { access, operands, merged_from, statement, site, .. } in stretch {
             let base = self.facts.of(access.address.base);
             let array = base.array.map(|index| self.arrays[index]).map(|array| {
                 let element_bytes = array.alignment.min(merged_from.unwrap_or(access.bytes));
@@ -263,29 +269,14 @@ impl<'a> Planner<'a, '_, '_> {
             let isa = access.is_increment.then(|| IsaAccess { mnemonic: IsaAccess::INCREMENT.into(), bytes: 4 });
             let kind = AccessSite { kind: access.kind, bytes: access.bytes, ir_bytes: merged_from, isa, array };
             let Some(site) = self.sites.add(Site { kind: SiteKind::Access(kind), ..site }) else { continue };
-            if !self.options.count {
+            if self.options.count {
+                sharing.add(self.counters, statement, site, access, operands);
+            } else {
                 self.probes.entry(statement).or_default().push(Probe::Send { access, site });
-                continue;
             }
-
-            // Moving every lane by whole sectors, or in shared memory by whole words, changes no count. So one probe
-            // serves all the accesses that differ only by such an offset.
-            let offset = access.address.offset;
-            let unit = if access.space == Some(Space::Lds) { BANK_BYTES } else { SECTOR_BYTES };
-            let phase = offset.rem_euclid(unit.into());
-            let alone = (access.condition.is_some() || offset.unsigned_abs() >= 1 << 30).then_some(site);
-            let spaces = access.space.map_or(vec![Space::Global, Space::Lds], |space| vec![space]);
-            let counters = &mut self.counters.0;
-            let key = (inputs, access.space, access.kind, access.bytes, access.is_increment, phase, alone);
-            let &mut (counter, origin) = classes.entry(key).or_insert_with(|| {
-                let counter = counters.len();
-                self.probes.entry(statement).or_default().push(Probe::Count { access, counter: counter as u32 });
-                counters.extend(spaces.iter().map(|&space| Counter::of_accesses(space, access.bytes)));
-                (counter, offset)
-            });
-            for counter in &mut counters[counter..][..spaces.len()] {
-                counter.sites.push((site, offset.wrapping_sub(origin) as i32));
-            }
+        }
+        for (statement, count) in sharing.probes {
+            self.probes.entry(statement).or_default().push(Probe::Count(count));
         }
     }
 }

@@ -29,6 +29,12 @@ pub(super) struct Function<'a> {
     pub body: Vec<Statement<'a>>,
 }
 
+impl Function<'_> {
+    pub fn is_kernel(&self) -> bool {
+        matches!(self.definition.symbol.kind, SymbolKind::Function { is_kernel: true, .. })
+    }
+}
+
 /// A kernel and all that it needs.
 #[derive(Default)]
 pub(super) struct Reach<'a> {

@@ -97,11 +97,11 @@ fn variables_are_shared_and_the_rest_passes_through() {
 fn accesses_a_whole_number_of_sectors_apart_share_a_counter() {
     let clone = counting();
     let sites: Vec<_> = clone.counters.0.iter().map(|counter| &counter.sites[..]).collect();
-    assert_eq!(sites, [&[(0, 0)][..], &[(1, 0), (2, -64)], &[(3, 0)], &[(4, 0)], &[(5, 0)], &[(6, 0)], &[(6, 0)]]);
+    assert_eq!(sites, [&[(0, 0)][..], &[(1, 0), (2, -64)], &[(3, 0), (4, 0)], &[(5, 0)], &[(6, 0)], &[(6, 0)]]);
 
     let mut sums = vec![0; clone.counters.result_words()];
     sums[3..6].copy_from_slice(&[10, 3, 5]);
-    sums[18..].copy_from_slice(&[2, 0, 31]);
+    sums[15..].copy_from_slice(&[2, 0, 31]);
     let words = clone.counters.totals(&sums, 0);
     let global = Totals { site: 1, executions: 10, lines_needed: 37, lines_used: 42, ..Totals::default() };
     let shared = Totals { site: 6, space: Space::Lds, executions: 2, bank_conflicts: 31, ..Totals::default() };

@@ -23,6 +23,8 @@ use crate::core::guard::{lock, shielded};
 const BATCH_KERNELS: usize = 64;
 const BATCH_BYTES: usize = 512 << 10;
 const REGISTERS_PER_SM: u32 = 1 << 16;
+/// Triton gives each thread many elements, and with none to spare the probes would make those spill.
+const TRITON_SPARE_REGISTERS: u32 = 16;
 const MAX_BLOCKS_PER_SM: u64 = 32;
 
 /// An index into [`Kernel::clones`].
@@ -139,12 +141,11 @@ fn build(
     let attribute = |attribute| session.driver.attribute(kernel.function, attribute);
     let largest_block = attribute(sys::FUNCTION_MAX_THREADS)?;
     let own = attribute(sys::FUNCTION_REGISTERS)?.max(1).next_multiple_of(8);
-    let is_from_triton = kernel.known.description.variant.is_some();
+    let spare = if kernel.known.description.variant.is_some() { TRITON_SPARE_REGISTERS } else { 0 };
     let max_registers = match fit {
         // Counting probes wait for each other's results, so more warps are worth more than the registers that spill.
-        // Triton gives each thread many elements, and there it is the other way round.
-        Fit::Roomy if session.counts() && !is_from_triton => {
-            registers_for(REGISTERS_PER_SM / own / 128 * 128).min(registers_for(largest_block))
+        Fit::Roomy if session.counts() => {
+            registers_for(REGISTERS_PER_SM / (own + spare) / 128 * 128).min(registers_for(largest_block))
         }
         Fit::Roomy => registers_for(largest_block),
         Fit::Tight => own,

@@ -1,21 +1,19 @@
-//! Writes the probes that count on the device, and the code that begins and ends a function's sums.
+//! Writes the probes that count on the device.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use omniprobe_arch::BANK_BYTES;
 use omniprobe_transport::{AccessKind, Space};
-use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Writer, line};
-use crate::device::{self, WARP_LANES};
+use crate::device::{self, SECTOR_BYTES, WARP_LANES};
 use crate::ptx::abi::{EXAMPLE_FUNCTION, PROBE_PREFIX};
 use crate::ptx::access::{Access, Condition};
 use crate::ptx::copies::BulkCopy;
 use crate::ptx::inline::Library;
 use crate::ptx::plan::{Plan, Probe};
 use crate::ptx::program::Reach;
-use crate::ptx::statement::{Instruction, Statement};
+use crate::ptx::sharing::{Count, Peer};
+use crate::ptx::statement::Statement;
 use crate::ptx::sums::CLAIMED;
 
 /// With more, the time to compile the quick probes outweighs what they save.
@@ -28,7 +26,7 @@ pub struct Counting<'a> {
     is_quick: bool,
     has_redux: bool,
     /// Whether a called function can end its thread, and with it the sums of its callers.
-    calls_may_exit: bool,
+    pub calls_may_exit: bool,
 }
 
 /// One of the functions of `measure.ptx`.
@@ -55,15 +53,21 @@ impl Method {
         ["measure_sectors", "measure_words", "measure_banks"][self as usize]
     }
 
-    /// How many of an access's bytes and kind it takes, after the address.
-    fn more_parameters(self) -> usize {
-        [1, 0, 2][self as usize]
+    /// What it takes after the mask of the lanes that are present.
+    fn arguments(self, access: &Access, on: &str, address: &str) -> String {
+        let values = [access.bytes, access.kind as u32];
+        let more: String = values.iter().take([1, 0, 2][self as usize]).map(|it| format!(", {it}")).collect();
+        format!("{on}, {address}{more}")
+    }
+
+    fn call(self, arguments: &str) -> String {
+        format!("call (%op_one), {PROBE_PREFIX}{}, (%op_word, {arguments});", self.name())
     }
 }
 
-fn counted<'p, 'a>(probes: &'p BTreeMap<usize, Vec<Probe<'a>>>) -> impl Iterator<Item = (&'p Access<'a>, u32)> {
+pub fn counted<'p, 'a>(probes: &'p BTreeMap<usize, Vec<Probe<'a>>>) -> impl Iterator<Item = (&'p Access<'a>, u32)> {
     probes.values().flatten().filter_map(|probe| match probe {
-        Probe::Count { access, counter } => Some((access, *counter)),
+        Probe::Count(Count { access, counter, .. }) => Some((access, *counter)),
         _ => None,
     })
 }
@@ -100,7 +104,7 @@ impl<'a> Counting<'a> {
             .then(|| self.library.flattened(CACHED_COPY_FUNCTION, ""))
     }
 
-    fn inlined(&self, call: &str) -> String {
+    pub fn inlined(&self, call: &str) -> String {
         self.library.expand(call, EXAMPLE_FUNCTION)
     }
 
@@ -111,129 +115,90 @@ impl<'a> Counting<'a> {
     }
 
     /// Counts an access in `space`. The registers `on` and `address` say whether a lane makes it, and where.
-    pub fn probe(&self, access: &Access, space: Space, counter: u32, on: &str, address: &str) -> String {
-        let (method, sums) = (Method::of(access, space), format!("%op_sums{}", counter / WARP_LANES));
-        let keeper = counter % WARP_LANES;
-        let common = format!("{sums}, {keeper}, {on}, {address}");
-        let quick = match method {
-            Method::Sectors => Some(format!("op_quick_sectors, ({common}, {})", access.bytes)),
+    pub fn probe(&self, count: &Count, space: Space, on: &str, address: &str) -> String {
+        let (access, method) = (&count.access, Method::of(&count.access, space));
+        let counter = count.counter + u32::from(access.space.is_none() && space == Space::Lds);
+        let by_itself = |counter, address: &str| {
+            let (sums, form) = (sums_of(counter), device::space_bits(space));
+            format!(
+                "{{ {}
+setp.eq.u32 %op_test, %op_one, 0; @%op_test bra.uni OP_DONE;
+call ({sums}), {PROBE_PREFIX}tally, (%op_word, {sums}, %op_wave, {counter}, %op_counters, %op_quotas, %op_one, {form});
+setp.lt.u32 %op_test, {sums}, {CLAIMED:#x}; @%op_test bra.uni OP_TALLIED;
+xor.b32 {sums}, {sums}, {CLAIMED:#x};
+call {EXAMPLE_FUNCTION}, (%op_wave, {counter}, %op_word, {form}, {on}, {address});
+OP_TALLIED: }}\n",
+                method.call(&method.arguments(access, on, address))
+            )
+        };
+        let of_peer = |&Peer { counter, parameters: [first, own], distance }: &Peer| {
+            format!(
+                "{{ .reg .b64 %op_peer, %op_first; ld.param.u64 %op_peer, {own}; ld.param.u64 %op_first, {first};
+sub.s64 %op_peer, %op_peer, %op_first; add.s64 %op_peer, %op_peer, {distance}; add.s64 %op_peer, %op_peer, {address};
+{}}}\n",
+                by_itself(counter, "%op_peer")
+            )
+        };
+        let quick =
+            if self.is_quick { self.for_whole_warps(count, counter, method, on, address) } else { String::new() };
+        let all = by_itself(counter, address) + &count.peers.iter().map(of_peer).collect::<String>();
+        format!("{{ activemask.b32 %op_word;\n{quick}OP_TALLY: @!%op_kept bra.uni OP_DONE;\n{all}OP_DONE: }}")
+    }
+
+    /// Counts for a probe and all its peers at once, or else leaves for `OP_TALLY`.
+    fn for_whole_warps(&self, count: &Count, counter: u32, method: Method, on: &str, address: &str) -> String {
+        let Count { access, peers, .. } = count;
+        let counters = peers.iter().map(|peer| peer.counter).chain([counter]);
+        let keepers = counters.fold(0u32, |keepers, counter| keepers | 1 << (counter % WARP_LANES));
+        let add = |name: &str, arguments: &str| {
+            let sums = sums_of(counter);
+            self.inlined(&format!("call ({sums}), {name}, ({sums}, {keepers:#x}, {arguments});")) + "bra.uni OP_DONE;\n"
+        };
+        let arguments = method.arguments(access, on, address);
+        let usual = match method {
+            Method::Sectors => add("op_quick_sectors", &arguments),
             // Lanes of less than a word mostly share theirs.
-            Method::Words if access.bytes < BANK_BYTES => Some(format!("op_quick_row, ({common})")),
-            _ if !self.has_redux || access.bytes < BANK_BYTES => None,
+            Method::Words if access.bytes < BANK_BYTES => add("op_quick_row", &arguments),
+            _ if !self.has_redux || access.bytes < BANK_BYTES => String::new(),
             _ => {
                 let lanes = if let Some(Condition::LaneBelow(lanes)) = access.condition { lanes } else { WARP_LANES };
                 let expected = u32::MAX >> (WARP_LANES - lanes);
-                Some(format!("op_quick_banks, ({common}, {}, {expected:#x})", access.bytes.ilog2()))
+                add("op_quick_banks", &format!("{on}, {address}, {}, {expected:#x}", access.bytes.ilog2()))
             }
         };
-        let for_whole_warps = |call: Option<String>, otherwise: &str| {
-            let Some(call) = call.filter(|_| self.is_quick) else { return String::new() };
-            let body = self.inlined(&format!("call ({sums}), {call};"));
-            format!(
-                "setp.ne.u32 %op_test, %op_word, %op_whole; @%op_test bra.uni {otherwise};\n{body}bra.uni OP_DONE;\n"
-            )
+        let measure = match method {
+            // A call would first wait for the loads that are on their way.
+            Method::Sectors => self.inlined(&format!("call (%op_one), op_{}, (-1, {arguments});", method.name())),
+            _ => method.call(&arguments),
         };
-        let quick = for_whole_warps(quick, "OP_SLOW");
-        let quick_tally = for_whole_warps(Some(format!("op_quick_tally, ({sums}, {keeper}, %op_one)")), "OP_TALLY");
-        let values = [access.bytes, access.kind as u32];
-        let more: String = values.iter().take(method.more_parameters()).map(|it| format!(", {it}")).collect();
-        let (name, form) = (method.name(), device::space_bits(space));
         format!(
-            "{{ activemask.b32 %op_word;
-{quick}OP_SLOW: @!%op_kept bra.uni OP_DONE;
-call (%op_one), {PROBE_PREFIX}{name}, (%op_word, {on}, {address}{more});
+            "{} setp.ne.or.u32 %op_test, %op_word, %op_whole, %op_test; @%op_test bra.uni OP_TALLY;
+{usual}OP_SLOW:
+{measure}
 setp.eq.u32 %op_test, %op_one, 0; @%op_test bra.uni OP_DONE;
-{quick_tally}OP_TALLY:
-call ({sums}), {PROBE_PREFIX}tally, (%op_word, {sums}, %op_wave, {counter}, %op_counters, %op_quotas, %op_one, {form});
-setp.lt.u32 %op_test, {sums}, {CLAIMED:#x}; @%op_test bra.uni OP_DONE;
-xor.b32 {sums}, {sums}, {CLAIMED:#x};
-call {EXAMPLE_FUNCTION}, (%op_wave, {counter}, %op_word, {form}, {on}, {address});
-OP_DONE: }}"
+{}",
+            may_differ(peers),
+            add("op_quick_tally", "%op_one")
         )
     }
 }
 
-/// The sums of the function that is being written.
-#[derive(Default)]
-pub struct Sums<'a> {
-    /// The numbers of their registers.
-    registers: Range<u32>,
-    /// Until the statement of this index, they are empty.
-    first_use: usize,
-    /// The labels at which a kernel does nothing but end.
-    ends: FxHashSet<&'a str>,
+/// The register that has `counter`'s sums.
+fn sums_of(counter: u32) -> String {
+    format!("%op_sums{}", counter / WARP_LANES)
 }
 
-impl<'a> Sums<'a> {
-    pub fn new(body: &[Statement<'a>], probes: &BTreeMap<usize, Vec<Probe<'a>>>, is_kernel: bool) -> Self {
-        let counters = || counted(probes).flat_map(|(it, counter)| [counter, counter + u32::from(it.space.is_none())]);
-        let Some((first, last)) = counters().min().zip(counters().max()) else { return Self::default() };
-        let may_count = |(index, statement)| probes.contains_key(&index) || matches!(statement, &Statement::Label(_));
-        Self {
-            registers: first / WARP_LANES..last / WARP_LANES + 1,
-            first_use: body.iter().enumerate().position(may_count).unwrap_or(0),
-            ends: if is_kernel { ends(body) } else { FxHashSet::default() },
-        }
-    }
-}
-
-fn leaves(instruction: &Instruction) -> bool {
-    matches!(instruction.operation(), "ret" | "exit")
-}
-
-fn ends<'a>(body: &[Statement<'a>]) -> FxHashSet<&'a str> {
-    let (mut is_end, mut labels) = (true, FxHashMap::default());
-    for statement in body.iter().rev() {
-        match statement {
-            Statement::Instruction(instruction) => is_end = leaves(instruction) && instruction.guard.is_none(),
-            // Braces let several labels have one name.
-            Statement::Label(label) => *labels.entry(*label).or_insert(true) &= is_end,
-            _ => {}
-        }
-    }
-    labels.into_iter().filter(|&(_, is_end)| is_end).map(|(label, _)| label).collect()
-}
-
-impl<'a> Writer<'a, '_> {
-    pub fn begin_sums(&mut self) {
-        if !self.sums.registers.is_empty() {
-            line!(self, ".reg .b32 %op_lane, %op_whole, %op_one; mov.u32 %op_lane, %laneid;");
-            line!(self, "selp.u32 %op_whole, -1, 0, %op_kept;");
-        }
-        for register in self.sums.registers.clone() {
-            let first = register * WARP_LANES;
-            let call = format!("call (%op_sums{register}), op_begin_sums, (%op_wave, %op_quotas, {first});");
-            line!(self, ".reg .b32 %op_sums{register};\n{}", self.counting.inlined(&call));
-        }
-    }
-
-    pub fn store_sums(&mut self) {
-        for register in self.sums.registers.clone() {
-            let (sums, first) = (format!("%op_sums{register}"), register * WARP_LANES);
-            let call = format!("call ({sums}), op_end_sums, ({sums}, %op_wave, %op_counters, {first});");
-            line!(self, "{}", self.counting.inlined(&call));
-        }
-    }
-
-    /// Writes the `index`th statement, and before it stores the sums if they might otherwise be lost.
-    pub fn counted_instruction(&mut self, index: usize, instruction: &Instruction<'a>) {
-        let target = instruction.tokens.first().filter(|_| instruction.operation() == "bra");
-        let jumps_to_end = target.is_some_and(|label| self.sums.ends.contains(label.text));
-        if self.sums.registers.is_empty() || !(jumps_to_end || leaves(instruction)) {
-            if self.counting.calls_may_exit && instruction.callee().is_some() {
-                self.store_sums();
-            }
-            return self.instruction(instruction);
-        }
-        // Each way out has code of its own. At a common one, lanes would wait for the rest of their warp, which may
-        // be at a barrier that counts on their having left.
-        line!(self, "{{");
-        if let Some(guard) = instruction.guard {
-            line!(self, "{} bra OP_STAY;", guard.opposite());
-        }
-        if index >= self.sums.first_use {
-            self.store_sums();
-        }
-        line!(self, "{}; OP_STAY: }}", if jumps_to_end { "ret" } else { instruction.operation() });
-    }
+/// Sets `%op_test` unless the pointers of all `peers` are whole sectors from their probe's.
+fn may_differ(peers: &[Peer]) -> String {
+    let add_differing_bits = |Peer { parameters: [first, own], .. }: &Peer| {
+        format!(
+            "ld.param.u32 %op_a, {first}; ld.param.u32 %op_b, {own}; lop3.b32 %op_bits, %op_bits, %op_a, %op_b, 0xf6;\n"
+        )
+    };
+    format!(
+        "{{ .reg .b32 %op_bits, %op_a, %op_b; mov.u32 %op_bits, 0;
+{}and.b32 %op_bits, %op_bits, {}; setp.ne.u32 %op_test, %op_bits, 0; }}",
+        peers.iter().map(add_differing_bits).collect::<String>(),
+        SECTOR_BYTES - 1
+    )
 }

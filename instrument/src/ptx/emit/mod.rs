@@ -5,12 +5,14 @@
 
 mod counting;
 mod probes;
+mod sums;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use self::counting::{Counting, Sums};
+use self::counting::Counting;
 use self::probes::PREAMBLE;
+use self::sums::Sums;
 use super::Options;
 use super::abi::{self, Link, Orders};
 use super::plan::{Plan, Probe};
@@ -154,7 +156,7 @@ impl<'a> Writer<'a, '_> {
 
     fn define(&mut self, probes: &BTreeMap<usize, Vec<Probe<'a>>>, options: &Options) {
         let Function { definition, head, body } = self.function;
-        let is_kernel = matches!(definition.symbol.kind, SymbolKind::Function { is_kernel: true, .. });
+        let is_kernel = self.function.is_kernel();
         if is_kernel {
             let orders = format!(".param .align 8 .b8 op_orders[{}]", size_of::<Orders>());
             let name = function_name(head).unwrap_or_default();

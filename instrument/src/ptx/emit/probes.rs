@@ -61,14 +61,13 @@ impl Writer<'_, '_> {
                 line!(self, "}}");
             }
             // The counting then takes place while the data are on their way.
-            Probe::Count { ref access, counter } if is_global_load(access) && !self.is_timing => {
-                self.locate(access);
-                self.after_load = counting.probe(access, Space::Global, counter, "%op_on", "%op_at") + "\n";
+            Probe::Count(ref count) if is_global_load(&count.access) && !self.is_timing => {
+                self.locate(&count.access);
+                self.after_load = counting.probe(count, Space::Global, "%op_on", "%op_at") + "\n";
             }
-            Probe::Count { ref access, counter } => self.access(access, |space, on, address| {
-                let counter = counter + u32::from(access.space.is_none() && space == Space::Lds);
-                counting.probe(access, space, counter, on, address)
-            }),
+            Probe::Count(ref count) => {
+                self.access(&count.access, |space, on, address| counting.probe(count, space, on, address));
+            }
         }
     }
 

@@ -28,7 +28,7 @@ pub fn result(instruction: &Instruction, sources: &[Values], active: u32, lane: 
     };
     let value: i128 = match instruction.operation() {
         "mov" if sources.len() == 2 => (raw(0) | raw(1) << 32).into(),
-        "mov" | "cvt" => a,
+        "mov" | "cvt" | "cvta" => a,
         "add" => a + b,
         "sub" => a - b,
         "neg" => -a,

@@ -192,6 +192,7 @@ impl Machine {
         let results: Vec<Values> = match instruction.operation() {
             "fence" | "bar" | "ldmatrix" | "cp" => Vec::new(),
             "ld" if instruction.has("local") => vec![self.input.pop_front().unwrap()],
+            "ld" if instruction.has("s32") => vec![sources[0].map(|at| self.read(at, bytes) as i32 as u64)],
             "ld" => offsets.take(targets).map(|offset| sources[0].map(|at| self.read(at + offset, bytes))).collect(),
             "st" => {
                 for (offset, values) in offsets.zip(sources) {

@@ -229,6 +229,52 @@ fn a_repeat_sends_one_example_of_each_of_more_sites_than_there_are_lanes() {
     assert_eq!(sites, Vec::from_iter(0..40));
 }
 
+/// Runs a kernel whose sites have one index into the arrays at `pointers`, two sites for each. Gives its machine.
+fn check_peers(pointers: &[u64], orders: Orders, executions: &[Execution]) -> Machine {
+    const POINTERS: u64 = 0x60_0000;
+    let sites = |index: usize| {
+        let first =
+            format!("ld.param.u64 %b, [pointers+{}]; cvta.to.global.u64 %b, %b; add.s64 %b, %b, %at;", 8 * index);
+        format!("{first} @%p ld.global.u32 %r0, [%b+{}]; add.s64 %b, %b, 64; @%p st.global.u32 [%b], 0;", 32 * index)
+    };
+    let sites: String = (0..pointers.len()).map(sites).collect();
+    let ptx = looping(&[&format!("mov.u32 %r0, 0; .reg .b64 %b; {sites}")], executions.len(), "");
+    let clone = clone_of(&ptx.replace("kernel()", "kernel(.param .align 8 .b8 pointers[512])"), 90);
+    let mut machine = for_clone(&clone, orders);
+    machine.names.insert("pointers", POINTERS);
+    machine.write(POINTERS, bytemuck::cast_slice(pointers));
+    executions.iter().for_each(|execution| execution.feed(&mut machine));
+    machine.launch(&clone.ptx, "kernel", !0);
+
+    let starts = Vec::from_iter((0..).zip(pointers).flat_map(|(index, pointer)| [pointer + 32 * index, pointer + 64]));
+    let addresses = |site: u32, execution: &Execution| execution.addresses.map(|at| at + starts[site as usize]);
+    for (site, found) in (0..).zip(finish(&mut machine, &clone.counters, &clone.sites)) {
+        let mut expected = Figures::default();
+        for it in executions {
+            expected += cost(&clone.sites, site, Space::Global, it.present & it.on, &addresses(site, it));
+        }
+        assert_eq!(found, expected, "site {site}");
+    }
+    for Sent { site, mask, addresses: sent, .. } in &machine.sent {
+        let was_made = |it: &Execution| lanes(*mask).all(|lane| addresses(*site, it)[lane] == sent[lane]);
+        assert!(executions.iter().any(was_made), "site {site}");
+    }
+    machine
+}
+
+#[test]
+fn peers_are_counted_and_sent_as_themselves_wherever_their_arrays_start() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let executions = Vec::from_iter((0..200).map(|_| Execution::random(&mut random, Space::Global, 4)));
+    let measurements = [[0x1000, 0x9000, 0x20], [0x1004, 0x9004, 0x24], [0x1000, 0x9000, 0x24]].map(|pointers| {
+        let machine = check_peers(&pointers, orders(), &executions);
+        assert!((0..6).all(|site| machine.sent.iter().filter(|sent| sent.site == site).count() == 32));
+        machine.calls["op_probe_measure_sectors"]
+    });
+    assert!(measurements[0].max(measurements[1]) < measurements[2], "{measurements:?}");
+    check_peers(&Vec::from_iter((0..40).map(|index| index << 12)), orders().repeated(), &executions[..20]);
+}
+
 #[test]
 fn repeats_that_share_their_quotas_send_only_what_is_new() {
     let clone = clone_of(&looping(&[ACCESSES[1]], 1, ""), 90);
