@@ -66,6 +66,15 @@ impl DispatchFilter {
         }
     }
 
+    /// Whether no later launch of this shape will be chosen.
+    pub fn is_done_with(&self, history: &History, shape: Shape) -> bool {
+        match self.choice {
+            _ if self.once => history.shapes.lock().unwrap_or_else(PoisonError::into_inner).contains(&shape),
+            DispatchChoice::Range { end, .. } => history.launches.load(Ordering::Relaxed) + 1 >= end,
+            DispatchChoice::All | DispatchChoice::Random => false,
+        }
+    }
+
     /// What to tell the user, if a range that was asked for is not among those in which there were launches.
     pub fn missed_ranges(&self, entered: &[impl AsRef<str>]) -> Option<String> {
         const MOST_SHOWN: usize = 8;

@@ -22,6 +22,8 @@ pub struct Catalogue {
     allocators: FxHashSet<u64>,
     /// By dispatch id, until the dispatch's own message comes.
     pub provenances: FxHashMap<u64, Box<Provenance>>,
+    /// By dispatch id.
+    pub templates: FxHashMap<u64, Launched>,
     /// By the calls that have launched a kernel, and its id.
     native_callers: FxHashMap<(Vec<ReturnAddress>, u64), Option<Location>>,
     /// The text near the lines that have launched kernels.
@@ -60,15 +62,24 @@ impl Catalogue {
         }
     }
 
+    /// The dispatch `id`, which repeats a `template`.
+    pub fn again(&mut self, template: u64, id: u64) -> anyhow::Result<Launched> {
+        let mut launched =
+            self.templates.get(&template).context("it repeated a dispatch that it had not kept")?.clone();
+        (launched.dispatch.id, launched.allocations, launched.is_repeat) = (id, self.allocations.snapshot(), true);
+        Ok(launched)
+    }
+
     /// Joins a dispatch with what came in messages of its own.
     pub fn launched(&mut self, dispatch: Dispatch, kernel: u64) -> anyhow::Result<Launched> {
         let process = self.process.clone().context("it did not say who it is")?;
         let may_allocate = self.allocators.contains(&kernel);
         let kernel = self.kernels.get(&kernel).context("it launched a kernel that it had not described")?.clone();
         Ok(Launched {
-            provenance: self.provenances.remove(&dispatch.id),
+            provenance: self.provenances.remove(&dispatch.id).map(Arc::from),
             allocations: self.allocations.snapshot(),
             may_allocate,
+            is_repeat: false,
             dispatch: Dispatch { process, kernel, ..dispatch },
         })
     }

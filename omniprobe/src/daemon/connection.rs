@@ -92,6 +92,15 @@ impl<R: Send> Connection<'_, R> {
                         self.catalogue.provenances.insert(dispatch, provenance);
                     }
                     Frame::Build { kernel, build } => drop(self.catalogue.builds.insert(kernel, build)),
+                    Frame::Keep(route) => {
+                        let flight = self.flights.get(&route).context("it kept a dispatch that had not begun")?;
+                        self.catalogue.templates.insert(flight.dispatch().id, flight.launched.clone());
+                    }
+                    Frame::Again { template, dispatch, route } => {
+                        let launched = self.catalogue.again(template, dispatch)?;
+                        self.begin(route, launched)?;
+                    }
+                    Frame::Forget(template) => drop(self.catalogue.templates.remove(&template)),
                     Frame::Shadow => {
                         let socket = decoder.descriptor().context("it asked for a shadow run without a socket")?;
                         if let Err(error) = shadows::start(socket) {

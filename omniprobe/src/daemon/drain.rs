@@ -141,11 +141,14 @@ where
     fn run(mut self, jobs: &Receiver<Job<S::Reader>>) {
         let (mut nap, mut last_check) = (Duration::ZERO, Instant::now());
         loop {
-            let mut took_jobs = false;
+            let (mut took_jobs, mut expects_records) = (false, false);
             for _ in 0..JOBS_AT_ONCE {
                 let idle = self.closed.is_empty() && self.shares.values().all(|share| share.is_idle());
                 match if idle { jobs.recv().map_err(|_| TryRecvError::Disconnected) } else { jobs.try_recv() } {
-                    Ok(job) => self.take(job),
+                    Ok(job) => {
+                        expects_records |= matches!(&job, Job::Begin { flight, .. } if !flight.launched.is_repeat);
+                        self.take(job);
+                    }
                     Err(TryRecvError::Disconnected) if idle => return,
                     Err(_) => break,
                 }
@@ -155,10 +158,11 @@ where
             let bytes: u64 = self.shares.values_mut().map(|share| share.work(self.sink)).sum();
             self.shares.retain(|channel, share| !(share.is_idle() && self.closed.contains(channel)));
             self.closed.retain(|channel| self.shares.contains_key(channel));
-            if bytes > 0 || took_jobs {
+            // Looking often for records that do not come would take the CPU from the program.
+            if bytes > 0 || expects_records {
                 self.bytes_read.fetch_add(bytes, Ordering::Relaxed);
                 nap = Duration::ZERO;
-            } else {
+            } else if !took_jobs {
                 nap = (nap + nap / 4).clamp(SHORTEST_NAP, LONGEST_NAP);
                 std::thread::sleep(nap);
             }

@@ -22,13 +22,16 @@ pub struct Landing {
 }
 
 /// A dispatch, and what came about it in messages of its own.
+#[derive(Clone)]
 pub struct Launched {
     /// Its list of allocations is empty.
     pub dispatch: Dispatch,
-    pub provenance: Option<Box<Provenance>>,
+    pub provenance: Option<Arc<Provenance>>,
     pub allocations: Arc<Snapshot>,
     /// Whether its kernel may call `malloc`.
     pub may_allocate: bool,
+    /// Whether it repeats a template. It then sends hardly any records.
+    pub is_repeat: bool,
 }
 
 impl Launched {
@@ -68,7 +71,7 @@ impl<R> Default for Reading<R> {
 
 /// Shared by the drain threads that may meet its records. The last to finish reports it.
 pub struct Flight<R> {
-    launched: Launched,
+    pub launched: Launched,
     pub landing: OnceLock<Landing>,
     /// The dispatch as the sink knows it. The sink never hears of a launch that is cancelled.
     introduced: OnceLock<Arc<Dispatch>>,

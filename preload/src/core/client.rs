@@ -171,8 +171,8 @@ impl Client {
         self.queue([Frame::Build { kernel, build }, Frame::Message(description)]);
     }
 
-    /// Each write delays a launch, so messages are gathered.
-    fn queue<'a>(&self, all: impl IntoIterator<Item = Frame<&'a Message>>) {
+    /// Has these go with the next write. Each write delays a launch, so messages are gathered.
+    pub fn queue<'a>(&self, all: impl IntoIterator<Item = Frame<&'a Message>>) {
         if !self.is_connected() {
             return;
         }

@@ -68,6 +68,13 @@ impl KnownKernel {
         if is_chosen { Ok(()) } else { Err(Unchanged::Deselected) }
     }
 
+    pub(super) fn is_passed_over_for_good(&self, shape: Shape) -> bool {
+        match &self.wanted {
+            Ok(()) => self.client.selection().is_done_with(&self.history, shape),
+            Err(why) => *why == Unchanged::Deselected,
+        }
+    }
+
     /// Describes the kernel to the daemon, unless that has been done.
     pub(super) fn announce(&self) {
         let mut announced = lock(&self.announced);

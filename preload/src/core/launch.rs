@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use omniprobe_transport::control::{Message, Route, Unchanged};
+use omniprobe_transport::control::{Frame, Message, Route, Unchanged};
 use omniprobe_transport::{Argument, Dispatch, Probes, Probing, Provenance, Timing, Tuning};
 
 use super::client::Client;
@@ -14,6 +14,7 @@ use super::origin::{self, tuning::Role};
 
 /// Of a larger argument, only this many 8-byte fields are looked at for pointers.
 const MOST_FIELDS: usize = 64;
+pub const DESCRIBED_BYTES: usize = 8 * MOST_FIELDS;
 
 /// How a launch is divided.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -23,6 +24,12 @@ pub struct Shape {
     pub workgroup_size: [u32; 3],
     /// Static and dynamic together.
     pub lds_bytes: u32,
+}
+
+impl From<Shape> for omniprobe_selection::Shape {
+    fn from(Shape { grid, workgroup_size, lds_bytes }: Shape) -> Self {
+        (grid, workgroup_size, lds_bytes)
+    }
 }
 
 /// All that a launch needs if it turns out to run unchanged. Most do, so making one allocates nothing.
@@ -39,16 +46,38 @@ impl Numbered {
         Self { kernel: kernel.clone(), id: kernel.client.next_dispatch_id(), shape, role: kernel.next_role() }
     }
 
+    /// An earlier launch, which played no part in an autotuner's search.
+    pub fn untuned(kernel: &Arc<KnownKernel>, id: u64, shape: Shape) -> Self {
+        Self { kernel: kernel.clone(), id, shape, role: Role { tuning: Tuning::None, is_timed: false } }
+    }
+
+    pub fn is_untuned(&self) -> bool {
+        self.role.tuning == Tuning::None
+    }
+
+    pub fn is_trial(&self) -> bool {
+        self.role.tuning == Tuning::Trial
+    }
+
     /// Says whether the user's options choose it. They count each time that they are asked.
     pub fn choose(&self) -> Result<(), Unchanged> {
-        let Shape { grid, workgroup_size, lds_bytes } = self.shape;
-        self.kernel.choose((grid, workgroup_size, lds_bytes), self.role)
+        self.kernel.choose(self.shape.into(), self.role)
+    }
+
+    /// Whether they will choose no later launch of its kernel and shape, and need not count those either.
+    pub fn is_passed_over_for_good(&self) -> bool {
+        !self.is_trial() && self.kernel.is_passed_over_for_good(self.shape.into())
     }
 
     /// `arguments` are the name, if it is known, and the bytes of each explicit argument.
     pub fn with_arguments<'a>(self, arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Launch {
         let (provenance, arguments) = (self.provenance(), fields(arguments));
-        Launch { numbered: self, arguments, provenance, is_in_group: false, sample_every: None }
+        Launch { numbered: self, arguments, provenance, is_in_group: false, sample_every: None, template: None }
+    }
+
+    /// One of a group, whose arguments and origin are those of `template`.
+    pub fn like(self, template: &Template) -> Launch {
+        Launch { is_in_group: true, template: Some(template.id), ..self.with_arguments(std::iter::empty()) }
     }
 
     /// The original runs, for this reason.
@@ -92,6 +121,8 @@ pub struct Launch {
     is_in_group: bool,
     /// In place of the user's, where a shadow run has had time for fewer workgroups.
     sample_every: Option<u32>,
+    /// The id of the [`Template`] that it repeats.
+    template: Option<u64>,
     /// The daemon gets this with the launch. Its `probing` is taken to be a clone unless it says otherwise.
     pub provenance: Provenance,
 }
@@ -129,6 +160,19 @@ impl Launch {
 
     /// Tells the daemon that a clone is about to write records of `probes` to `route`.
     pub fn begin(&self, route: Route, probes: Probes, counted: bool) -> Result<InFlight, String> {
+        let Numbered { kernel, id, .. } = &self.numbered;
+        match self.template {
+            Some(template) => kernel.client.queue([Frame::Again { template, dispatch: *id, route }]),
+            None => self.queue_begin(route, probes, counted),
+        }
+        let is_heard = if self.is_in_group { kernel.client.is_connected() } else { kernel.client.send_queued() };
+        if !is_heard {
+            return Err("the daemon has gone".into());
+        }
+        Ok(InFlight { kernel: kernel.clone(), id: *id, route, ended: false })
+    }
+
+    fn queue_begin(&self, route: Route, probes: Probes, counted: bool) {
         let kernel = &self.numbered.kernel;
         kernel.announce();
         let mut filter = kernel.client.selection().workgroups(self.numbered.shape.grid);
@@ -144,11 +188,6 @@ impl Launch {
             provenance.probing = Probing::Clone;
         }
         kernel.client.queue_begin(dispatch.id, provenance, &Message::Begin { route, kernel: kernel.id, dispatch });
-        let is_heard = if self.is_in_group { kernel.client.is_connected() } else { kernel.client.send_queued() };
-        if !is_heard {
-            return Err("the daemon has gone".into());
-        }
-        Ok(InFlight { kernel: kernel.clone(), route, ended: false })
     }
 
     /// The original runs, for this reason.
@@ -160,6 +199,7 @@ impl Launch {
 /// A clone's dispatch that the daemon expects. Dropping it says that the clone was not submitted after all.
 pub struct InFlight {
     kernel: Arc<KnownKernel>,
+    id: u64,
     route: Route,
     ended: bool,
 }
@@ -167,6 +207,23 @@ pub struct InFlight {
 impl InFlight {
     pub fn route(&self) -> Route {
         self.route
+    }
+
+    pub fn keep(&self) -> Template {
+        self.kernel.client.queue([Frame::Keep(self.route)]);
+        Template { client: self.kernel.client, id: self.id }
+    }
+}
+
+/// A dispatch that the daemon remembers while this lives, so that launches just like it need not be described.
+pub struct Template {
+    client: &'static Client,
+    id: u64,
+}
+
+impl Drop for Template {
+    fn drop(&mut self) {
+        self.client.queue([Frame::Forget(self.id)]);
     }
 }
 

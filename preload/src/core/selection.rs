@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use omniprobe_selection::{DispatchFilter, KernelFilter, PatternError, sample_step};
+use omniprobe_selection::{DispatchFilter, History, KernelFilter, PatternError, Shape, sample_step};
 use omniprobe_transport::control::{Choices, Settings, Unchanged};
 use omniprobe_transport::{Kernel, WorkgroupFilter};
 
@@ -79,6 +79,12 @@ impl Selection {
             }
         }
         is_in_range && (is_profiling || !self.needs_profiler)
+    }
+
+    /// Whether the launches of a wanted kernel that have this shape no longer matter. A range may still be waiting for
+    /// its first launch.
+    pub fn is_done_with(&self, history: &History, shape: Shape) -> bool {
+        !self.needs_range && self.dispatches.is_done_with(history, shape)
     }
 
     /// What to tell the user at the end, if kernels ran but the step that was asked for never came.

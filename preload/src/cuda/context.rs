@@ -9,6 +9,7 @@ use super::driver::{Driver, Failure, Outcome, get};
 use super::images::{self, Image};
 use super::kernel::Kernel;
 use super::rings::Rings;
+use super::routines::Routines;
 use super::session::Session;
 use super::sys::{self, Handle};
 use super::tails::Tails;
@@ -35,6 +36,7 @@ pub struct Context {
     /// Held while clones are made.
     pub cloning: Mutex<()>,
     pub tails: Tails,
+    pub routines: Routines,
     events: Mutex<Vec<Handle>>,
     /// An event, and the host's time when it happened.
     anchor: Mutex<(Handle, u64)>,
@@ -69,6 +71,7 @@ impl Context {
             callbacks: OnceLock::new(),
             cloning: Mutex::default(),
             tails: Tails::default(),
+            routines: Routines::default(),
             events: Mutex::new(events),
             anchor: Mutex::new((anchor, process::now())),
         })

@@ -15,6 +15,7 @@ use super::probed::{Code, Probed, Way};
 use super::queue::Queue;
 use super::request::Request;
 use super::rings::Rings;
+use super::routines::Repetition;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
@@ -43,6 +44,11 @@ pub unsafe fn launch(
         // A captured launch is dealt with when its graph runs.
         None => Queue::enter(session, request.stream).map(|(queue, entered)| (queue, Some(entered)))?,
     };
+    let repetition = queue.context.routines.find(request);
+    if repetition == Some(Repetition::Plain) {
+        // SAFETY: the caller vouches for the pointers.
+        return unsafe { repeat(session, &queue, request, original) };
+    }
     let kernel = queue.context.kernel(session, request.function);
     let kernel = kernel.map_err(|failure| unseen(session, original, failure.into())).ok()?;
     // SAFETY: the caller vouches for the pointers.
@@ -54,8 +60,37 @@ pub unsafe fn launch(
 
     let probe = |()| call.probe(&kernel, &arguments, &numbered, turn.as_mut()).map_err(Unchanged::Skipped);
     let probed = numbered.choose().and_then(probe);
+    if numbered.is_trial() {
+        queue.context.routines.interrupt();
+    }
     let (why, repeats) = (probed.err()?, kernel.shapes.of(request.shape));
-    call.time(Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span: Span::Unknown })
+    // A rehearsal may have run the original already.
+    let span = match original.is_done() {
+        true => Span::Unknown,
+        false if repetition == Some(Repetition::Due) || repeats.wants_timing(session) => Span::Whole,
+        false => Span::Estimated,
+    };
+    let is_restored = !original.is_done() && patching::restore(session, &queue, &kernel);
+    // Rehearsals need other threads' launches to wait for their turn.
+    let is_routine =
+        is_restored && turn.is_none() && repeats.is_well_known(session) && numbered.is_passed_over_for_good();
+    queue.context.routines.update(request, &kernel, &repeats, is_routine);
+    call.time(Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span }, is_restored)
+}
+
+/// Launches the original of a routine.
+///
+/// # Safety
+/// As for [`launch`].
+unsafe fn repeat(session: &'static Session, queue: &Queue, request: &Request, original: &OriginalCall) -> Option<()> {
+    let (id, launched) = (session.client.next_dispatch_id(), process::now());
+    (subscription::launch_plainly(|| original.run()) == sys::SUCCESS).then(|| {
+        queue.mark_end(session, false);
+        // SAFETY: the driver has taken the parameters.
+        if unsafe { queue.context.routines.log(request, id, launched) } {
+            pending::see_to_reports(session);
+        }
+    })
 }
 
 /// The program's call, and where its kernel is to run.
@@ -103,14 +138,9 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Launches the original, between events if it is in the sample. A rehearsal may have run it already.
-    fn time(&self, mut launch: Unprobed) -> Option<()> {
+    /// Launches the original, between events if it is in the sample and its code `is_restored`.
+    fn time(&self, launch: Unprobed, is_restored: bool) -> Option<()> {
         let &Self { session, queue, original, .. } = self;
-        let mut is_restored = false;
-        if !original.is_done() {
-            is_restored = patching::restore(session, queue, &launch.kernel);
-            launch.span = if launch.repeats.wants_timing(session) { Span::Whole } else { Span::Estimated };
-        }
         let (is_marked, launched) = (matches!(launch.span, Span::Whole), process::now());
         let start = (is_marked && is_restored).then(|| queue.context.mark(&session.driver, queue.stream)).flatten();
         if subscription::launch_plainly(|| original.run()) == sys::SUCCESS {

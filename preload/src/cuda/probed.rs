@@ -15,7 +15,7 @@ use super::queue::Queue;
 use super::rings::{Rings, Scratch};
 use super::session::Session;
 use super::sys::{Handle, Shape};
-use crate::core::launch::{InFlight, Launch, Reports, Results};
+use crate::core::launch::{InFlight, Launch, Reports, Results, Template};
 use crate::core::pool::Block;
 
 /// The code that has a dispatch's probes.
@@ -105,6 +105,10 @@ impl Probed {
             session.driver.upload_small(orders_address(place), bytemuck::bytes_of(&orders), queue.stream)?;
         }
         Ok(Self { code, dispatch, rings, orders, scratch, copies, missed_orders: false })
+    }
+
+    pub fn keep(&self) -> Template {
+        self.dispatch.keep()
     }
 
     /// A clone's parameters point into `self` and `arguments`.

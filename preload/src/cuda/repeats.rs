@@ -25,6 +25,10 @@ const MOST_SHAPES: usize = 4096;
 
 static ALL_TIMED: AtomicU64 = AtomicU64::new(0);
 
+fn is_sampling(session: &Session) -> bool {
+    session.client.choices().sample_timings && ALL_TIMED.load(Relaxed) >= TIMED_IN_FULL
+}
+
 /// One kernel's launches, by their shapes.
 #[derive(Default)]
 pub struct Shapes(Mutex<FxHashMap<Shape, Arc<Repeats>>>);
@@ -46,13 +50,20 @@ pub struct Sampler(AtomicU64);
 impl Sampler {
     /// Counts a launch.
     pub fn takes(&self, session: &Session) -> bool {
-        !session.client.choices().sample_timings || ALL_TIMED.load(Relaxed) < TIMED_IN_FULL || self.is_due()
+        !is_sampling(session) || self.is_due()
     }
 
     /// The gaps vary, so that the sample does not fall in step with the program's loop.
-    fn is_due(&self) -> bool {
+    pub fn is_due(&self) -> bool {
         let number = self.0.fetch_add(1, Relaxed);
         number < FIRST_TIMED || fastrand::Rng::with_seed(number).u64(..SAMPLE_EVERY) == 0
+    }
+}
+
+/// One that is past its first launches, and out of step with those from other numbers.
+impl From<usize> for Sampler {
+    fn from(number: usize) -> Self {
+        Self(AtomicU64::new((number as u64 + 1) << 32))
     }
 }
 
@@ -72,7 +83,16 @@ impl Repeats {
 
     /// Counts a launch without probes, and says whether to time it.
     pub fn wants_timing(&self, session: &Session) -> bool {
-        self.sampler.takes(session) || self.mean().is_some_and(|mean| mean >= LONG_NANOSECONDS)
+        self.sampler.takes(session) || self.is_long()
+    }
+
+    /// Whether further launches need only be timed in a sample.
+    pub fn is_well_known(&self, session: &Session) -> bool {
+        is_sampling(session) && self.timed.load(Relaxed) >= FIRST_TIMED && !self.is_long()
+    }
+
+    fn is_long(&self) -> bool {
+        self.mean().is_some_and(|mean| mean >= LONG_NANOSECONDS)
     }
 
     pub fn mean(&self) -> Option<u64> {

@@ -13,7 +13,9 @@ use super::{contexts, pending, subscription};
 pub fn unload(session: &Session, owner: Owner) -> Option<()> {
     let image = images::remove(owner)?;
     for context in contexts::all() {
-        for kernel in context.remove_kernels(|own| Arc::ptr_eq(own, &image)) {
+        let kernels = context.remove_kernels(|own| Arc::ptr_eq(own, &image));
+        context.routines.forget(session, &kernels);
+        for kernel in kernels {
             let clones = kernel.clones.iter().filter_map(|slot| slot.get()?.as_ref().ok());
             clones.for_each(|clone| clone.unload(session, context.handle));
         }

@@ -101,8 +101,8 @@ fn a_cubin_that_is_loaded_from_a_file_gets_the_notes_beside_it() {
     let run = analysis(&[cubin.to_str().unwrap(), "file"]).env("XDG_CACHE_HOME", folder.path()).succeed();
     assert!(count(&run, CLONE) == 1 && says(&run, "kernels.cu:4") && says(&run, "variant XBLOCK=32"), "{run:?}");
 
-    // A Triton kernel's clone gets all the registers that its largest block allows.
-    let compiled = Command::new("find").arg(folder.path()).args(["-name", "*-sm_90-r64-*"]).succeed();
+    // A Triton kernel's clone gets more registers than the original's 32.
+    let compiled = Command::new("find").arg(folder.path()).args(["-name", "*-sm_90-r48-*"]).succeed();
     assert_eq!(compiled.stdout.lines().count(), 2, "{}", compiled.stdout);
 }
 
@@ -155,6 +155,34 @@ fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
     let flags = [&flags[..], &["--record", trace.to_str().unwrap()]].concat();
     let run = on_mock(&flags, &["kernels.ptx", "often"]).env("MOCK_STUCK", "-1").succeed();
     assert!(count(&run, "timed") >= 1999 && !says(&run, "timed in a sample"), "{}", run.stderr);
+}
+
+#[test]
+fn each_launch_of_a_routine_is_reported_with_its_arguments_until_its_kernel_is_unloaded() {
+    let folder = scratch();
+    let path = folder.path().join("variants.json");
+    let flags = ["-i", "-a", "MemoryAnalysis", "-d", "once", "--variants", path.to_str().unwrap()];
+    let run = on_mock(&flags, &["kernels.ptx", "reload"]).succeed();
+    assert!(says(&run, "instrumented 3 of 2001") && says(&run, "launched clone, step 4"), "{}", run.stderr);
+    let variants: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let timed = |problem: &serde_json::Value| {
+        let dispatches = problem["variants"].as_array().unwrap().iter().map(|it| it["timed_dispatches"].as_u64());
+        format!("{} {:?}", problem["shape"].as_str().unwrap(), Vec::from_iter(dispatches.flatten()))
+    };
+    let problems = Vec::from_iter(variants["problems"].as_array().unwrap().iter().map(timed));
+    assert_eq!(problems, ["arg1=3 [699, 699]", "arg1=4 [300, 300]"]);
+}
+
+#[test]
+fn each_launch_of_a_graph_is_counted_and_has_its_own_caller() {
+    let folder = scratch();
+    let path = folder.path().join("table.json");
+    let flags = ["-i", "-a", "MemoryAnalysis", "-l", path.to_str().unwrap()];
+    let run = on_mock(&flags, &["kernels.ptx", "two-places"]).succeed();
+    assert!(says(&run, "instrumented 8 of 8 dispatches"), "{run:?}");
+    let table = std::fs::read_to_string(path).unwrap();
+    let dispatches = table.lines().filter(|line| line.contains("dispatch_id"));
+    assert_eq!(Vec::from_iter(dispatches.map(|line| line.contains("replay"))), [[false; 4], [true; 4]].concat());
 }
 
 #[test]

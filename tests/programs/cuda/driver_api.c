@@ -128,6 +128,19 @@ static void often_in(CUstream stream) {
   }
 }
 
+// The mock gives the second module the first one's handles.
+static void often_then_reloaded(void) {
+  CUmodule module;
+  CUfunction function = fill_from(image, &module);
+  for (int i = 0; i < 2000; i++) {
+    step = i < 1400 ? 3 : 4;
+    CHECK(cuLaunchKernel(function, 1, 1, 1, i % 2 ? 64 : 32, 1, 1, 0, NULL, arguments, NULL));
+    if (i < 1900) CHECK(cuStreamSynchronize(NULL));
+  }
+  CHECK(cuModuleUnload(module));
+  by_name();
+}
+
 static void often(void) { often_in(CU_STREAM_PER_THREAD); }
 
 static void often_in_legacy(void) { often_in(CU_STREAM_LEGACY); }
@@ -139,18 +152,35 @@ static void begin_capture(void) {
   CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
 }
 
-static void in_graph(void) {
+static CUgraphExec instantiate(CUstream *stream) {
   CUfunction function = fill();
-  CUstream stream;
   CUgraph graph;
   CUgraphExec executable;
-  CHECK(cuStreamCreate(&stream, 0));
-  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-  launch(function, stream);
-  CHECK(cuStreamEndCapture(stream, &graph));
+  CHECK(cuStreamCreate(stream, 0));
+  CHECK(cuStreamBeginCapture(*stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  launch(function, *stream);
+  CHECK(cuStreamEndCapture(*stream, &graph));
   CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
   CHECK(cuGraphDestroy(graph));
+  return executable;
+}
+
+static void in_graph(void) {
+  CUstream stream;
+  CUgraphExec executable = instantiate(&stream);
   for (int i = 0; i < 3; i++) CHECK(cuGraphLaunch(executable, stream));
+  CHECK(cuGraphExecDestroy(executable));
+}
+
+static void replay(CUgraphExec executable, CUstream stream) {
+  for (int i = 0; i < 4; i++) CHECK(cuGraphLaunch(executable, stream));
+}
+
+static void in_graph_from_two_places(void) {
+  CUstream stream;
+  CUgraphExec executable = instantiate(&stream);
+  for (int i = 0; i < 4; i++) CHECK(cuGraphLaunch(executable, stream));
+  replay(executable, stream);
   CHECK(cuGraphExecDestroy(executable));
 }
 
@@ -177,7 +207,7 @@ int main(int count, char **words) {
       {"library", from_library}, {"link", from_link}, {"unload", with_unloading},      {"contexts", in_other_contexts},
       {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused},
       {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
-      {"file", from_file}};
+      {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));

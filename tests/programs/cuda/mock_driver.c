@@ -28,6 +28,8 @@ typedef struct { uint64_t *results, quotas, tallies; uint32_t plane_bytes, copie
 static __thread uintptr_t contexts[8], depth;
 static uintptr_t last_context = 1;
 static Finish unfinished;
+// Its handles are given out again.
+static Module *unloaded;
 static int launches, captures;
 // mock_sanitizer.c sets this.
 void (*mock_subscriber)(void *user, unsigned domain, unsigned number, const void *data);
@@ -100,7 +102,8 @@ int cuLinkComplete(Link *link, void **cubin, size_t *bytes) {
 }
 
 int cuModuleLoadData(Module **result, const Elf64_Ehdr *image) {
-  Module *module = *result = calloc(1, sizeof(Module));
+  Module *module = *result = unloaded ? unloaded : calloc(1, sizeof(Module));
+  unloaded = NULL;
   module->is_clone = image && !memcmp(image, ELFMAG, SELFMAG) && memmem(image, image->e_shoff, "op_link", 7);
   if (module->is_clone && (unfinished.results || is_stuck())) puts("deadlock"), exit(1);
   const char *names[] = {"fill", "clear", "omniprobe_finish", "omniprobe_finish_batch"};
@@ -123,14 +126,17 @@ int cuModuleGetFunction(Function **function, Module *module, const char *name) {
   return NOT_FOUND;
 }
 
-int cuModuleUnload(Module *module) { return printf("unloaded %s\n", module->is_clone ? "clone" : "original"), 0; }
+int cuModuleUnload(Module *module) {
+  return unloaded = module, printf("unloaded %s\n", module->is_clone ? "clone" : "original"), 0;
+}
+
 int cuModuleGetGlobal_v2(void **address, size_t *bytes, Module *module) { return *address = module->variable, *bytes = 4, 0; }
 int cuLibraryLoadFromFile(Module **library) { return cuModuleLoadData(library, NULL); }
 GIVES(cuLibraryGetKernel, Function *, &library->kernel, Module *library)
 GIVES(cuKernelGetLibrary, Module *, kernel->module, Function *kernel)
 GIVES(cuFuncGetModule, Module *, function->module, Function *function)
 GIVES(cuFuncGetName, const char *, function->name, Function *function)
-GIVES(cuFuncGetAttribute, int, attribute == 0 ? 1024 : attribute == 5 || attribute == 6 ? 90 : 0, int attribute)
+GIVES(cuFuncGetAttribute, int, attribute == 0 ? 1024 : attribute == 4 ? 32 : attribute == 5 || attribute == 6 ? 90 : 0, int attribute)
 GIVES(cuOccupancyMaxActiveBlocksPerMultiprocessor, int, 32)
 
 int cuKernelGetFunction(Function **function, Function *kernel) {

@@ -110,6 +110,19 @@ pub enum Frame<M = Message> {
     },
     /// Asks for a process that serves a [shadow run](crate::shadow) on the socket that comes with this.
     Shadow,
+    /// The dispatch that has just begun on this route may be repeated, and is to be kept as a *template*.
+    Keep(Route),
+    /// In place of a `Begin` and its provenance, which are a template's but for these.
+    Again {
+        /// The id of the dispatch that was kept.
+        template: u64,
+        /// The new dispatch's id.
+        dispatch: u64,
+        /// Where its records will go.
+        route: Route,
+    },
+    /// The template that has this id will not be repeated any more.
+    Forget(u64),
 }
 
 /// What the preload tells the daemon.

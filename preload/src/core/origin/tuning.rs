@@ -17,6 +17,10 @@ extern "C" fn omniprobe_set_trial(is_running: bool) {
     TRIAL.set(if is_running { LAST_TRIAL.fetch_add(1, Ordering::Relaxed) + 1 } else { 0 });
 }
 
+pub fn is_in_trial() -> bool {
+    TRIAL.get() != 0
+}
+
 /// One launch's part in a search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Role {

@@ -1,9 +1,11 @@
 //! What is known of an executable graph, read from the graph that it was made from.
 
+use omniprobe_transport::Provenance;
 use rustc_hash::FxHashMap;
 
 use super::node::Node;
 use super::twin::Twin;
+use crate::core::origin;
 use crate::cuda::driver::{Failure, get};
 use crate::cuda::patching::{self, Standstill};
 use crate::cuda::repeats::Sampler;
@@ -26,6 +28,8 @@ pub struct Executable {
     /// Whether the program has ever turned a node on or off.
     pub has_switches: bool,
     pub sampler: Sampler,
+    /// Where its latest launch with probes came from.
+    pub origin: Provenance,
 }
 
 /// Calls a driver function that first gives a count, and then fills a list.
@@ -76,6 +80,18 @@ impl Executable {
         }
         self.twin = Some(twin);
         Some(())
+    }
+
+    /// Notes where the launch that this thread is making comes from, and says whether the last one did too.
+    pub fn find_origin(&mut self) -> bool {
+        let mut origin = Provenance::default();
+        origin::describe(&mut origin, 0);
+        let is_same = origin == self.origin;
+        if !is_same {
+            self.origin = origin;
+            self.nodes.iter_mut().for_each(|node| drop(node.template.take()));
+        }
+        is_same
     }
 
     pub fn give_up_twin(&mut self, session: &Session) -> Option<()> {

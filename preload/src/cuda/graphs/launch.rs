@@ -1,16 +1,14 @@
 //! One launch of an executable graph.
 
-use std::cell::LazyCell;
 use std::sync::Arc;
 
-use omniprobe_transport::Provenance;
 use omniprobe_transport::control::Unchanged;
 
 use super::executable::{Executable, NESTED, bar_patches};
 use super::node::Node;
 use super::twin::TwinNode;
-use crate::core::launch::{Launch, Numbered};
-use crate::core::{origin, process};
+use crate::core::launch::Numbered;
+use crate::core::process;
 use crate::cuda::driver::{Outcome, get};
 use crate::cuda::launch;
 use crate::cuda::original::OriginalCall;
@@ -49,9 +47,13 @@ pub fn launch(
     let may_be_patched = |step: &Step| step.choice.is_ok() && node(step).kernel.may_be_patched();
     let is_timed = executable.sampler.takes(session) || steps.iter().any(|step| is_new(step) || may_be_patched(step));
 
+    let is_repeat = steps.iter().any(|step| step.choice.is_ok()) && executable.find_origin();
+    let keeps = is_repeat && session.counts() && session.client.choices().share_examples;
+
     let twin = is_timed.then(|| ready_twin(session, &queue, executable)).flatten();
     let (target, events) = twin.map_or((handle, None), |(twin, events)| (twin, Some(events)));
-    let is_launched = Run { session, queue: &queue, executable, target, events, is_timed }.submit(steps, original);
+    let is_launched =
+        Run { session, queue: &queue, executable, target, events, is_timed, keeps }.submit(steps, original);
     if !is_launched && target != handle {
         executable.give_up_twin(session);
         bar_patches(session, &executable.nodes);
@@ -87,6 +89,8 @@ struct Run<'a> {
     target: Handle,
     events: Option<Arc<Events>>,
     is_timed: bool,
+    /// Whether probed dispatches are kept as their nodes' templates.
+    keeps: bool,
 }
 
 impl Run<'_> {
@@ -95,18 +99,10 @@ impl Run<'_> {
         let Self { session, queue, executable, target, is_timed, .. } = self;
         let driver = &session.driver;
         bar_patches(session, executable.nodes.iter().filter(|node| self.changeable(node).is_err()));
-        let origin = LazyCell::new(|| {
-            let mut origin = Provenance::default();
-            origin::describe(&mut origin, 0);
-            origin
-        });
         let (mut chosen, mut unchanged, mut orders) = (Vec::new(), Vec::new(), Orders::default());
         for Step { index, launch, choice } in steps {
             let node = &executable.nodes[index];
-            let prepared = choice.and_then(|()| {
-                let launch = || launch.clone().with_arguments(node.kernel.named(&node.arguments)).in_group(&origin);
-                self.prepare(node, launch, &mut orders).map_err(Unchanged::Skipped)
-            });
+            let prepared = choice.and_then(|()| self.prepare(node, &launch, &mut orders).map_err(Unchanged::Skipped));
             match prepared {
                 Ok((id, probed)) => chosen.push((node, id, probed)),
                 Err(why) => unchanged.push((node, launch, why)),
@@ -181,10 +177,19 @@ impl Run<'_> {
     }
 
     /// Makes a chosen node run with probes, and gives its handle.
-    fn prepare(&self, node: &Node, launch: impl FnOnce() -> Launch, orders: &mut Orders) -> Outcome<(Handle, Probed)> {
+    fn prepare(&self, node: &Node, numbered: &Numbered, orders: &mut Orders) -> Outcome<(Handle, Probed)> {
         let (driver, id) = (&self.session.driver, self.changeable(node)?);
         let may_patch = if self.events.is_some() || self.is_single() { Ok(()) } else { Err(CHAINED) };
+        let launch = || match node.template.get().filter(|_| numbered.is_untuned()) {
+            Some(template) => numbered.clone().like(template),
+            None => {
+                numbered.clone().with_arguments(node.kernel.named(&node.arguments)).in_group(&self.executable.origin)
+            }
+        };
         let probed = launch::begin(self.session, self.queue, &node.kernel, launch, node.shape, may_patch)?;
+        if self.keeps && numbered.is_untuned() {
+            node.template.get_or_init(|| probed.keep());
+        }
         match probed.way(&node.arguments) {
             Way::Instead(clone, mut parameters) => node
                 .point_at(driver, self.target, id, clone, parameters.as_mut_ptr())

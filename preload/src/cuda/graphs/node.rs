@@ -1,9 +1,11 @@
 //! One kernel of an executable graph.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::twin::TwinNode;
+use crate::core::launch::Template;
 use crate::cuda::arguments::Arguments;
 use crate::cuda::contexts;
 use crate::cuda::driver::{Driver, Failure, Outcome, get};
@@ -22,6 +24,8 @@ pub struct Node {
     pub shape: Shape,
     pub arguments: Arguments,
     pub repeats: Arc<Repeats>,
+    /// One of its dispatches, for as long as the graph is launched from the same place.
+    pub template: OnceCell<Template>,
 }
 
 impl Node {
@@ -44,7 +48,7 @@ impl Node {
         // SAFETY: the caller vouches for the pointers.
         let arguments = unsafe { Arguments::copy(&kernel.layout, parameters.parameters, parameters.extra) }?;
         let (shape, repeats) = (parameters.shape, kernel.shapes.of(parameters.shape));
-        Some(Self { handle, in_twin: None, kernel, context, shape, arguments, repeats })
+        Some(Self { handle, in_twin: None, kernel, context, shape, arguments, repeats, template: OnceCell::new() })
     }
 
     pub fn point_at(
