@@ -17,6 +17,7 @@ pub(crate) struct ShapeTimes(FxHashMap<u64, Shape>);
 struct Shape {
     analysed: usize,
     timed: usize,
+    untimed: u64,
     nanoseconds: Vec<u64>,
     /// The time of a rehearsal, or of a dispatch that had a shadow run. The card had been idle, so any other time is better.
     when_idle: Option<u64>,
@@ -47,13 +48,18 @@ impl ShapeTimes {
         shape.timed += 1;
     }
 
+    pub fn add_untimed(&mut self, dispatch: &Dispatch, launches: u64) {
+        let shape = self.0.entry(key(dispatch)).or_default();
+        shape.untimed = shape.untimed.saturating_add(launches);
+    }
+
     pub fn of(&self, dispatch: &Dispatch) -> Measured {
         let Some(shape) = self.0.get(&key(dispatch)) else { return Measured::new(None, 1.0) };
         let mut times = shape.nanoseconds.clone();
         times.sort_unstable();
         // Of two in the middle the shorter counts, since a disturbance only ever adds time.
         let median = times.get(times.len().saturating_sub(1) / 2).copied().or(shape.when_idle).map(|time| time as f64);
-        Measured::new(median, 1.0 + shape.timed as f64 / shape.analysed.max(1) as f64)
+        Measured::new(median, 1.0 + (shape.timed as f64 + shape.untimed as f64) / shape.analysed.max(1) as f64)
     }
 }
 

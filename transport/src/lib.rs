@@ -11,6 +11,7 @@
 mod compat;
 pub mod control;
 mod descriptor;
+mod ledger;
 mod liveness;
 pub mod observation;
 pub mod ring;
@@ -20,6 +21,7 @@ mod sub_buffers;
 
 pub use compat::*;
 pub use descriptor::{DEVICE_ABI, Descriptor};
+pub use ledger::{Account, Ledger};
 pub use liveness::Liveness;
 pub use omniprobe_events::{
     Device, MachineLine, Probing, Provenance, Resources, ReturnAddress, SourceFile, Spill, Stretch, Tuning,

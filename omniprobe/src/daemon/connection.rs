@@ -1,6 +1,7 @@
 //! One process's connection: turns its messages into jobs for the drain threads.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
@@ -8,9 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use omniprobe_transport::SubBuffers;
 use omniprobe_transport::control::{self, Decoder, Frame, Message, PROTOCOL, Route, Unchanged};
 use omniprobe_transport::ring::RingSet;
+use omniprobe_transport::{Dispatch, Ledger, SubBuffers};
 use rustc_hash::FxHashMap;
 use tokio::io::Interest;
 use tokio::sync::watch;
@@ -38,6 +39,9 @@ struct Connection<'m, R: Send> {
     memories: &'m RefCell<Vec<Memory>>,
     flights: FxHashMap<Route, Arc<Flight<R>>>,
     late_allocations: LateAllocations,
+    ledger: Option<Ledger>,
+    /// By their numbers in the ledger, each with a dispatch like those that it counts.
+    accounts: BTreeMap<usize, Dispatch>,
     /// Why the dispatches that are still running when the connection ends are incomplete.
     parting: &'static str,
 }
@@ -51,6 +55,8 @@ pub async fn serve<R: Send>(stream: UnixStream, shared: Rc<Shared<R>>, mut cut_o
         memories: &memories,
         flights: FxHashMap::default(),
         late_allocations: LateAllocations::default(),
+        ledger: None,
+        accounts: BTreeMap::new(),
         parting: "the program ended, or gave up on the daemon, before the kernel did",
     };
     let loss = tokio::select! {
@@ -86,29 +92,7 @@ impl<R: Send> Connection<'_, R> {
                 _ => return self.part(),
             }
             while let Some(frame) = self.next_frame(&mut decoder).context("it sent a message that makes no sense")? {
-                match frame {
-                    Frame::Message(message) => self.take(message, &mut decoder, &stream).await?,
-                    Frame::Provenance { dispatch, provenance } => {
-                        self.catalogue.provenances.insert(dispatch, provenance);
-                    }
-                    Frame::Build { kernel, build } => drop(self.catalogue.builds.insert(kernel, build)),
-                    Frame::Keep(route) => {
-                        let flight = self.flights.get(&route).context("it kept a dispatch that had not begun")?;
-                        self.catalogue.templates.insert(flight.dispatch().id, flight.launched.clone());
-                    }
-                    Frame::Again { template, dispatch, route } => {
-                        let launched = self.catalogue.again(template, dispatch)?;
-                        self.begin(route, launched)?;
-                    }
-                    Frame::Forget(template) => drop(self.catalogue.templates.remove(&template)),
-                    Frame::Shadow => {
-                        let socket = decoder.descriptor().context("it asked for a shadow run without a socket")?;
-                        if let Err(error) = shadows::start(socket) {
-                            self.shared.tally.borrow_mut().say_once(format!("a shadow run could not start: {error}"));
-                        }
-                    }
-                    _ => bail!("it sent a message that this daemon does not know"),
-                }
+                self.take_frame(frame, &mut decoder, &stream).await?;
             }
             // A busy process must not keep the others, or the heartbeats, waiting.
             tokio::task::yield_now().await;
@@ -124,6 +108,44 @@ impl<R: Send> Connection<'_, R> {
     fn part(&self) -> anyhow::Result<()> {
         let abandoned = self.memories.borrow().iter().any(|memory| memory.liveness().is_abandoned());
         ensure!(!abandoned, "it gave up on the daemon, which was stopped for longer than --patience or cut off");
+        Ok(())
+    }
+
+    async fn take_frame(
+        &mut self,
+        frame: Frame,
+        decoder: &mut Decoder,
+        stream: &tokio::net::UnixStream,
+    ) -> anyhow::Result<()> {
+        match frame {
+            Frame::Message(message) => self.take(message, decoder, stream).await?,
+            Frame::Provenance { dispatch, provenance } => {
+                self.catalogue.provenances.insert(dispatch, provenance);
+            }
+            Frame::Build { kernel, build } => drop(self.catalogue.builds.insert(kernel, build)),
+            Frame::Keep(route) => {
+                let flight = self.flights.get(&route).context("it kept a dispatch that had not begun")?;
+                self.catalogue.templates.insert(flight.dispatch().id, flight.launched.clone());
+            }
+            Frame::Again { template, dispatch, route } => {
+                let launched = self.catalogue.again(template, dispatch)?;
+                self.begin(route, launched)?;
+            }
+            Frame::Forget(template) => drop(self.catalogue.templates.remove(&template)),
+            Frame::Ledger => {
+                self.ledger = Some(Ledger::open(decoder.descriptor().context("its ledger came without memory")?)?);
+            }
+            Frame::Account { number, kernel, dispatch } => {
+                self.accounts.insert(number, self.catalogue.launched(dispatch, kernel)?.dispatch);
+            }
+            Frame::Shadow => {
+                let socket = decoder.descriptor().context("it asked for a shadow run without a socket")?;
+                if let Err(error) = shadows::start(socket) {
+                    self.shared.tally.borrow_mut().say_once(format!("a shadow run could not start: {error}"));
+                }
+            }
+            _ => bail!("it sent a message that this daemon does not know"),
+        }
         Ok(())
     }
 
@@ -223,6 +245,13 @@ impl<R: Send> Drop for Connection<'_, R> {
         left.sort_unstable_by_key(|&(id, _)| id);
         for (_, route) in left {
             let _ = self.land(route, Landing { incomplete: Some(self.parting.into()), ..Landing::default() });
+        }
+        for (number, dispatch) in std::mem::take(&mut self.accounts) {
+            let account = self.ledger.as_ref().and_then(|ledger| ledger.account(number));
+            if let Some((launches @ 1.., mean)) = account.map(|account| (account.launches(), account.mean())) {
+                self.shared.tally.borrow_mut().untimed(&dispatch, launches);
+                self.shared.drains.send_untimed(dispatch, launches, mean);
+            }
         }
         for channel in self.channels.values() {
             self.shared.drains.send(channel.threads, || Job::Close { channel: channel.id });

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Liveness, Sink, SubBuffers, Timing};
+use omniprobe_transport::{Dispatch, Liveness, Sink, SubBuffers, Timing};
 use rustc_hash::FxHashMap;
 
 use super::flight::{Flight, Launched};
@@ -62,6 +62,12 @@ pub enum Job<R> {
         channel: ChannelId,
     },
     Timed(Box<Launched>, Timing),
+    /// See [`Sink::untimed`].
+    Untimed {
+        dispatch: Box<Dispatch>,
+        launches: u64,
+        nanoseconds: u64,
+    },
 }
 
 /// Sends jobs to the drain threads. They end once this is dropped and their work is done.
@@ -117,6 +123,11 @@ impl<R: Send> Drains<R> {
     /// One thread takes all timings, which keeps them in order.
     pub fn send_timing(&self, launched: Launched, timing: Timing) {
         let _ = self.senders[0].send(Job::Timed(Box::new(launched), timing));
+    }
+
+    pub fn send_untimed(&self, dispatch: Dispatch, launches: u64, mean: u64) {
+        let nanoseconds = launches.saturating_mul(mean);
+        let _ = self.senders[0].send(Job::Untimed { dispatch: Box::new(dispatch), launches, nanoseconds });
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -194,6 +205,7 @@ where
             }
             Job::Close { channel } => self.closed.push(channel),
             Job::Timed(launched, timing) => launched.report_timing(timing, self.sink),
+            Job::Untimed { dispatch, launches, nanoseconds } => self.sink.untimed(&dispatch, launches, nanoseconds),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use omniprobe_arch::Vendor;
-use omniprobe_transport::control::{Settings, Unchanged};
+use omniprobe_transport::control::{SAMPLED_TIMINGS, Settings, Unchanged};
 use omniprobe_transport::{Coverage, Dispatch, Kernel, Process};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -79,6 +79,14 @@ impl Tally {
                 self.share(dispatch).skip(&kernel.name, &reason, 1);
             }
         }
+    }
+
+    /// So many `launches` like `dispatch` were neither chosen nor timed.
+    pub fn untimed(&mut self, dispatch: &Dispatch, launches: u64) {
+        let share = self.share(dispatch);
+        share.seen = share.seen.saturating_add(launches);
+        share.deselected = share.deselected.saturating_add(launches);
+        self.say_once(SAMPLED_TIMINGS.into());
     }
 
     pub fn lose(&mut self, what: String) {

@@ -3,13 +3,13 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Once, Weak};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 use std::time::Duration;
 
 use omniprobe_transport::control::{self, Address, Build, Choices, Decoder, Frame, Message, PROTOCOL, Settings};
 use omniprobe_transport::ring::{Geometry, RingSet};
-use omniprobe_transport::{Liveness, Provenance};
+use omniprobe_transport::{Account, Dispatch, Ledger, Liveness, Provenance};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::channel::Channel;
@@ -57,6 +57,8 @@ pub struct Client {
     selection: Selection,
     waits: Mutex<Vec<Weak<dyn Waits>>>,
     watching: Once,
+    ledger: OnceLock<Option<Ledger>>,
+    accounts: AtomicUsize,
     last_channel: AtomicU32,
     last_kernel: AtomicU64,
     last_dispatch: AtomicU64,
@@ -99,6 +101,8 @@ impl Client {
             choices,
             waits: Mutex::default(),
             watching: Once::new(),
+            ledger: OnceLock::new(),
+            accounts: AtomicUsize::new(0),
             last_channel: AtomicU32::new(0),
             last_kernel: AtomicU64::new(0),
             last_dispatch: AtomicU64::new(0),
@@ -185,6 +189,15 @@ impl Client {
     /// Says whether the daemon took all that was queued.
     pub fn send_queued(&self) -> bool {
         self.send_frames([], None)
+    }
+
+    /// A new account for the launches of `kernel` that are like `dispatch`, unless the ledger is full.
+    pub fn open_account(&self, kernel: u64, dispatch: Dispatch) -> Option<Account<'_>> {
+        let share = || Ledger::create().ok().filter(|ledger| self.send_frames([Frame::Ledger], Some(ledger.as_fd())));
+        let number = self.accounts.fetch_add(1, Ordering::Relaxed);
+        let account = self.ledger.get_or_init(share).as_ref()?.account(number)?;
+        self.queue([Frame::Account { number, kernel, dispatch }]);
+        Some(account)
     }
 
     /// Has the daemon start a shadow's process on `socket`.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use omniprobe_transport::control::{Frame, Message, Route, Unchanged};
-use omniprobe_transport::{Argument, Dispatch, Probes, Probing, Provenance, Timing, Tuning};
+use omniprobe_transport::{Account, Argument, Dispatch, Probes, Probing, Provenance, Timing, Tuning};
 
 use super::client::Client;
 use super::kernel::KnownKernel;
@@ -14,7 +14,6 @@ use super::origin::{self, tuning::Role};
 
 /// Of a larger argument, only this many 8-byte fields are looked at for pointers.
 const MOST_FIELDS: usize = 64;
-pub const DESCRIBED_BYTES: usize = 8 * MOST_FIELDS;
 
 /// How a launch is divided.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -46,11 +45,6 @@ impl Numbered {
         Self { kernel: kernel.clone(), id: kernel.client.next_dispatch_id(), shape, role: kernel.next_role() }
     }
 
-    /// An earlier launch, which played no part in an autotuner's search.
-    pub fn untuned(kernel: &Arc<KnownKernel>, id: u64, shape: Shape) -> Self {
-        Self { kernel: kernel.clone(), id, shape, role: Role { tuning: Tuning::None, is_timed: false } }
-    }
-
     pub fn is_untuned(&self) -> bool {
         self.role.tuning == Tuning::None
     }
@@ -66,7 +60,7 @@ impl Numbered {
 
     /// Whether they will choose no later launch of its kernel and shape, and need not count those either.
     pub fn is_passed_over_for_good(&self) -> bool {
-        !self.is_trial() && self.kernel.is_passed_over_for_good(self.shape.into())
+        self.kernel.is_passed_over_for_good(self.shape.into())
     }
 
     /// `arguments` are the name, if it is known, and the bytes of each explicit argument.
@@ -243,6 +237,12 @@ pub struct Original {
 }
 
 impl Original {
+    /// One for the launches of its kernel and shape. The daemon hears of it with this launch's report.
+    pub fn open_account(&self) -> Option<Account<'static>> {
+        let kernel = &self.numbered.kernel;
+        kernel.client.open_account(kernel.id, self.numbered.dispatch(Vec::new()))
+    }
+
     /// For one whose arguments were left to be described when the program no longer waits for that.
     pub fn with_arguments<'a>(self, arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Self {
         Self { arguments: fields(arguments), ..self }

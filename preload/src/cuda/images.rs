@@ -62,6 +62,8 @@ static IMAGES: LazyLock<Mutex<Images>> = LazyLock::new(Mutex::default);
 #[derive(Default)]
 struct Images {
     loaded: FxHashMap<Owner, Arc<Image>>,
+    /// The kernel of each function that has been adopted.
+    functions: FxHashMap<Handle, Handle>,
     linking: FxHashMap<Handle, Vec<Binary>>,
     /// The hash of each linked cubin, and its inputs.
     linked: VecDeque<(u64, Vec<Binary>)>,
@@ -174,14 +176,25 @@ pub fn adopt(module: Handle, library: Handle) -> Option<()> {
 
 /// Notes that `function` is `kernel`'s in some context.
 pub fn adopt_function(session: &Session, function: Handle, kernel: Handle) -> Option<()> {
-    let module = get(|module| session.driver.function_module(module, function)).ok()?;
-    adopt(module, get(|library| session.driver.kernel_library(library, kernel)).ok()?)
+    // The runtime asks again before each launch.
+    if lock(&IMAGES).functions.get(&function) != Some(&kernel) {
+        let module = get(|module| session.driver.function_module(module, function)).ok()?;
+        adopt(module, get(|library| session.driver.kernel_library(library, kernel)).ok()?)?;
+        lock(&IMAGES).functions.insert(function, kernel);
+    }
+    Some(())
+}
+
+/// A context is gone, and its functions' handles may be given out again.
+pub fn forget_functions() {
+    lock(&IMAGES).functions.clear();
 }
 
 /// Forgets an image under all its handles.
 pub fn remove(owner: Owner) -> Option<Arc<Image>> {
     let mut images = lock(&IMAGES);
     let image = images.loaded.remove(&owner)?;
+    images.functions.clear();
     images.loaded.retain(|_, other| !Arc::ptr_eq(other, &image));
     Some(image)
 }

@@ -97,26 +97,13 @@ impl Kernel {
     }
 
     pub fn number_launch(&self, shape: Shape) -> Numbered {
-        Numbered::new(&self.known, self.whole_shape(shape))
-    }
-
-    /// An earlier launch, which was given this `id` and no more.
-    pub fn logged_launch(&self, id: u64, shape: Shape) -> Numbered {
-        Numbered::untuned(&self.known, id, self.whole_shape(shape))
-    }
-
-    fn whole_shape(&self, shape: Shape) -> launch::Shape {
         let lds_bytes = self.shared_bytes.saturating_add(shape.shared_bytes);
-        launch::Shape { grid: shape.grid, workgroup_size: shape.block, lds_bytes }
+        Numbered::new(&self.known, launch::Shape { grid: shape.grid, workgroup_size: shape.block, lds_bytes })
     }
 
     /// The name, if it is known, and the bytes of each of `arguments`.
     pub fn named<'a>(&self, arguments: &'a Arguments) -> impl Iterator<Item = (Option<String>, &'a [u8])> {
-        self.with_names(arguments.values())
-    }
-
-    pub fn with_names<T>(&self, values: impl Iterator<Item = T>) -> impl Iterator<Item = (Option<String>, T)> {
         let names = self.image.as_ref().map_or(&[][..], |image| &image.arguments);
-        values.enumerate().map(|(index, value)| (names.get(index).cloned(), value))
+        arguments.values().enumerate().map(|(index, value)| (names.get(index).cloned(), value))
     }
 }

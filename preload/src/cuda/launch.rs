@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use omniprobe_instrument::ptx::abi::BATCH_DISPATCHES;
-use omniprobe_transport::Probes;
 use omniprobe_transport::control::Unchanged;
+use omniprobe_transport::{Account, Probes};
 
 use super::arguments::Arguments;
 use super::driver::Outcome;
@@ -45,9 +45,10 @@ pub unsafe fn launch(
         None => Queue::enter(session, request.stream).map(|(queue, entered)| (queue, Some(entered)))?,
     };
     let repetition = queue.context.routines.find(request);
-    if repetition == Some(Repetition::Plain) {
-        // SAFETY: the caller vouches for the pointers.
-        return unsafe { repeat(session, &queue, request, original) };
+    if let Some(Repetition::Plain(account)) = repetition {
+        // Later launches have the same numbers whichever way this one takes.
+        session.client.next_dispatch_id();
+        return count(session, &queue, original, account);
     }
     let kernel = queue.context.kernel(session, request.function);
     let kernel = kernel.map_err(|failure| unseen(session, original, failure.into())).ok()?;
@@ -61,35 +62,31 @@ pub unsafe fn launch(
     let probe = |()| call.probe(&kernel, &arguments, &numbered, turn.as_mut()).map_err(Unchanged::Skipped);
     let probed = numbered.choose().and_then(probe);
     if numbered.is_trial() {
-        queue.context.routines.interrupt();
+        queue.context.routines.forget();
     }
     let (why, repeats) = (probed.err()?, kernel.shapes.of(request.shape));
     // A rehearsal may have run the original already.
     let span = match original.is_done() {
         true => Span::Unknown,
-        false if repetition == Some(Repetition::Due) || repeats.wants_timing(session) => Span::Whole,
+        false if repetition.is_some() || repeats.wants_timing(session) => Span::Whole,
         false => Span::Estimated,
     };
     let is_restored = !original.is_done() && patching::restore(session, &queue, &kernel);
-    // Rehearsals need other threads' launches to wait for their turn.
-    let is_routine =
-        is_restored && turn.is_none() && repeats.is_well_known(session) && numbered.is_passed_over_for_good();
-    queue.context.routines.update(request, &kernel, &repeats, is_routine);
-    call.time(Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span }, is_restored)
+    let account = repeats.account(&numbered, &why);
+    // With rehearsals, every launch must wait for its turn.
+    let is_routine = |_: &_| is_restored && turn.is_none() && numbered.is_passed_over_for_good();
+    queue.context.routines.update(request, account.filter(is_routine));
+    match (span, account) {
+        (Span::Estimated, Some(account)) => count(session, &queue, original, account),
+        _ => call.time(Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span }, is_restored),
+    }
 }
 
-/// Launches the original of a routine.
-///
-/// # Safety
-/// As for [`launch`].
-unsafe fn repeat(session: &'static Session, queue: &Queue, request: &Request, original: &OriginalCall) -> Option<()> {
-    let (id, launched) = (session.client.next_dispatch_id(), process::now());
+/// Launches the original, with neither events nor a report.
+fn count(session: &Session, queue: &Queue, original: &OriginalCall, account: Account) -> Option<()> {
     (subscription::launch_plainly(|| original.run()) == sys::SUCCESS).then(|| {
         queue.mark_end(session, false);
-        // SAFETY: the driver has taken the parameters.
-        if unsafe { queue.context.routines.log(request, id, launched) } {
-            pending::see_to_reports(session);
-        }
+        account.count();
     })
 }
 

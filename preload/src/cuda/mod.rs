@@ -2,7 +2,7 @@
 //!
 //! [`hooks`] see the program load [`images`] and launch their kernels, alone or in [`graphs`]. A [`launch`] is swapped
 //! for that of a clone, which [`cloning`] compiles from the image's PTX. Where there can be no clone, [`patching`] puts
-//! probes into the machine code. Any other launch is timed, or only logged if it is one of the [`routines`]. Nothing
+//! probes into the machine code. Any other launch is timed, or only counted if it is one of the [`routines`]. Nothing
 //! waits for a kernel: a thread of ours reports what has ended, from the [`pending`] list. Under `omniprobe capture`,
 //! launches go to [`capture`] instead.
 //!

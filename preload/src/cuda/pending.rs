@@ -8,8 +8,8 @@ use super::context::Context;
 use super::probed::Probed;
 use super::queue::Queue;
 use super::session::{Session, session};
+use super::sys;
 use super::timed::Timed;
-use super::{contexts, sys};
 use crate::core::guard::shielded;
 use crate::core::launch::Reports;
 use crate::core::pending::{Pace, Pending, Poll};
@@ -33,17 +33,11 @@ pub enum Work {
 }
 
 pub fn add(session: &'static Session, queue: &Queue, work: Work) {
-    PENDING.add(queue.clone(), work);
-    see_to_reports(session);
-}
-
-/// Makes sure that what has just been added or logged will be reported.
-pub fn see_to_reports(session: &'static Session) {
     static AT_EXIT: Once = Once::new();
     // SAFETY: the handler is a plain function. Being later than the runtime's, it runs before the runtime's.
     AT_EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
     let is_watched = PENDING.watch("omniprobe-cuda", PACE, || poll(session)).is_ok();
-    PENDING.wake();
+    PENDING.add(queue.clone(), work);
     if EXITING.load(Ordering::Relaxed) {
         // A destructor's launch has no later chance.
         at_exit();
@@ -90,10 +84,9 @@ fn report(session: &Session, give_up: impl Fn(&Queue) -> Option<&'static str>) -
     if !reports.is_empty() {
         STUCK.store(false, Ordering::Relaxed);
     }
-    contexts::all().iter().for_each(|context| context.routines.report(session, &mut reports));
     let busy = queues.iter().filter(|(_, works)| !works.is_empty());
     Left {
-        poll: if had_work || !reports.is_empty() { Poll::Waiting } else { Poll::Idle },
+        poll: if had_work { Poll::Waiting } else { Poll::Idle },
         busy: busy.map(|(queue, works)| (queue.clone(), works.len())).collect(),
     }
 }

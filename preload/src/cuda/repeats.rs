@@ -4,20 +4,22 @@
 //! the others count as that sample's mean.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 
-use omniprobe_transport::Timing;
+use omniprobe_transport::control::{SAMPLED_TIMINGS, Unchanged};
+use omniprobe_transport::{Account, Timing};
 use rustc_hash::FxHashMap;
 
 use super::session::Session;
 use super::sys::Shape;
 use crate::core::guard::lock;
+use crate::core::launch::{Numbered, Original};
 
 /// All launches are timed until the process has timed so many.
 const TIMED_IN_FULL: u64 = 256;
 /// After that, the first of each kernel and shape are, and then one in so many.
 const FIRST_TIMED: u64 = 3;
-const SAMPLE_EVERY: u64 = 32;
+const SAMPLE_EVERY: u64 = 64;
 /// Beside such a kernel, events cost next to nothing.
 const LONG_NANOSECONDS: u64 = 500_000;
 /// A kernel's further shapes are not remembered.
@@ -48,6 +50,11 @@ impl Shapes {
 pub struct Sampler(AtomicU64);
 
 impl Sampler {
+    /// One that is past its first launches, and out of step with those that have another `number`.
+    pub fn apart_from_others(number: usize) -> Self {
+        Self(AtomicU64::new((number as u64) << 32))
+    }
+
     /// Counts a launch.
     pub fn takes(&self, session: &Session) -> bool {
         !is_sampling(session) || self.is_due()
@@ -60,19 +67,13 @@ impl Sampler {
     }
 }
 
-/// One that is past its first launches, and out of step with those from other numbers.
-impl From<usize> for Sampler {
-    fn from(number: usize) -> Self {
-        Self(AtomicU64::new((number as u64 + 1) << 32))
-    }
-}
-
 #[derive(Default)]
 pub struct Repeats {
     was_probed: AtomicBool,
     sampler: Sampler,
     timed: AtomicU64,
     nanoseconds: AtomicU64,
+    account: OnceLock<Option<Account<'static>>>,
 }
 
 impl Repeats {
@@ -86,9 +87,10 @@ impl Repeats {
         self.sampler.takes(session) || self.is_long()
     }
 
-    /// Whether further launches need only be timed in a sample.
-    pub fn is_well_known(&self, session: &Session) -> bool {
-        is_sampling(session) && self.timed.load(Relaxed) >= FIRST_TIMED && !self.is_long()
+    /// Where to count a `launch` that runs unchanged for this reason, if that is all there is to say unless it is timed.
+    pub fn account(&self, launch: &Numbered, why: &Unchanged) -> Option<Account<'static>> {
+        let is_plain = *why == Unchanged::Deselected && launch.is_untuned() && !self.is_long();
+        self.account.get().copied().flatten().filter(|_| is_plain)
     }
 
     fn is_long(&self) -> bool {
@@ -99,18 +101,19 @@ impl Repeats {
         self.nanoseconds.load(Relaxed).checked_div(self.timed.load(Relaxed))
     }
 
-    pub fn add(&self, timing: Timing) {
+    pub fn add(&self, session: &Session, launch: &Original, timing: Timing) {
         ALL_TIMED.fetch_add(1, Relaxed);
         self.nanoseconds.fetch_add(timing.end.saturating_sub(timing.start), Relaxed);
-        self.timed.fetch_add(1, Relaxed);
+        if self.timed.fetch_add(1, Relaxed) + 1 >= FIRST_TIMED && is_sampling(session) {
+            let account = self.account.get_or_init(|| launch.open_account());
+            account.zip(self.mean()).inspect(|&(account, mean)| account.set_mean(mean));
+        }
     }
 
     /// The timing of a launch that was left out of the sample.
     pub fn estimate(&self, session: &Session, launched: u64) -> Option<Timing> {
         static SAID: Once = Once::new();
-        SAID.call_once(|| {
-            session.client.notice("repeated launches are timed in a sample, and the others count as its mean");
-        });
+        SAID.call_once(|| session.client.notice(SAMPLED_TIMINGS));
         Some(Timing { launched, start: launched, end: launched.saturating_add(self.mean()?) })
     }
 }
@@ -122,9 +125,9 @@ mod tests {
     #[test]
     fn the_first_launches_are_timed_and_then_each_place_in_a_loop_now_and_then() {
         let sampler = Sampler::default();
-        let timed: Vec<_> = (0..32_000).filter(|_| sampler.is_due()).collect();
+        let timed: Vec<_> = (0..64_000).filter(|_| sampler.is_due()).collect();
         assert_eq!(timed[..3], [0, 1, 2]);
         assert!((900..1100).contains(&timed.len()), "{}", timed.len());
-        assert!((0..32).all(|place| timed.iter().any(|number| number % 32 == place)));
+        assert!((0..64).all(|place| timed.iter().any(|number| number % 64 == place)));
     }
 }

@@ -13,9 +13,8 @@ use super::{contexts, pending, subscription};
 pub fn unload(session: &Session, owner: Owner) -> Option<()> {
     let image = images::remove(owner)?;
     for context in contexts::all() {
-        let kernels = context.remove_kernels(|own| Arc::ptr_eq(own, &image));
-        context.routines.forget(session, &kernels);
-        for kernel in kernels {
+        context.routines.forget();
+        for kernel in context.remove_kernels(|own| Arc::ptr_eq(own, &image)) {
             let clones = kernel.clones.iter().filter_map(|slot| slot.get()?.as_ref().ok());
             clones.for_each(|clone| clone.unload(session, context.handle));
         }
@@ -48,6 +47,7 @@ fn close(session: &Session, handle: Handle, destroy: impl FnOnce() -> bool) -> O
     if destroy() {
         session.allocations.remove_owner(handle.0 as u64);
         contexts::remove(id);
+        images::forget_functions();
         subscription::forget(handle);
     }
     Some(())

@@ -83,7 +83,7 @@ impl Timed {
             });
             let timing = match span {
                 Span::Estimated => repeats.estimate(session, self.launched),
-                _ => timing.inspect(|&timing| repeats.add(timing)),
+                _ => timing.inspect(|&timing| repeats.add(session, &original, timing)),
             };
             reports.original(original.with_arguments(kernel.named(&arguments)), timing);
         }

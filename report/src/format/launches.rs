@@ -65,9 +65,14 @@ impl Launches {
             self.trials += 1;
             return;
         }
+        self.add_unprobed(kernel, provenance, 1, timing.end.saturating_sub(timing.start));
+    }
+
+    /// Counts so many launches without probes, which took so many `nanoseconds` together.
+    pub fn add_unprobed(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance, count: u64, nanoseconds: u64) {
         let launches = self.entry(kernel, provenance);
-        launches.timed += 1;
-        launches.timed_ns = launches.timed_ns.saturating_add(timing.end.saturating_sub(timing.start));
+        launches.timed = launches.timed.saturating_add(count);
+        launches.timed_ns = launches.timed_ns.saturating_add(nanoseconds);
     }
 
     fn entry(&mut self, kernel: &Arc<Kernel>, provenance: &Provenance) -> &mut KernelLaunches {

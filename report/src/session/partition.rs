@@ -215,6 +215,12 @@ impl<S: Sink + Send, E: Send> Sink for Partitioned<S, E> {
             part.timed(dispatch, timing);
         }
     }
+
+    fn untimed(&self, dispatch: &Dispatch, launches: u64, nanoseconds: u64) {
+        if let Some(part) = self.part(&dispatch.process) {
+            part.untimed(dispatch, launches, nanoseconds);
+        }
+    }
 }
 
 #[cfg(test)]

@@ -241,4 +241,12 @@ impl Sink for Session {
             lock(&self.summary).variants.add_timing(dispatch, timing);
         }
     }
+
+    /// Variants are told apart by their arguments, which are not known of these.
+    fn untimed(&self, dispatch: &Dispatch, launches: u64, nanoseconds: u64) {
+        lock(&self.launches).add_unprobed(&dispatch.kernel, &Provenance::default(), launches, nanoseconds);
+        if self.jobs.iter().any(Job::estimates) {
+            lock(&self.shape_times).add_untimed(dispatch, launches);
+        }
+    }
 }

@@ -158,19 +158,22 @@ fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
 }
 
 #[test]
-fn each_launch_of_a_routine_is_reported_with_its_arguments_until_its_kernel_is_unloaded() {
+fn launches_that_are_only_counted_are_all_reported_though_the_program_leaves_at_once() {
     let folder = scratch();
-    let path = folder.path().join("variants.json");
-    let flags = ["-i", "-a", "MemoryAnalysis", "-d", "once", "--variants", path.to_str().unwrap()];
-    let run = on_mock(&flags, &["kernels.ptx", "reload"]).succeed();
-    assert!(says(&run, "instrumented 3 of 2001") && says(&run, "launched clone, step 4"), "{}", run.stderr);
-    let variants: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    let timed = |problem: &serde_json::Value| {
-        let dispatches = problem["variants"].as_array().unwrap().iter().map(|it| it["timed_dispatches"].as_u64());
-        format!("{} {:?}", problem["shape"].as_str().unwrap(), Vec::from_iter(dispatches.flatten()))
-    };
-    let problems = Vec::from_iter(variants["problems"].as_array().unwrap().iter().map(timed));
-    assert_eq!(problems, ["arg1=3 [699, 699]", "arg1=4 [300, 300]"]);
+    let table = folder.path().join("table.csv");
+    for way in ["often", "legacy", "often-in-graph"] {
+        let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", way, "leave"]).succeed();
+        let claims = ["instrumented 1 of 2000 dispatches", "left out 1999 dispatches", "timed in a sample"];
+        assert!(claims.iter().all(|claim| says(&run, claim)), "{way}: {}", run.stderr);
+        on_mock(&["advise", "-l", table.to_str().unwrap()], &["kernels.ptx", way, "leave"]).succeed();
+        assert_eq!(read_csv(&table)[0].text("launches"), "2000", "{way}");
+    }
+}
+
+#[test]
+fn a_kernel_that_gets_an_unloaded_ones_handle_is_probed_anew() {
+    let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "reload"]).succeed();
+    assert!(count(&run, CLONE) == 2 && says(&run, "instrumented 2 of 2001 dispatches"), "{}", run.stderr);
 }
 
 #[test]

@@ -184,6 +184,12 @@ __global__ void early_exits(const float *in, float *out) {
   }
 }
 
+// One probe serves all three if the arrays are whole sectors apart.
+__global__ void one_index(const float *a, const float *b, float *out) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = a[i] + b[i];
+}
+
 template <typename T> void random_patterns(Buffer<float> &in, Buffer<float> &out) {
   shared_random<<<16, 256>>>((T *)in.device, (T *)out.device);
   global_random<<<16, 256>>>((T *)in.device, (T *)out.device);
@@ -227,6 +233,10 @@ bool launch_all() {
   many_sites<<<8, 256>>>(in.device, out.device);
   early_exits<<<N / 256, 256>>>(in.device, out.device);
   out.expect("early_exits", [&](int i) { return i % 8 == 1 ? x(i * 2) : i % 8 ? i % 8 - 1 : 0; });
+  for (int apart : {8, 9}) {
+    one_index<<<N / 256, 256>>>(in.device, in.device + apart, out.device);
+    out.expect("one_index", [&](int i) { return x(i) + x(i + apart); });
+  }
   matrices<<<1, 32>>>((unsigned *)counts.device);
   counts.download();
   for (int i = 0; i < 32; i++)

@@ -133,9 +133,8 @@ static void often_then_reloaded(void) {
   CUmodule module;
   CUfunction function = fill_from(image, &module);
   for (int i = 0; i < 2000; i++) {
-    step = i < 1400 ? 3 : 4;
-    CHECK(cuLaunchKernel(function, 1, 1, 1, i % 2 ? 64 : 32, 1, 1, 0, NULL, arguments, NULL));
-    if (i < 1900) CHECK(cuStreamSynchronize(NULL));
+    launch(function, NULL);
+    CHECK(cuStreamSynchronize(NULL));
   }
   CHECK(cuModuleUnload(module));
   by_name();
@@ -172,6 +171,15 @@ static void in_graph(void) {
   CHECK(cuGraphExecDestroy(executable));
 }
 
+static void often_in_graph(void) {
+  CUstream stream;
+  CUgraphExec executable = instantiate(&stream);
+  for (int i = 0; i < 2000; i++) {
+    CHECK(cuGraphLaunch(executable, stream));
+    CHECK(cuStreamSynchronize(stream));
+  }
+}
+
 static void replay(CUgraphExec executable, CUstream stream) {
   for (int i = 0; i < 4; i++) CHECK(cuGraphLaunch(executable, stream));
 }
@@ -195,6 +203,8 @@ static void with_fork(void) {
 
 static void refused(void) { CHECK(cuLaunchKernel(fill(), 1, 1, 1, 2000, 1, 1, 0, NULL, arguments, NULL) == CUDA_SUCCESS); }
 
+static void leave_at_once(void) { _exit(0); }
+
 static void crash_after_waiting(void) {
   by_name();
   CHECK(cuStreamSynchronize(NULL));
@@ -207,7 +217,8 @@ int main(int count, char **words) {
       {"library", from_library}, {"link", from_link}, {"unload", with_unloading},      {"contexts", in_other_contexts},
       {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused},
       {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
-      {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places}};
+      {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places},
+      {"often-in-graph", often_in_graph}, {"leave", leave_at_once}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));

@@ -53,6 +53,10 @@ pub trait Sink: Sync {
 
     /// Called for each dispatch that ran uninstrumented and was timed.
     fn timed(&self, dispatch: &Dispatch, timing: Timing);
+
+    /// So many `launches` with the kernel and shape of `dispatch` ran uninstrumented, and were left out of the sample
+    /// that was timed. Together they are taken to have run for so many `nanoseconds`.
+    fn untimed(&self, _dispatch: &Dispatch, _launches: u64, _nanoseconds: u64) {}
 }
 
 /// A sink that gives everything to two others.
@@ -88,5 +92,10 @@ impl<A: Sink, B: Sink> Sink for Tee<'_, A, B> {
     fn timed(&self, dispatch: &Dispatch, timing: Timing) {
         self.0.timed(dispatch, timing);
         self.1.timed(dispatch, timing);
+    }
+
+    fn untimed(&self, dispatch: &Dispatch, launches: u64, nanoseconds: u64) {
+        self.0.untimed(dispatch, launches, nanoseconds);
+        self.1.untimed(dispatch, launches, nanoseconds);
     }
 }

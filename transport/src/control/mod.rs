@@ -88,6 +88,9 @@ pub struct Route {
     pub tag: u16,
 }
 
+/// What the user is told if [`Choices::sample_timings`] has made a difference.
+pub const SAMPLED_TIMINGS: &str = "repeated launches are timed in a sample, and the others count as its mean";
+
 /// What the preload sends after its greeting: a [`Message`], or one of the things that those have no room for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -123,6 +126,17 @@ pub enum Frame<M = Message> {
     },
     /// The template that has this id will not be repeated any more.
     Forget(u64),
+    /// Comes with the memory of the process's [`Ledger`](crate::Ledger).
+    Ledger,
+    /// Opens one of the ledger's accounts.
+    Account {
+        /// Its number.
+        number: usize,
+        /// The id of the kernel whose launches it counts.
+        kernel: u64,
+        /// One of that kernel's dispatches, which has their shape.
+        dispatch: Dispatch,
+    },
 }
 
 /// What the preload tells the daemon.

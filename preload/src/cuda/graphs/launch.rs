@@ -131,14 +131,15 @@ impl Run<'_> {
         if is_launched && !unchanged.is_empty() {
             let end = queue.mark_end(session, is_timed);
             // The GPU is at work by now, and so does not wait for this.
-            let describe = |((node, launch, why), span): ((&Node, Numbered, _), _)| Unprobed {
-                original: launch.unchanged(why),
-                kernel: node.kernel.clone(),
-                arguments: node.arguments.clone(),
-                repeats: node.repeats.clone(),
-                span,
+            let describe = |((node, launch, why), span): ((&Node, Numbered, _), _)| {
+                if let (Span::Estimated, Some(account)) = (span, node.repeats.account(&launch, &why)) {
+                    account.count();
+                    return None;
+                }
+                let (kernel, arguments, repeats) = (node.kernel.clone(), node.arguments.clone(), node.repeats.clone());
+                Some(Unprobed { original: launch.unchanged(why), kernel, arguments, repeats, span })
             };
-            let launches = unchanged.into_iter().zip(spans).map(describe).collect();
+            let launches = unchanged.into_iter().zip(spans).filter_map(describe).collect();
             pending::add(
                 session,
                 queue,
