@@ -127,6 +127,22 @@ mod tests {
     }
 
     #[test]
+    fn a_filter_is_done_with_a_shape_only_after_the_last_launch_that_it_chooses() {
+        let (shape, other) = (([1; 3], [32, 1, 1], 0), ([2; 3], [32, 1, 1], 0));
+        let launches_until_done = |filter: DispatchFilter, asked| {
+            let history = History::default();
+            (1..9).find(|_| {
+                filter.chooses_shape(&history, shape);
+                filter.is_done_with(&history, asked)
+            })
+        };
+        let once = || filter(DispatchChoice::All, |choices| choices.once = true);
+        assert_eq!([shape, other].map(|asked| launches_until_done(once(), asked)), [Some(1), None]);
+        let choices = [DispatchChoice::Range { start: 2, end: 4 }, DispatchChoice::All, DispatchChoice::Random];
+        assert_eq!(choices.map(|choice| launches_until_done(filter(choice, |_| ()), shape)), [Some(3), None, None]);
+    }
+
+    #[test]
     fn ranges_are_named_whole_with_or_without_their_domain() {
         let filter = filter(DispatchChoice::All, |choices| choices.ranges = vec!["step".into(), "a,NCCL@b".into()]);
         for range in ["step", "mine@step", "a", "NCCL@b", "a,NCCL@b"] {

@@ -1,10 +1,11 @@
 //! What one process has told the daemon about its kernels, its memory and its launches.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Context;
 use omniprobe_transport::control::Build;
-use omniprobe_transport::{Dispatch, Kernel, Location, Process, Provenance, ReturnAddress, Sources};
+use omniprobe_transport::{Account, Dispatch, Kernel, Ledger, Location, Process, Provenance, ReturnAddress, Sources};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocations::Allocations;
@@ -24,6 +25,9 @@ pub struct Catalogue {
     pub provenances: FxHashMap<u64, Box<Provenance>>,
     /// By dispatch id.
     pub templates: FxHashMap<u64, Launched>,
+    pub ledger: Option<Ledger>,
+    /// By their numbers in the ledger.
+    accounts: BTreeMap<usize, Dispatch>,
     /// By the calls that have launched a kernel, and its id.
     native_callers: FxHashMap<(Vec<ReturnAddress>, u64), Option<Location>>,
     /// The text near the lines that have launched kernels.
@@ -70,17 +74,32 @@ impl Catalogue {
         Ok(launched)
     }
 
+    /// An account for the launches of `kernel` that are like `dispatch`, whose own report is still to come.
+    pub fn open_account(&mut self, number: usize, dispatch: Dispatch, kernel: u64) -> anyhow::Result<()> {
+        self.accounts.insert(number, self.completed(dispatch, kernel)?);
+        Ok(())
+    }
+
+    /// Each account, with a dispatch like those that it counts.
+    pub fn accounts(&self) -> impl Iterator<Item = (Account<'_>, &Dispatch)> {
+        self.accounts.iter().filter_map(|(&number, dispatch)| Some((self.ledger.as_ref()?.account(number)?, dispatch)))
+    }
+
+    /// A dispatch with its process and its kernel.
+    fn completed(&self, dispatch: Dispatch, kernel: u64) -> anyhow::Result<Dispatch> {
+        let process = self.process.clone().context("it did not say who it is")?;
+        let kernel = self.kernels.get(&kernel).context("it launched a kernel that it had not described")?.clone();
+        Ok(Dispatch { process, kernel, ..dispatch })
+    }
+
     /// Joins a dispatch with what came in messages of its own.
     pub fn launched(&mut self, dispatch: Dispatch, kernel: u64) -> anyhow::Result<Launched> {
-        let process = self.process.clone().context("it did not say who it is")?;
-        let may_allocate = self.allocators.contains(&kernel);
-        let kernel = self.kernels.get(&kernel).context("it launched a kernel that it had not described")?.clone();
         Ok(Launched {
             provenance: self.provenances.remove(&dispatch.id).map(Arc::from),
             allocations: self.allocations.snapshot(),
-            may_allocate,
+            may_allocate: self.allocators.contains(&kernel),
             is_repeat: false,
-            dispatch: Dispatch { process, kernel, ..dispatch },
+            dispatch: self.completed(dispatch, kernel)?,
         })
     }
 }

@@ -1,7 +1,6 @@
 //! One process's connection: turns its messages into jobs for the drain threads.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
@@ -11,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use omniprobe_transport::control::{self, Decoder, Frame, Message, PROTOCOL, Route, Unchanged};
 use omniprobe_transport::ring::RingSet;
-use omniprobe_transport::{Dispatch, Ledger, SubBuffers};
+use omniprobe_transport::{Ledger, SubBuffers};
 use rustc_hash::FxHashMap;
 use tokio::io::Interest;
 use tokio::sync::watch;
@@ -39,9 +38,6 @@ struct Connection<'m, R: Send> {
     memories: &'m RefCell<Vec<Memory>>,
     flights: FxHashMap<Route, Arc<Flight<R>>>,
     late_allocations: LateAllocations,
-    ledger: Option<Ledger>,
-    /// By their numbers in the ledger, each with a dispatch like those that it counts.
-    accounts: BTreeMap<usize, Dispatch>,
     /// Why the dispatches that are still running when the connection ends are incomplete.
     parting: &'static str,
 }
@@ -55,8 +51,6 @@ pub async fn serve<R: Send>(stream: UnixStream, shared: Rc<Shared<R>>, mut cut_o
         memories: &memories,
         flights: FxHashMap::default(),
         late_allocations: LateAllocations::default(),
-        ledger: None,
-        accounts: BTreeMap::new(),
         parting: "the program ended, or gave up on the daemon, before the kernel did",
     };
     let loss = tokio::select! {
@@ -133,11 +127,10 @@ impl<R: Send> Connection<'_, R> {
             }
             Frame::Forget(template) => drop(self.catalogue.templates.remove(&template)),
             Frame::Ledger => {
-                self.ledger = Some(Ledger::open(decoder.descriptor().context("its ledger came without memory")?)?);
+                let memory = decoder.descriptor().context("its ledger came without memory")?;
+                self.catalogue.ledger = Some(Ledger::open(memory)?);
             }
-            Frame::Account { number, kernel, dispatch } => {
-                self.accounts.insert(number, self.catalogue.launched(dispatch, kernel)?.dispatch);
-            }
+            Frame::Account { number, kernel, dispatch } => self.catalogue.open_account(number, dispatch, kernel)?,
             Frame::Shadow => {
                 let socket = decoder.descriptor().context("it asked for a shadow run without a socket")?;
                 if let Err(error) = shadows::start(socket) {
@@ -246,11 +239,10 @@ impl<R: Send> Drop for Connection<'_, R> {
         for (_, route) in left {
             let _ = self.land(route, Landing { incomplete: Some(self.parting.into()), ..Landing::default() });
         }
-        for (number, dispatch) in std::mem::take(&mut self.accounts) {
-            let account = self.ledger.as_ref().and_then(|ledger| ledger.account(number));
-            if let Some((launches @ 1.., mean)) = account.map(|account| (account.launches(), account.mean())) {
-                self.shared.tally.borrow_mut().untimed(&dispatch, launches);
-                self.shared.drains.send_untimed(dispatch, launches, mean);
+        for (account, dispatch) in self.catalogue.accounts() {
+            if let launches @ 1.. = account.launches() {
+                self.shared.tally.borrow_mut().untimed(dispatch, launches);
+                self.shared.drains.send_untimed(dispatch.clone(), launches, account.mean());
             }
         }
         for channel in self.channels.values() {

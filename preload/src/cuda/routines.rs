@@ -51,7 +51,10 @@ impl Routines {
     /// The launches like `request` are a routine from now on if they have an `account`, and otherwise not.
     pub fn update(&self, request: &Request, account: Option<Account<'static>>) {
         let (Table { routines, made }, key) = (&mut *lock(&self.0), (request.function, request.shape));
-        let Some(account) = account else { return drop(routines.remove(&key)) };
+        let Some(account) = account else {
+            routines.remove(&key);
+            return;
+        };
         routines.entry(key).or_insert_with(|| {
             *made += 1;
             Routine { account, sampler: Sampler::apart_from_others(*made) }

@@ -171,6 +171,13 @@ fn launches_that_are_only_counted_are_all_reported_though_the_program_leaves_at_
 }
 
 #[test]
+fn no_launch_of_an_autotuners_trial_counts_as_the_programs() {
+    let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "trial", "often"]).succeed();
+    let report = &run.stdout[run.stdout.find("coverage:").unwrap()..];
+    assert!(report.contains("an autotuner timed 2000 dispatches") && report.contains("take 100% of"), "{report}");
+}
+
+#[test]
 fn a_kernel_that_gets_an_unloaded_ones_handle_is_probed_anew() {
     let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "reload"]).succeed();
     assert!(count(&run, CLONE) == 2 && says(&run, "instrumented 2 of 2001 dispatches"), "{}", run.stderr);

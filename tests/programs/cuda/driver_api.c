@@ -144,6 +144,21 @@ static void often(void) { often_in(CU_STREAM_PER_THREAD); }
 
 static void often_in_legacy(void) { often_in(CU_STREAM_LEGACY); }
 
+// As an autotuner times a library's kernel that it then does not use.
+static void often_in_trial(void) {
+  void (*set_trial)(_Bool) = dlsym(RTLD_DEFAULT, "omniprobe_set_trial");
+  CUmodule module;
+  CUfunction clear;
+  fill_from(image, &module);
+  CHECK(cuModuleGetFunction(&clear, module, "clear"));
+  set_trial(1);
+  for (int i = 0; i < 2000; i++) {
+    launch(clear, NULL);
+    CHECK(cuStreamSynchronize(NULL));
+  }
+  set_trial(0);
+}
+
 // A capture that stays open.
 static void begin_capture(void) {
   CUstream stream;
@@ -218,7 +233,7 @@ int main(int count, char **words) {
       {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused},
       {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
       {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places},
-      {"often-in-graph", often_in_graph}, {"leave", leave_at_once}};
+      {"often-in-graph", often_in_graph}, {"leave", leave_at_once}, {"trial", often_in_trial}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));
