@@ -80,7 +80,7 @@ impl RunConfig {
         choices.name_libraries = self.record.is_some();
         let samples = self.output.only_estimates() && !self.selection.chooses_workgroups();
         choices.fewest_workgroups = samples.then_some(if self.emulates { EMULATED_SAMPLE } else { CARD_SAMPLE });
-        choices.sample_timings = self.instruments && self.record.is_none();
+        choices.sample_timings = self.instruments && self.record.is_none() && self.output.variants.is_none();
         choices.share_examples = !self.output.options.per_dispatch && self.record.is_none();
         choices.patching = self.instruments && self.patching;
         choices

@@ -151,10 +151,12 @@ fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
     assert!(says(&run, "timed in a sample") && says(&run, "while other kernels run"), "{}", run.stderr);
 
     let folder = scratch();
-    let trace = folder.path().join("run.trace");
-    let flags = [&flags[..], &["--record", trace.to_str().unwrap()]].concat();
-    let run = on_mock(&flags, &["kernels.ptx", "often"]).env("MOCK_STUCK", "-1").succeed();
-    assert!(count(&run, "timed") >= 1999 && !says(&run, "timed in a sample"), "{}", run.stderr);
+    for (flag, name) in [("--record", "run.trace"), ("--variants", "variants.json")] {
+        let path = folder.path().join(name);
+        let flags = [&flags[..], &[flag, path.to_str().unwrap()]].concat();
+        let run = on_mock(&flags, &["kernels.ptx", "often"]).env("MOCK_STUCK", "-1").succeed();
+        assert!(count(&run, "timed") >= 1999 && !says(&run, "timed in a sample"), "{flag}: {}", run.stderr);
+    }
 }
 
 #[test]
