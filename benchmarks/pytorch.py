@@ -77,29 +77,30 @@ def check_steps(
     harness.check(statistics.median(ratios) <= most, f"{what}: {claim} (at most {most})")
 
 
-def check_runs(
-    harness: Harness, what: str, tool: list[str], program: list[str], repeats: int
-) -> None:
-    pairs = [(run(harness, program), run(harness, [*tool, *program])) for _ in range(repeats)]
-    extra = [own.run_seconds - alone.run_seconds for alone, own in pairs]
-    alone_seconds = spread([alone.run_seconds for alone, _ in pairs])
+def check_extra_time(harness: Harness, what: str, runs: list[Times], alone: list[Times]) -> None:
+    extra = [own.run_seconds - other.run_seconds for own, other in zip(runs, alone, strict=True)]
+    alone_seconds = spread([other.run_seconds for other in alone])
     claim = f"the run takes {spread(extra)} s more than {alone_seconds}"
     holds = statistics.median(extra) <= MOST_EXTRA_SECONDS
     harness.check(holds, f"{what}: {claim} (at most {MOST_EXTRA_SECONDS})")
-    ratios = [own.step_ms / alone.step_ms for alone, own in pairs]
-    print(f"      the steps of those runs take {spread(ratios)} times as long")
 
 
 def measure(harness: Harness, model: str, mode: str, repeats: int) -> None:
     what, program = f"{model} {mode}", [*TRAINING, model, mode]
     analysis = [harness.omniprobe, "-i", "-a", "MemoryAnalysis"]
-    once = [*analysis, "-d", "once", "--"]
-    tools = [[], once] if mode == "eager" else [[], once, [*analysis, "--no-patching", "--"]]
-    alone, probed_once, *cloned = steady_steps(harness, tools, model, mode)
-    check_steps(harness, f"{what}, -d once", probed_once, alone, MOST_STEP_RATIO)
-    for times in cloned:
-        check_steps(harness, f"{what}, every clone", times, alone, MOST_CLONES_RATIO)
-    check_runs(harness, f"{what}, -d once", once, program, repeats)
+    tools, limits = [[], [*analysis, "-d", "once", "--"]], {"-d once": MOST_STEP_RATIO}
+    if mode != "eager":
+        tools.append([*analysis, "--no-patching", "--"])
+        limits["every clone"] = MOST_CLONES_RATIO
+    by_turns = steady_steps(harness, tools, model, mode)
+    rounds = [[run(harness, [*tool, *program]) for tool in tools] for _ in range(repeats)]
+    runs = [list(of_tool) for of_tool in zip(*rounds, strict=True)]
+    separate = [[times.step_ms for times in of_tool] for of_tool in runs]
+    # Turns are steadier, but may understate a ratio. So both must hold.
+    for method, (alone, *probed) in [("by turns", by_turns), ("in separate runs", separate)]:
+        for (name, most), times in zip(limits.items(), probed, strict=True):
+            check_steps(harness, f"{what}, {name}, {method}", times, alone, most)
+    check_extra_time(harness, f"{what}, -d once", runs[1], runs[0])
     if (model, mode) == ("gpt2", "eager"):
         against_nsight(harness, [*analysis, "--", *program], program, repeats)
 
