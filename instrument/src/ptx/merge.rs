@@ -19,6 +19,7 @@ pub struct Found<'a> {
     pub access: Access<'a>,
     /// The base of the address, and the guard with its sense.
     pub inputs: (Option<Version<'a>>, Option<(Version<'a>, bool)>),
+    /// What those registers hold, traced through sums. Merging goes by the registers alone.
     pub operands: Operands<'a>,
     /// The width in the PTX, if neighbours were merged into this access.
     pub merged_from: Option<u32>,

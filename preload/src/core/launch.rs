@@ -77,7 +77,7 @@ impl Numbered {
     /// The original runs, for this reason.
     pub fn unchanged(self, why: Unchanged) -> Original {
         self.kernel.announce();
-        if self.role.tuning != Tuning::None {
+        if !self.is_untuned() {
             self.kernel.client.send_provenance(self.id, self.provenance());
         }
         Original { numbered: self, arguments: Vec::new(), why }
