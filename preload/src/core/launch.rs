@@ -45,6 +45,10 @@ impl Numbered {
         Self { kernel: kernel.clone(), id: kernel.client.next_dispatch_id(), shape, role: kernel.next_role() }
     }
 
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
     pub fn is_untuned(&self) -> bool {
         self.role.tuning == Tuning::None
     }

@@ -19,7 +19,7 @@ use super::routines::Repetition;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
-use super::timed::{Span, Timed, Unprobed};
+use super::timed::{self, Span, Timed, Unprobed};
 use super::{capture, cloning, patching, rehearsal, resources};
 use crate::core::launch::{Launch, Numbered, Reports};
 use crate::core::process;
@@ -68,7 +68,7 @@ pub unsafe fn launch(
     // A rehearsal may have run the original already.
     let span = match original.is_done() {
         true => Span::Unknown,
-        false if repetition.is_some() || repeats.wants_timing(session) => Span::Whole,
+        false if repetition.is_some() || repeats.wants_timing(session, &numbered) => Span::Whole,
         false => Span::Estimated,
     };
     let is_restored = !original.is_done() && patching::restore(session, &queue, &kernel);
@@ -140,9 +140,12 @@ impl Call<'_> {
         let &Self { session, queue, original, .. } = self;
         let (is_marked, launched) = (matches!(launch.span, Span::Whole), process::now());
         let start = (is_marked && is_restored).then(|| queue.context.mark(&session.driver, queue.stream)).flatten();
+        let called = process::now();
         if subscription::launch_plainly(|| original.run()) == sys::SUCCESS {
-            let (launches, end) = ([launch].into(), queue.mark_end(session, is_marked));
-            pending::add(session, queue, Work::Unchanged(Timed { launches, launched, start, end, events: None }));
+            let (call, end) = (process::now().saturating_sub(called), queue.mark_end(session, is_marked));
+            let idle = if start.is_some_and(|start| timed::has_waited(session, queue, start)) { call } else { 0 };
+            let timed = Timed { launches: [launch].into(), launched, start, idle, end, events: None };
+            pending::add(session, queue, Work::Unchanged(timed));
         } else {
             queue.context.give_back(start?);
         }

@@ -20,6 +20,10 @@ const TIMED_IN_FULL: u64 = 256;
 /// After that, the first of each kernel and shape are, and then one in so many.
 const FIRST_TIMED: u64 = 3;
 const SAMPLE_EVERY: u64 = 64;
+/// A model's layers may give one shape unequal work. So this many of its launches are timed if they come this close
+/// to the first, in dispatches.
+const EARLY_TIMED: u64 = 8;
+const EARLY_DISPATCHES: u64 = 512;
 /// Beside such a kernel, events cost next to nothing.
 const LONG_NANOSECONDS: u64 = 500_000;
 /// A kernel's further shapes are not remembered.
@@ -71,6 +75,8 @@ impl Sampler {
 pub struct Repeats {
     was_probed: AtomicBool,
     sampler: Sampler,
+    /// The number of the first dispatch without probes.
+    first: OnceLock<u64>,
     timed: AtomicU64,
     nanoseconds: AtomicU64,
     account: OnceLock<Option<Account<'static>>>,
@@ -82,15 +88,21 @@ impl Repeats {
         self.was_probed.swap(true, Relaxed)
     }
 
-    /// Counts a launch without probes, and says whether to time it.
-    pub fn wants_timing(&self, session: &Session) -> bool {
-        self.sampler.takes(session) || self.is_long()
+    /// Counts a `launch` without probes, and says whether to time it.
+    pub fn wants_timing(&self, session: &Session, launch: &Numbered) -> bool {
+        let is_early = self.is_early(launch);
+        self.sampler.takes(session) || is_early || self.is_long()
     }
 
     /// Where to count a `launch` that runs unchanged for this reason, if that is all there is to say unless it is timed.
     pub fn account(&self, launch: &Numbered, why: &Unchanged) -> Option<Account<'static>> {
         let is_plain = *why == Unchanged::Deselected && launch.is_untuned() && !self.is_long();
-        self.account.get().copied().flatten().filter(|_| is_plain)
+        self.account.get().copied().flatten().filter(|_| is_plain && !self.is_early(launch))
+    }
+
+    fn is_early(&self, launch: &Numbered) -> bool {
+        let first = self.first.get_or_init(|| launch.id());
+        self.timed.load(Relaxed) < EARLY_TIMED && launch.id() < first + EARLY_DISPATCHES
     }
 
     fn is_long(&self) -> bool {

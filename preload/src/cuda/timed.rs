@@ -1,6 +1,6 @@
 //! Kernels that run unchanged, between events: one that was launched alone, or those of a graph.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use omniprobe_transport::Timing;
 use smallvec::SmallVec;
@@ -9,10 +9,29 @@ use super::arguments::Arguments;
 use super::context::{Context, nanoseconds};
 use super::driver::get;
 use super::kernel::Kernel;
+use super::queue::Queue;
 use super::repeats::Repeats;
 use super::session::Session;
 use super::sys::{self, Handle};
 use crate::core::launch::{Original, Reports};
+use crate::core::origin::tuning;
+
+/// No kernel takes less.
+const SHORTEST_NANOSECONDS: u64 = 1000;
+
+/// Whether the call that launches a kernel also waits for its end.
+static LAUNCHES_BLOCK: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value != "0"));
+
+/// Whether the GPU is past the event `start` just after a launch behind it, and so has waited for that call.
+///
+/// The call takes longer than many a kernel. Leaving it out makes sums right, but now and then takes too much from one
+/// launch. So this says no where launches are shown one by one, or variants are ranked by their fastest.
+pub fn has_waited(session: &Session, queue: &Queue, start: Handle) -> bool {
+    let only_sums = session.client.choices().sample_timings && !tuning::is_in_trial();
+    let has_happened = |_entered| session.driver.query_event(start).is_ok();
+    only_sums && !*LAUNCHES_BLOCK && session.driver.enter(queue.context.handle).is_ok_and(has_happened)
+}
 
 /// Which events a kernel runs between.
 #[derive(Clone, Copy)]
@@ -51,6 +70,8 @@ pub struct Timed {
     pub launches: SmallVec<[Unprobed; 1]>,
     pub launched: u64,
     pub start: Option<Handle>,
+    /// For how many nanoseconds after `start` the GPU waited for the launch.
+    pub idle: u64,
     pub end: Option<Handle>,
     pub events: Option<Arc<Events>>,
 }
@@ -74,7 +95,10 @@ impl Timed {
         }
         for Unprobed { original, kernel, arguments, repeats, span } in self.launches {
             let timing = whole.and_then(|whole| match span {
-                Span::Whole => Some(whole),
+                Span::Whole => {
+                    let latest_start = whole.end.saturating_sub(SHORTEST_NANOSECONDS).max(whole.start);
+                    Some(Timing { start: (whole.start + self.idle).min(latest_start), ..whole })
+                }
                 Span::Between(events) => {
                     let [start, end] = events.map(|it| Some(whole.start.saturating_add_signed((*offsets.get(it)?)?)));
                     Some(Timing { start: start?, end: end?.max(start?), ..whole })

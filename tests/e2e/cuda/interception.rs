@@ -159,6 +159,27 @@ fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
     }
 }
 
+/// What the report gives as the milliseconds of the layers, which really take 20.
+fn time_of_layers(call_microseconds: &str, blocks: &str) -> f64 {
+    let mut command = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "layers"]);
+    let run = command.env("MOCK_CALL_US", call_microseconds).env("CUDA_LAUNCH_BLOCKING", blocks).succeed();
+    let table = &run.stdout[run.stdout.find("Kernels by GPU time").unwrap()..];
+    let row = table.lines().find(|row| row.contains(" fill")).unwrap();
+    row.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+#[test]
+fn the_sample_has_each_of_the_layers_that_share_a_shape() {
+    let milliseconds = time_of_layers("0", "1");
+    assert!((17.0..23.0).contains(&milliseconds), "{milliseconds}");
+}
+
+#[test]
+fn a_kernels_time_leaves_out_the_call_that_the_gpu_waited_for_unless_launches_block() {
+    let [without_calls, with_calls] = ["0", "1"].map(|blocks| time_of_layers("2000", blocks));
+    assert!((10.0..23.0).contains(&without_calls) && with_calls > 160.0, "{without_calls} {with_calls}");
+}
+
 #[test]
 fn launches_that_are_only_counted_are_all_reported_though_the_program_leaves_at_once() {
     let folder = scratch();

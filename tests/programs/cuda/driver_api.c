@@ -159,6 +159,18 @@ static void often_in_trial(void) {
   set_trial(0);
 }
 
+// After many other launches, ten rounds of a model whose last four layers have nine times the work of its first four.
+static void unequal_layers(void) {
+  CUmodule module;
+  CUfunction layer = fill_from(image, &module), clear;
+  CHECK(cuModuleGetFunction(&clear, module, "clear"));
+  for (int i = -304; i < 80; i++) {
+    step = i & 4 ? 45 : 5;
+    launch(i < 0 ? clear : layer, NULL);
+    CHECK(cuStreamSynchronize(NULL));
+  }
+}
+
 // A capture that stays open.
 static void begin_capture(void) {
   CUstream stream;
@@ -233,7 +245,8 @@ int main(int count, char **words) {
       {"threads", in_threads}, {"graph", in_graph}, {"fork", with_fork},               {"refused", refused},
       {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
       {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places},
-      {"often-in-graph", often_in_graph}, {"leave", leave_at_once}, {"trial", often_in_trial}};
+      {"often-in-graph", often_in_graph}, {"leave", leave_at_once}, {"trial", often_in_trial},
+      {"layers", unequal_layers}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));

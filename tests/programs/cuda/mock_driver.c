@@ -2,6 +2,7 @@
 // launch, and lets each counter of a clone count one execution with 4 wasted sectors.
 //
 // With $MOCK_WAITING set, the first kernel runs until another is launched, and loading a module meanwhile deadlocks.
+// With $MOCK_CALL_US set, `fill` takes 10 us for each of its step, after a call that takes so long. Nothing else takes time.
 #define _GNU_SOURCE
 #include <elf.h>
 #include <stdint.h>
@@ -31,6 +32,7 @@ static Finish unfinished;
 // Its handles are given out again.
 static Module *unloaded;
 static int launches, captures;
+static clock_t gpu_clock;
 // mock_sanitizer.c sets this.
 void (*mock_subscriber)(void *user, unsigned domain, unsigned number, const void *data);
 
@@ -65,7 +67,7 @@ int cuStreamQuery(uintptr_t stream) {
   return stream <= 1 && is_stuck() ? 600 : 0;
 }
 GIVES(cuEventCreate, Event *, calloc(1, sizeof(Event)))
-int cuEventRecord(Event *event) { return *event = (Event){clock(), launches}, 0; }
+int cuEventRecord(Event *event) { return *event = (Event){getenv("MOCK_CALL_US") ? gpu_clock : clock(), launches}, 0; }
 int cuEventQuery(Event *event) { return is_stuck() && event->launches == launches ? 600 : 0; }
 int cuEventElapsedTime(float *took, Event *start, Event *end) {
   if (getenv("MOCK_STUCK") && end->launches == start->launches + 1) puts("timed");
@@ -163,6 +165,14 @@ static void set_node(Graph *graph, Function *function, const unsigned *shape, vo
   graph->arguments[0] = &graph->data, graph->arguments[1] = &graph->step, graph->node.arguments = graph->arguments;
 }
 
+static void take_time(int call_us, int step) {
+  struct timespec before, after;
+  clock_gettime(CLOCK_MONOTONIC, &before);
+  if (call_us) usleep(call_us);
+  clock_gettime(CLOCK_MONOTONIC, &after);
+  gpu_clock += (call_us ? (after.tv_sec - before.tv_sec) * 1000000 + (after.tv_nsec - before.tv_nsec) / 1000 : 0) + 10 * step;
+}
+
 static int run(Function *function, const unsigned *shape, Stream *stream, void **arguments, void **extra) {
   if (shape[3] > 1024) return INVALID_VALUE;
   if ((uintptr_t)stream > 2 && stream->capturing) return set_node(stream->graph, function, shape, arguments), 0;
@@ -174,6 +184,7 @@ static int run(Function *function, const unsigned *shape, Stream *stream, void *
   __atomic_add_fetch(&launches, 1, __ATOMIC_RELAXED);
   if (unfinished.results) finish(unfinished), unfinished.results = NULL;
   int step = arguments ? *(char *)arguments[1] : ((char *)extra[1])[8];
+  if (getenv("MOCK_CALL_US") && has_step(function)) take_time(atoi(getenv("MOCK_CALL_US")), step);
   printf("launched %s, step %d\n", function->module->is_clone ? "clone" : "original", step);
   return 0;
 }
