@@ -19,13 +19,15 @@ from typing import NamedTuple
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/gpu"))
 from harness import Harness, argument_parser, opened, spread
 from nsight import profile
-from training import MODELS, MODES, TRAINING
+from training import TRAINING, parse_with_cases
 
 MOST_STEP_RATIO = 1.15
 MOST_EXTRA_SECONDS = 3
 MOST_CLONES_RATIO = 1.8
 LEAST_SPEEDUP = 12
-TURNS = 15
+# Two processes of one command can differ by a tenth for all their lives.
+PROCESSES = 2
+TURNS = 8
 ON_DEMAND = str(Path(__file__).resolve().with_name("steps_on_demand.py"))
 
 
@@ -47,6 +49,15 @@ def run(harness: Harness, command: list[str]) -> Times:
     return Times(milliseconds("median step", output), time.perf_counter() - began)
 
 
+def warm_caches(harness: Harness, commands: list[list[str]], case: str) -> None:
+    """One at a time: on a GPU that is shared, the autotuners would choose unequal kernels."""
+    done = harness.folder / f"{case}.warm"
+    if not done.exists():
+        for command in commands:
+            run(harness, command)
+        done.touch()
+
+
 def take_turn(process: "subprocess.Popen[str]") -> float:
     assert process.stdin and process.stdout
     print(file=process.stdin, flush=True)
@@ -61,12 +72,14 @@ def steady_steps(
 ) -> list[list[float]]:
     """Each tool's time in each turn. All stay alive, since the host's speed drifts in seconds."""
     python, script = TRAINING
-    processes = [harness.start([*tool, python, ON_DEMAND, script, model, mode]) for tool in tools]
-    # The first turn waits for all to start, which also warms their caches.
+    commands = [[*tool, python, ON_DEMAND, script, model, mode] for tool in tools]
+    processes = [harness.start(command) for command in commands * PROCESSES]
+    # The first turn waits for all to start.
     _, *turns = [[take_turn(process) for process in processes] for _ in range(TURNS + 1)]
     for process in processes:
         process.communicate()
-    return [list(times) for times in zip(*turns, strict=True)]
+    times = [time for turn in turns for time in turn]
+    return [times[index :: len(tools)] for index in range(len(tools))]
 
 
 def check_steps(
@@ -90,13 +103,14 @@ def measure(harness: Harness, model: str, mode: str, repeats: int) -> None:
     analysis = [harness.omniprobe, "-i", "-a", "MemoryAnalysis"]
     tools, limits = [[], [*analysis, "-d", "once", "--"]], {"-d once": MOST_STEP_RATIO}
     if mode != "eager":
+        warm_caches(harness, [[*tool, *program] for tool in tools], f"{model}-{mode}")
         tools.append([*analysis, "--no-patching", "--"])
         limits["every clone"] = MOST_CLONES_RATIO
     by_turns = steady_steps(harness, tools, model, mode)
     rounds = [[run(harness, [*tool, *program]) for tool in tools] for _ in range(repeats)]
     runs = [list(of_tool) for of_tool in zip(*rounds, strict=True)]
     separate = [[times.step_ms for times in of_tool] for of_tool in runs]
-    # Turns are steadier, but may understate a ratio. So both must hold.
+    # Turns are steadier, and separate runs are what a user would compare. Both must hold.
     for method, (alone, *probed) in [("by turns", by_turns), ("in separate runs", separate)]:
         for (name, most), times in zip(limits.items(), probed, strict=True):
             check_steps(harness, f"{what}, {name}, {method}", times, alone, most)
@@ -120,16 +134,11 @@ def against_nsight(harness: Harness, command: list[str], program: list[str], rep
 
 
 def main() -> int:
-    known = [f"{model}:{mode}" for model in MODELS for mode in MODES]
     parser = argument_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("cases", nargs="*", metavar="MODEL:MODE", help="default: all")
-    options = parser.parse_args()
-    if unknown := set(options.cases) - set(known):
-        parser.error(f"there is no case {unknown.pop()}; choose from {', '.join(known)}")
+    options, cases = parse_with_cases(parser)
     with opened(parser, options) as harness:
-        for case in options.cases or known:
-            model, mode = case.split(":")
+        for model, mode in cases:
             measure(harness, model, mode, options.repeats)
     return 0 if all(harness.results) else 1
 

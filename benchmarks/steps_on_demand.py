@@ -1,4 +1,4 @@
-"""Runs a training script, and then times a few more of its steps for each line of input.
+"""Runs a training script, and then times more of its steps for each line of input.
 
 steps_on_demand.py SCRIPT [ARGUMENT...]
 """
@@ -7,9 +7,12 @@ import runpy
 import statistics
 import sys
 
-STEPS = 5
+# A process that has just waited is slow with a tool or without, which would hide the tool's cost.
+WARM_UP_STEPS = 4
+TIMED_STEPS = 10
 
 del sys.argv[0]
 step = runpy.run_path(sys.argv[0])["step"]
 for _ in sys.stdin:
-    print(f"this turn {statistics.median(step()[0] for _ in range(STEPS)):.3f} ms", flush=True)
+    times = [step()[0] for _ in range(WARM_UP_STEPS + TIMED_STEPS)]
+    print(f"this turn {statistics.median(times[WARM_UP_STEPS:]):.3f} ms", flush=True)

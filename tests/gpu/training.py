@@ -1,5 +1,6 @@
 """Whole training steps of stock PyTorch."""
 
+import argparse
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,16 @@ TRAINING = ["python3", str(WORKLOADS / "train_step.py")]
 MODELS = ["gpt2", "resnet"]
 MODES = ["eager", "compile", "graphs"]
 CONSOLE_LINES = 60
+
+
+def parse_with_cases(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, list[list[str]]]:
+    """The options, and the model and mode of each case that the command line asks for."""
+    known = [f"{model}:{mode}" for model in MODELS for mode in MODES]
+    parser.add_argument("cases", nargs="*", metavar="MODEL:MODE", help="default: all")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(known):
+        parser.error(f"there is no case {unknown.pop()}; choose from {', '.join(known)}")
+    return options, [case.split(":") for case in options.cases or known]
 
 
 def training(harness: Harness) -> None:
