@@ -83,11 +83,15 @@ def steady_steps(
 
 
 def check_steps(
-    harness: Harness, what: str, times: list[float], alone: list[float], most: float
+    harness: Harness, what: str, steps: list[list[float]], limits: dict[str, float]
 ) -> None:
-    ratios = [own / other for own, other in zip(times, alone, strict=True)]
-    claim = f"a step takes {spread(times)} ms against {spread(alone)}, or {spread(ratios)} times"
-    harness.check(statistics.median(ratios) <= most, f"{what}: {claim} (at most {most})")
+    """`steps` has the times with no tool, and then with each tool that has one of the `limits`."""
+    alone, *probed = steps
+    for (name, most), times in zip(limits.items(), probed, strict=True):
+        ratios = [own / other for own, other in zip(times, alone, strict=True)]
+        claim = f"a step takes {spread(times)} ms against {spread(alone)}, {spread(ratios)} times"
+        holds = statistics.median(ratios) <= most
+        harness.check(holds, f"{what}, {name}: {claim} (at most {most})")
 
 
 def check_extra_time(harness: Harness, what: str, runs: list[Times], alone: list[Times]) -> None:
@@ -106,14 +110,12 @@ def measure(harness: Harness, model: str, mode: str, repeats: int) -> None:
         warm_caches(harness, [[*tool, *program] for tool in tools], f"{model}-{mode}")
         tools.append([*analysis, "--no-patching", "--"])
         limits["every clone"] = MOST_CLONES_RATIO
-    by_turns = steady_steps(harness, tools, model, mode)
+    # Turns are steadier, and separate runs are what a user would compare. Both must hold.
+    check_steps(harness, f"{what}, by turns", steady_steps(harness, tools, model, mode), limits)
     rounds = [[run(harness, [*tool, *program]) for tool in tools] for _ in range(repeats)]
     runs = [list(of_tool) for of_tool in zip(*rounds, strict=True)]
     separate = [[times.step_ms for times in of_tool] for of_tool in runs]
-    # Turns are steadier, and separate runs are what a user would compare. Both must hold.
-    for method, (alone, *probed) in [("by turns", by_turns), ("in separate runs", separate)]:
-        for (name, most), times in zip(limits.items(), probed, strict=True):
-            check_steps(harness, f"{what}, {name}, {method}", times, alone, most)
+    check_steps(harness, f"{what}, in separate runs", separate, limits)
     check_extra_time(harness, f"{what}, -d once", runs[1], runs[0])
     if (model, mode) == ("gpt2", "eager"):
         against_nsight(harness, [*analysis, "--", *program], program, repeats)

@@ -26,7 +26,7 @@ static LAUNCHES_BLOCK: LazyLock<bool> =
 /// Whether the GPU is past the event `start` just after a launch behind it, and so has waited for that call.
 ///
 /// The call takes longer than many a kernel. Leaving it out makes sums right, but now and then takes too much from one
-/// launch. So this says no where launches are shown one by one, or variants are ranked by their fastest.
+/// launch. So this says no where launches are shown one by one, or an autotuner's candidates are compared.
 pub fn has_waited(session: &Session, queue: &Queue, start: Handle) -> bool {
     let only_sums = session.client.choices().sample_timings && !tuning::is_in_trial();
     let has_happened = |_entered| session.driver.query_event(start).is_ok();
