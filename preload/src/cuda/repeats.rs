@@ -90,6 +90,7 @@ impl Repeats {
 
     /// Counts a `launch` without probes, and says whether to time it.
     pub fn wants_timing(&self, session: &Session, launch: &Numbered) -> bool {
+        // Asked even if the sampler takes it, since the first launch starts the early ones.
         let is_early = self.is_early(launch);
         self.sampler.takes(session) || is_early || self.is_long()
     }
