@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times training steps of PyTorch models under Omniprobe, on an NVIDIA GPU of architecture sm_90.
 
-    benchmarks/pytorch.py [--omniprobe PATH] [--keep FOLDER] [--repeats N] [MODEL:MODE...]
+    benchmarks/pytorch.py [--repeats N] [--more-pairs N] [MODEL:MODE...]
 
 The models are gpt2 and resnet, and the modes are eager, compile and graphs. It needs what
 tests/gpu/run.py needs, and Transformers and torchvision. The exit status is 1 if a time is over
@@ -28,7 +28,10 @@ LEAST_SPEEDUP = 12
 # Two processes of one command can differ by a tenth for all their lives.
 PROCESSES = 2
 TURNS = 8
-ON_DEMAND = str(Path(__file__).resolve().with_name("steps_on_demand.py"))
+# So many pairs of runs import their libraries at once, and must end within the time limit.
+PAIRS_AT_ONCE = 4
+STEPS_ON_DEMAND = str(Path(__file__).resolve().with_name("steps_on_demand.py"))
+RUN_ON_DEMAND = str(Path(__file__).resolve().with_name("run_on_demand.py"))
 
 
 class Times(NamedTuple):
@@ -58,13 +61,17 @@ def warm_caches(harness: Harness, commands: list[list[str]], case: str) -> None:
         done.touch()
 
 
-def take_turn(process: "subprocess.Popen[str]") -> float:
-    assert process.stdin and process.stdout
-    print(file=process.stdin, flush=True)
+def wait_for(label: str, process: "subprocess.Popen[str]") -> float:
+    assert process.stdout
     output = ""
-    while "this turn" not in output and (line := process.stdout.readline()):
+    while not re.search(rf"{label} \d", output) and (line := process.stdout.readline()):
         output += line
-    return milliseconds("this turn", output)
+    return milliseconds(label, output)
+
+
+def ask_for(label: str, process: "subprocess.Popen[str]") -> float:
+    print(file=process.stdin, flush=True)
+    return wait_for(label, process)
 
 
 def steady_steps(
@@ -72,26 +79,40 @@ def steady_steps(
 ) -> list[list[float]]:
     """Each tool's time in each turn. All stay alive, since the host's speed drifts in seconds."""
     python, script = TRAINING
-    commands = [[*tool, python, ON_DEMAND, script, model, mode] for tool in tools]
+    commands = [[*tool, python, STEPS_ON_DEMAND, script, model, mode] for tool in tools]
     processes = [harness.start(command) for command in commands * PROCESSES]
     # The first turn waits for all to start.
-    _, *turns = [[take_turn(process) for process in processes] for _ in range(TURNS + 1)]
+    _, *turns = [[ask_for("this turn", it) for it in processes] for _ in range(TURNS + 1)]
     for process in processes:
         process.communicate()
     times = [time for turn in turns for time in turn]
     return [times[index :: len(tools)] for index in range(len(tools))]
 
 
+def more_pairs(
+    harness: Harness, tools: list[list[str]], model: str, mode: str, pairs: int
+) -> list[float]:
+    """The steps of the two `tools`, in turn. Imports are most of a run, so only those overlap."""
+    python, script = TRAINING
+    commands = [[*tool, python, RUN_ON_DEMAND, script, model, mode] for tool in tools]
+    steps = []
+    for done in range(0, pairs, PAIRS_AT_ONCE):
+        processes = [harness.start(it) for it in commands * min(PAIRS_AT_ONCE, pairs - done)]
+        for process in processes:
+            wait_for("imports", process)
+        steps += [ask_for("median step", process) for process in processes]
+        for process in processes:
+            process.communicate()
+    return steps
+
+
 def check_steps(
-    harness: Harness, what: str, steps: list[list[float]], limits: dict[str, float]
+    harness: Harness, what: str, steps: list[float], alone: list[float], most: float
 ) -> None:
-    """`steps` has the times with no tool, and then with each tool that has one of the `limits`."""
-    alone, *probed = steps
-    for (name, most), times in zip(limits.items(), probed, strict=True):
-        ratios = [own / other for own, other in zip(times, alone, strict=True)]
-        claim = f"a step takes {spread(times)} ms against {spread(alone)}, {spread(ratios)} times"
-        holds = statistics.median(ratios) <= most
-        harness.check(holds, f"{what}, {name}: {claim} (at most {most})")
+    ratios = [own / other for own, other in zip(steps, alone, strict=True)]
+    claim = f"a step takes {spread(steps)} ms against {spread(alone)}, {spread(ratios)} times"
+    holds = statistics.median(ratios) <= most
+    harness.check(holds, f"{what}: {claim} in {len(ratios)} pairs (at most {most})")
 
 
 def check_extra_time(harness: Harness, what: str, runs: list[Times], alone: list[Times]) -> None:
@@ -102,21 +123,30 @@ def check_extra_time(harness: Harness, what: str, runs: list[Times], alone: list
     harness.check(holds, f"{what}: {claim} (at most {MOST_EXTRA_SECONDS})")
 
 
-def measure(harness: Harness, model: str, mode: str, repeats: int) -> None:
+def measure(harness: Harness, model: str, mode: str, repeats: int, pairs: int) -> None:
     what, program = f"{model} {mode}", [*TRAINING, model, mode]
     analysis = [harness.omniprobe, "-i", "-a", "MemoryAnalysis"]
-    tools, limits = [[], [*analysis, "-d", "once", "--"]], {"-d once": MOST_STEP_RATIO}
+    tools = [[], [*analysis, "-d", "once", "--"]]
     if mode != "eager":
         warm_caches(harness, [[*tool, *program] for tool in tools], f"{model}-{mode}")
         tools.append([*analysis, "--no-patching", "--"])
-        limits["every clone"] = MOST_CLONES_RATIO
+
     # Turns are steadier, and separate runs are what a user would compare. Both must hold.
-    check_steps(harness, f"{what}, by turns", steady_steps(harness, tools, model, mode), limits)
+    alone, once, *with_clones = steady_steps(harness, tools, model, mode)
+    check_steps(harness, f"{what}, by turns, -d once", once, alone, MOST_STEP_RATIO)
+    for clones in with_clones:
+        check_steps(harness, f"{what}, by turns, every clone", clones, alone, MOST_CLONES_RATIO)
+
     rounds = [[run(harness, [*tool, *program]) for tool in tools] for _ in range(repeats)]
     runs = [list(of_tool) for of_tool in zip(*rounds, strict=True)]
-    separate = [[times.step_ms for times in of_tool] for of_tool in runs]
-    check_steps(harness, f"{what}, in separate runs", separate, limits)
     check_extra_time(harness, f"{what}, -d once", runs[1], runs[0])
+    alone, once, *with_clones = [[times.step_ms for times in of_tool] for of_tool in runs]
+    apart = f"{what}, in separate runs"
+    for clones in with_clones:
+        check_steps(harness, f"{apart}, every clone", clones, alone, MOST_CLONES_RATIO)
+    more = more_pairs(harness, tools[:2], model, mode, pairs)
+    check_steps(harness, f"{apart}, -d once", once + more[1::2], alone + more[::2], MOST_STEP_RATIO)
+
     if (model, mode) == ("gpt2", "eager"):
         against_nsight(harness, [*analysis, "--", *program], program, repeats)
 
@@ -137,11 +167,14 @@ def against_nsight(harness: Harness, command: list[str], program: list[str], rep
 
 def main() -> int:
     parser = argument_parser(__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="whole runs of each command")
+    parser.add_argument(
+        "--more-pairs", type=int, default=28, help="further runs with no tool and with -d once"
+    )
     options, cases = parse_with_cases(parser)
     with opened(parser, options) as harness:
         for model, mode in cases:
-            measure(harness, model, mode, options.repeats)
+            measure(harness, model, mode, options.repeats, options.more_pairs)
     return 0 if all(harness.results) else 1
 
 
