@@ -74,7 +74,8 @@ pub unsafe fn launch(
     let is_restored = !original.is_done() && patching::restore(session, &queue, &kernel);
     let account = repeats.account(&numbered, &why);
     // With rehearsals, every launch must wait for its turn.
-    let is_routine = |_: &_| is_restored && turn.is_none() && numbered.is_passed_over_for_good();
+    let is_settled = is_restored && turn.is_none() && repeats.is_past_first();
+    let is_routine = |_: &_| is_settled && numbered.is_passed_over_for_good();
     queue.context.routines.update(request, account.filter(is_routine));
     match (span, account) {
         (Span::Estimated, Some(account)) => count(session, &queue, original, account),

@@ -61,7 +61,12 @@ impl Sampler {
 
     /// Counts a launch.
     pub fn takes(&self, session: &Session) -> bool {
-        !is_sampling(session) || self.is_due()
+        if is_sampling(session) {
+            return self.is_due();
+        }
+        // The last of the first launches is kept back, since only a timing in the sample opens an account.
+        let _ = self.0.fetch_update(Relaxed, Relaxed, |number| Some(number + 1).filter(|&next| next < FIRST_TIMED));
+        true
     }
 
     /// The gaps vary, so that the sample does not fall in step with the program's loop.
@@ -101,6 +106,11 @@ impl Repeats {
         self.account.get().copied().flatten().filter(|_| is_plain && !self.is_early(launch))
     }
 
+    /// Whether [`Self::wants_timing`] has had the first launches, which are always timed.
+    pub fn is_past_first(&self) -> bool {
+        self.sampler.0.load(Relaxed) >= FIRST_TIMED
+    }
+
     fn is_early(&self, launch: &Numbered) -> bool {
         let first = self.first.get_or_init(|| launch.id());
         self.timed.load(Relaxed) < EARLY_TIMED && launch.id() < first + EARLY_DISPATCHES
@@ -117,7 +127,9 @@ impl Repeats {
     pub fn add(&self, session: &Session, launch: &Original, timing: Timing) {
         ALL_TIMED.fetch_add(1, Relaxed);
         self.nanoseconds.fetch_add(timing.end.saturating_sub(timing.start), Relaxed);
-        if self.timed.fetch_add(1, Relaxed) + 1 >= FIRST_TIMED && is_sampling(session) {
+        let timed = self.timed.fetch_add(1, Relaxed) + 1;
+        // In time for the last of the first launches, which can then make a routine.
+        if timed >= FIRST_TIMED - 1 && is_sampling(session) {
             let account = self.account.get_or_init(|| launch.open_account());
             account.zip(self.mean()).inspect(|&(account, mean)| account.set_mean(mean));
         }

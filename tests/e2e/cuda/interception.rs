@@ -159,6 +159,16 @@ fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
     }
 }
 
+#[test]
+fn a_loop_is_probed_in_its_first_step_timed_in_three_and_then_only_sampled() {
+    let mut command = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "steps"]);
+    let run = command.env("MOCK_STUCK", "-1").succeed();
+    let timed_in = |step: &str| step.lines().filter(|line| *line == "timed").count();
+    let timed: Vec<_> = run.stdout.split("next step\n").skip(2).map(timed_in).collect();
+    assert!(timed[..3].iter().all(|&count| count >= 300) && timed[3..].iter().all(|&count| count < 15), "{timed:?}");
+    assert!(says(&run, "instrumented 300 of 1800 dispatches"), "{}", run.stderr);
+}
+
 /// What the report gives as the milliseconds of the layers, which really take 20.
 fn time_of_layers(call_microseconds: &str, blocks: &str) -> f64 {
     let mut command = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "layers"]);

@@ -171,6 +171,16 @@ static void unequal_layers(void) {
   }
 }
 
+// Six steps of a model with 300 shapes.
+static void training_steps(void) {
+  CUfunction function = fill();
+  for (int i = 0; i < 6; i++) {
+    puts("next step");
+    for (int grid = 1; grid <= 300; grid++) CHECK(cuLaunchKernel(function, grid, 1, 1, 32, 1, 1, 0, NULL, arguments, NULL));
+    CHECK(cuStreamSynchronize(NULL));
+  }
+}
+
 // A capture that stays open.
 static void begin_capture(void) {
   CUstream stream;
@@ -246,7 +256,7 @@ int main(int count, char **words) {
       {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
       {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places},
       {"often-in-graph", often_in_graph}, {"leave", leave_at_once}, {"trial", often_in_trial},
-      {"layers", unequal_layers}};
+      {"layers", unequal_layers}, {"steps", training_steps}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));
