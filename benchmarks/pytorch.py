@@ -5,7 +5,7 @@
 
 The models are gpt2 and resnet, and the modes are eager, compile and graphs. It needs what
 tests/gpu/run.py needs, and Transformers and torchvision. The exit status is 1 if a time is over
-its limit.
+its limit. All six cases take long, so name the ones that you need.
 """
 
 import re
@@ -112,7 +112,7 @@ def check_steps(
     ratios = [own / other for own, other in zip(steps, alone, strict=True)]
     claim = f"a step takes {spread(steps)} ms against {spread(alone)}, {spread(ratios)} times"
     holds = statistics.median(ratios) <= most
-    harness.check(holds, f"{what}: {claim} in {len(ratios)} pairs (at most {most})")
+    harness.check(holds, f"{what}: {claim} (at most {most}); pairs: {len(ratios)}")
 
 
 def check_extra_time(harness: Harness, what: str, runs: list[Times], alone: list[Times]) -> None:
