@@ -22,7 +22,14 @@ pub const SANITIZER: Tool = Tool {
     variable: "OMNIPROBE_SANITIZER",
     package: "nvidia-cuda-sanitizer-api",
     older_package: "nvidia-cuda-sanitizer-api-cu12",
-    folders: &["compute-sanitizer", "nvidia/cu*/lib", "nvidia/cuda_sanitizer_api/*", "lib/nvidia-cuda-toolkit/*"],
+    folders: &[
+        "compute-sanitizer",
+        // The wheel has it in the first of these since 13.4, and in the second before.
+        "nvidia/cu*/compute-sanitizer",
+        "nvidia/cu*/lib",
+        "nvidia/cuda_sanitizer_api/*",
+        "lib/nvidia-cuda-toolkit/*",
+    ],
 };
 
 /// The assembler. The driver's own cannot make patches.
@@ -105,8 +112,13 @@ mod tests {
     fn each_copy_is_found_once_in_wheels_and_toolkits() {
         let root = tempfile::tempdir().unwrap();
         let root = root.path().canonicalize().unwrap();
-        let folders =
-            ["site/nvidia/cu13/lib", "site/nvidia/cuda_sanitizer_api/compute-sanitizer", "cuda/compute-sanitizer"];
+        let folders = [
+            "site/nvidia/cuda_sanitizer_api/compute-sanitizer",
+            "site/nvidia/cu13/compute-sanitizer",
+            "site/nvidia/cuda_sanitizer_api/lib",
+            "site/nvidia/cu13/lib",
+            "cuda/compute-sanitizer",
+        ];
         let files = folders.map(|folder| root.join(folder).join(SANITIZER.name));
         for file in &files {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
