@@ -47,6 +47,11 @@ impl Account<'_> {
         self.0[0].fetch_add(1, Relaxed);
     }
 
+    /// Takes back a launch that was counted, and now has a message of its own.
+    pub fn take_back(self) {
+        self.0[0].fetch_sub(1, Relaxed);
+    }
+
     /// How many have been counted.
     pub fn launches(self) -> u64 {
         self.0[0].load(Relaxed)

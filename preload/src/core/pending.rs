@@ -28,7 +28,7 @@ pub enum Poll {
     Progress,
     /// There is work, and none of it has ended.
     Waiting,
-    /// There is no work.
+    /// There is no work, or only such as can wait.
     Idle,
     /// There will be no more looks.
     Closed,
@@ -41,6 +41,8 @@ pub struct Pace {
     pub shortest_nap: Duration,
     /// After this many idle looks in a row it sleeps until new work wakes it, which costs that launch a system call.
     pub idle_polls: u32,
+    /// That sleep ends after so long, for the sake of work that was added quietly.
+    pub longest_sleep: Duration,
 }
 
 impl<Q: PartialEq, W> Pending<Q, W> {
@@ -58,8 +60,13 @@ impl<Q: PartialEq, W> Pending<Q, W> {
     }
 
     pub fn add(&self, queue: Q, work: W) {
-        lock(&self.inbox).push((queue, work));
+        self.add_quietly(queue, work);
         self.wake();
+    }
+
+    /// For work that can wait until the watcher wakes by itself.
+    pub fn add_quietly(&self, queue: Q, work: W) {
+        lock(&self.inbox).push((queue, work));
     }
 
     /// Makes the watcher look again.
@@ -85,14 +92,14 @@ impl<Q: PartialEq, W> Pending<Q, W> {
 }
 
 fn keep_polling(pace: Pace, poll: impl Fn() -> Poll) {
-    let (mut nap, mut idle_polls) = (pace.shortest_nap, 0);
+    let (mut nap, mut idle_polls) = (pace.shortest_nap, 0u32);
     loop {
         let found = shielded(&poll).unwrap_or(Poll::Waiting);
-        idle_polls = if found == Poll::Idle { idle_polls + 1 } else { 0 };
+        idle_polls = if found == Poll::Idle { idle_polls.saturating_add(1) } else { 0 };
         nap = if found == Poll::Waiting { (nap + nap / 4).min(LONGEST_NAP) } else { pace.shortest_nap };
         match found {
             Poll::Closed => return,
-            Poll::Idle if idle_polls > pace.idle_polls => std::thread::park(),
+            Poll::Idle if idle_polls > pace.idle_polls => std::thread::park_timeout(pace.longest_sleep),
             _ => std::thread::sleep(nap),
         }
     }
@@ -127,11 +134,24 @@ mod tests {
             report.send(work).unwrap();
             if work == 0 { Poll::Closed } else { Poll::Progress }
         };
-        PENDING.watch("test", Pace { shortest_nap: Duration::ZERO, idle_polls: 0 }, poll).unwrap();
+        let pace = Pace { shortest_nap: Duration::ZERO, idle_polls: 0, longest_sleep: Duration::MAX };
+        PENDING.watch("test", pace, poll).unwrap();
         PENDING.add((), 1);
         assert_eq!(reported.recv(), Ok(1));
         PENDING.add((), 13);
         PENDING.add((), 0);
         assert_eq!(reported.iter().collect::<Vec<_>>(), [0]);
+    }
+
+    #[test]
+    fn a_sleeping_watcher_finds_work_that_was_added_quietly() {
+        static PENDING: Pending<(), ()> = Pending::new();
+        let (report, has_work) = mpsc::channel();
+        let poll = move || report.send(!PENDING.lock().is_empty()).map_or(Poll::Closed, |()| Poll::Idle);
+        let pace = Pace { shortest_nap: Duration::ZERO, idle_polls: 0, longest_sleep: Duration::from_millis(1) };
+        PENDING.watch("test", pace, poll).unwrap();
+        assert_eq!(has_work.recv(), Ok(false));
+        PENDING.add_quietly((), ());
+        while !has_work.recv_timeout(Duration::from_secs(60)).expect("the watcher sleeps on") {}
     }
 }

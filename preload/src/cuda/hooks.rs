@@ -87,7 +87,7 @@ fn after(original: &OriginalCall) -> Option<&'static Session> {
 /// Reports the dispatches that the program has just seen end, before it can crash or exec and take their totals along.
 fn after_wait(original: &OriginalCall) -> Option<()> {
     let session = (original.run() != sys::NOT_READY).then(session)?.filter(|session| session.instruments())?;
-    pending::report_ended(session);
+    pending::report_urgent(session);
     Some(())
 }
 

@@ -79,7 +79,10 @@ pub unsafe fn launch(
     queue.context.routines.update(request, account.filter(is_routine));
     match (span, account) {
         (Span::Estimated, Some(account)) => count(session, &queue, original, account),
-        _ => call.time(Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span }, is_restored),
+        _ => {
+            let launch = Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span };
+            call.time(launch, is_restored, repetition.and(account))
+        }
     }
 }
 
@@ -137,7 +140,7 @@ impl Call<'_> {
     }
 
     /// Launches the original, between events if it is in the sample and its code `is_restored`.
-    fn time(&self, launch: Unprobed, is_restored: bool) -> Option<()> {
+    fn time(&self, launch: Unprobed, is_restored: bool, counted_in: Option<Account<'static>>) -> Option<()> {
         let &Self { session, queue, original, .. } = self;
         let (is_marked, launched) = (matches!(launch.span, Span::Whole), process::now());
         let start = (is_marked && is_restored).then(|| queue.context.mark(&session.driver, queue.stream)).flatten();
@@ -145,7 +148,8 @@ impl Call<'_> {
         if subscription::launch_plainly(|| original.run()) == sys::SUCCESS {
             let (call, end) = (process::now().saturating_sub(called), queue.mark_end(session, is_marked));
             let idle = if start.is_some_and(|start| timed::has_waited(session, queue, start)) { call } else { 0 };
-            let timed = Timed { launches: [launch].into(), launched, start, idle, end, events: None };
+            counted_in.inspect(|account| account.count());
+            let timed = Timed { launches: [launch].into(), launched, start, idle, end, events: None, counted_in };
             pending::add(session, queue, Work::Unchanged(timed));
         } else {
             queue.context.give_back(start?);

@@ -12,10 +12,12 @@ use super::sys;
 use super::timed::Timed;
 use crate::core::guard::shielded;
 use crate::core::launch::Reports;
-use crate::core::pending::{Pace, Pending, Poll};
+use crate::core::pending::{Pace, Pending, Poll, Queues};
 
-/// No kernel waits for the watcher, so it looks seldom, and stays awake for a while so that launches need not wake it.
-const PACE: Pace = Pace { shortest_nap: Duration::from_millis(1), idle_polls: 200 };
+/// No kernel waits for the watcher, so it looks seldom. It stays awake for a while so that launches need not wake it,
+/// but not for long: each look slows a program that shares its core.
+const PACE: Pace =
+    Pace { shortest_nap: Duration::from_millis(1), idle_polls: 8, longest_sleep: Duration::from_millis(100) };
 const WAIT_INTERVAL: Duration = Duration::from_micros(100);
 /// How long a wait goes on with no sign of progress. Work in another stream may be waiting for the launch at hand,
 /// while work in its own stream can only be waiting for the host, which is rare.
@@ -37,7 +39,10 @@ pub fn add(session: &'static Session, queue: &Queue, work: Work) {
     // SAFETY: the handler is a plain function. Being later than the runtime's, it runs before the runtime's.
     AT_EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
     let is_watched = PENDING.watch("omniprobe-cuda", PACE, || poll(session)).is_ok();
-    PENDING.add(queue.clone(), work);
+    match work.can_wait() {
+        true => PENDING.add_quietly(queue.clone(), work),
+        false => PENDING.add(queue.clone(), work),
+    }
     if EXITING.load(Ordering::Relaxed) {
         // A destructor's launch has no later chance.
         at_exit();
@@ -57,6 +62,17 @@ pub fn report_ended(session: &Session) {
     report(session, |_| None);
 }
 
+/// Reports what has ended, unless all the work can wait for the watcher.
+pub fn report_urgent(session: &Session) {
+    if is_urgent(&PENDING.lock()) {
+        report_ended(session);
+    }
+}
+
+fn is_urgent(queues: &Queues<Queue, Work>) -> bool {
+    queues.iter().flat_map(|(_, works)| works).any(|work| !work.can_wait())
+}
+
 /// What [`report`] found.
 struct Left {
     poll: Poll,
@@ -68,7 +84,7 @@ struct Left {
 fn report(session: &Session, give_up: impl Fn(&Queue) -> Option<&'static str>) -> Left {
     let mut queues = PENDING.lock();
     let mut reports = Reports::new(session.client);
-    let had_work = !queues.is_empty();
+    let was_urgent = is_urgent(&queues);
     for (queue, works) in queues.iter_mut() {
         let entered = session.driver.enter(queue.context.handle);
         let mut failure = entered.as_ref().err().map(|_| "its context is gone".to_owned());
@@ -86,7 +102,7 @@ fn report(session: &Session, give_up: impl Fn(&Queue) -> Option<&'static str>) -
     }
     let busy = queues.iter().filter(|(_, works)| !works.is_empty());
     Left {
-        poll: if had_work { Poll::Waiting } else { Poll::Idle },
+        poll: if was_urgent { Poll::Waiting } else { Poll::Idle },
         busy: busy.map(|(queue, works)| (queue.clone(), works.len())).collect(),
     }
 }
@@ -98,6 +114,11 @@ fn fault(session: &Session, context: &Context) -> Option<String> {
 }
 
 impl Work {
+    /// Whether the daemon would count it even if it were never reported.
+    fn can_wait(&self) -> bool {
+        matches!(self, Self::Unchanged(Timed { counted_in: Some(_), .. }))
+    }
+
     /// Gives itself back if it has not ended and has no `failure`.
     fn report(
         self,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use omniprobe_transport::Timing;
+use omniprobe_transport::{Account, Timing};
 use smallvec::SmallVec;
 
 use super::arguments::Arguments;
@@ -74,6 +74,8 @@ pub struct Timed {
     pub idle: u64,
     pub end: Option<Handle>,
     pub events: Option<Arc<Events>>,
+    /// Where a routine's launch is counted until it is reported.
+    pub counted_in: Option<Account<'static>>,
 }
 
 impl Timed {
@@ -111,6 +113,7 @@ impl Timed {
             };
             reports.original(original.with_arguments(kernel.named(&arguments)), timing);
         }
+        self.counted_in.inspect(|account| account.take_back());
         None
     }
 }

@@ -18,7 +18,7 @@ use crate::core::launch::{InFlight, Original, Reports, Results};
 use crate::core::pending::{Pace, Pending, Poll};
 
 /// Queues are held until the watcher has seen their clones end, so it looks often.
-const PACE: Pace = Pace { shortest_nap: Duration::from_micros(10), idle_polls: 0 };
+const PACE: Pace = Pace { shortest_nap: Duration::from_micros(10), idle_polls: 0, longest_sleep: Duration::MAX };
 /// How long the packets that we put behind a kernel may take, once that kernel has ended.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
 

@@ -165,7 +165,10 @@ fn a_loop_is_probed_in_its_first_step_timed_in_three_and_then_only_sampled() {
     let run = command.env("MOCK_STUCK", "-1").succeed();
     let timed_in = |step: &str| step.lines().filter(|line| *line == "timed").count();
     let timed: Vec<_> = run.stdout.split("next step\n").skip(2).map(timed_in).collect();
-    assert!(timed[..3].iter().all(|&count| count >= 300) && timed[3..].iter().all(|&count| count < 15), "{timed:?}");
+    let sampled: usize = timed[3..].iter().sum();
+    assert!(timed[..3].iter().all(|&count| count >= 300) && (1..15).contains(&sampled), "{timed:?}");
+    let last_steps = run.stdout.split("driver_api: ok").next().unwrap().splitn(6, "next step\n").last().unwrap();
+    assert!(!last_steps.contains("in the program's thread"), "the sample is not left to the watcher");
     assert!(says(&run, "instrumented 300 of 1800 dispatches"), "{}", run.stderr);
 }
 

@@ -70,7 +70,10 @@ GIVES(cuEventCreate, Event *, calloc(1, sizeof(Event)))
 int cuEventRecord(Event *event) { return *event = (Event){getenv("MOCK_CALL_US") ? gpu_clock : clock(), launches}, 0; }
 int cuEventQuery(Event *event) { return is_stuck() && event->launches == launches ? 600 : 0; }
 int cuEventElapsedTime(float *took, Event *start, Event *end) {
-  if (getenv("MOCK_STUCK") && end->launches == start->launches + 1) puts("timed");
+  if (getenv("MOCK_STUCK") && end->launches == start->launches + 1) {
+    puts("timed");
+    if (gettid() == getpid()) puts("in the program's thread");
+  }
   return *took = (end->time - start->time + 1) / 1000.f, 0;
 }
 

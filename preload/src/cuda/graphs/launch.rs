@@ -140,7 +140,7 @@ impl Run<'_> {
                 Some(Unprobed { original: launch.unchanged(why), kernel, arguments, repeats, span })
             };
             let launches = unchanged.into_iter().zip(spans).filter_map(describe).collect();
-            let timed = Timed { launches, launched, start, idle: 0, end, events: self.events };
+            let timed = Timed { launches, launched, start, idle: 0, end, events: self.events, counted_in: None };
             pending::add(session, queue, Work::Unchanged(timed));
         } else if let Some(start) = start {
             queue.context.give_back(start);
