@@ -43,6 +43,7 @@ impl AsFd for Ledger {
 
 impl Account<'_> {
     /// Counts one launch.
+    #[inline]
     pub fn count(self) {
         self.0[0].fetch_add(1, Relaxed);
     }

@@ -229,6 +229,12 @@ impl Client {
         self.send(&Message::Notice(text.into()));
     }
 
+    #[inline]
+    pub fn last_dispatch_id(&self) -> u64 {
+        self.last_dispatch.load(Ordering::Relaxed)
+    }
+
+    #[inline]
     pub fn next_dispatch_id(&self) -> u64 {
         self.last_dispatch.fetch_add(1, Ordering::Relaxed) + 1
     }

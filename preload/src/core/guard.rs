@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub const PANICKED: &str = "omniprobe failed; please report this";
 
 /// Runs `work`, and gives `None` if it panics. Every entry from C goes through here.
+#[inline(always)]
 pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }

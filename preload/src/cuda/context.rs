@@ -9,7 +9,6 @@ use super::driver::{Driver, Failure, Outcome, get};
 use super::images::{self, Image};
 use super::kernel::Kernel;
 use super::rings::Rings;
-use super::routines::Routines;
 use super::session::Session;
 use super::sys::{self, Handle};
 use super::tails::Tails;
@@ -23,6 +22,8 @@ const MAX_ANCHOR_MILLISECONDS: f32 = 1000.0;
 
 pub struct Context {
     pub handle: Handle,
+    /// The driver gives no other context this one.
+    pub id: u64,
     pub gpu: Gpu,
     pub architecture: u32,
     pub multiprocessors: u32,
@@ -36,7 +37,6 @@ pub struct Context {
     /// Held while clones are made.
     pub cloning: Mutex<()>,
     pub tails: Tails,
-    pub routines: Routines,
     events: Mutex<Vec<Handle>>,
     /// An event, and the host's time when it happened.
     anchor: Mutex<(Handle, u64)>,
@@ -48,7 +48,7 @@ pub fn nanoseconds(milliseconds: f32) -> i64 {
 
 impl Context {
     /// `handle` must be current.
-    pub fn new(driver: &Driver, handle: Handle) -> Result<Self, Failure> {
+    pub fn new(driver: &Driver, handle: Handle, id: u64) -> Result<Self, Failure> {
         let device = get(|device| driver.context_device(device))?;
         let attribute =
             |attribute| get(|value| driver.device_attribute(value, attribute, device)).map(i32::cast_unsigned);
@@ -62,6 +62,7 @@ impl Context {
         driver.synchronize_stream(stream)?;
         Ok(Self {
             handle,
+            id,
             gpu: Gpu { architecture: format!("sm_{architecture}"), index: device as u32, wave_size: 32, clock },
             architecture,
             multiprocessors: attribute(sys::DEVICE_MULTIPROCESSORS)?,
@@ -70,8 +71,7 @@ impl Context {
             rings: OnceLock::new(),
             callbacks: OnceLock::new(),
             cloning: Mutex::default(),
-            tails: Tails::default(),
-            routines: Routines::default(),
+            tails: Tails::new(id),
             events: Mutex::new(events),
             anchor: Mutex::new((anchor, process::now())),
         })

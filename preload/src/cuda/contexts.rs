@@ -7,7 +7,7 @@ use super::context::Context;
 use super::driver::{Failure, get};
 use super::session::Session;
 use super::sys::Handle;
-use super::tails;
+use super::{routines, tails};
 use crate::core::guard::lock;
 
 /// By id, since a primary context keeps its handle through a reset.
@@ -22,7 +22,7 @@ pub fn current(session: &Session, handle: Handle) -> Result<Arc<Context>, Failur
     if let Some(context) = contexts.get(&id) {
         return Ok(context.clone());
     }
-    let context = Arc::new(Context::new(&session.driver, handle)?);
+    let context = Arc::new(Context::new(&session.driver, handle, id)?);
     contexts.insert(id, context.clone());
     Ok(context)
 }
@@ -50,6 +50,7 @@ pub fn before_capture(session: &Session) {
 
 /// Forgets a context that has been destroyed.
 pub fn remove(id: u64) {
+    routines::forget(id);
     let context = lock(&CONTEXTS).remove(&id);
     if let Some(rings) = context.as_ref().and_then(|context| context.rings().ok()) {
         rings.retire();

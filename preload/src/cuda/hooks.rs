@@ -21,6 +21,7 @@ thread_local! {
 }
 
 /// Runs `work`, and makes sure that the program's call is carried out exactly once, whatever `work` does.
+#[inline(always)]
 fn intercept(call: &dyn Fn() -> Status, work: impl FnOnce(&OriginalCall) -> Option<()>) -> Status {
     let original = OriginalCall::new(call);
     if !BUSY.replace(true) {
@@ -48,6 +49,7 @@ macro_rules! hooks {
         };
 
         #[allow(clippy::too_many_arguments, clippy::macro_metavars_in_unsafe)]
+        #[inline(always)]
         fn handle(target: Option<usize>, $($name: $type),*) -> Status {
             let Some(target) = target else { return sys::NOT_INITIALIZED };
             // SAFETY: the signature is that of `cuda.h`, and the arguments are the program's own. A body reads

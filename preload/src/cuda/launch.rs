@@ -15,12 +15,11 @@ use super::probed::{Code, Probed, Way};
 use super::queue::Queue;
 use super::request::Request;
 use super::rings::Rings;
-use super::routines::Repetition;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
 use super::timed::{self, Span, Timed, Unprobed};
-use super::{capture, cloning, patching, rehearsal, resources};
+use super::{capture, cloning, patching, rehearsal, resources, routines, tails};
 use crate::core::launch::{Launch, Numbered, Reports};
 use crate::core::process;
 use crate::core::rehearsal::{HasRun, Turn};
@@ -29,9 +28,37 @@ use crate::core::rehearsal::{HasRun, Turn};
 ///
 /// # Safety
 /// The request's pointers are as `cuLaunchKernel` takes them.
+#[inline(always)]
 pub unsafe fn launch(
     session: &'static Session,
     request: &Request,
+    original: &OriginalCall,
+    instead: &dyn Fn(Handle, Pointers) -> Status,
+) -> Option<()> {
+    let context = Queue::legacy_context(session, request.stream);
+    if let Some(context) = context
+        && let Some(account) = routines::find(context, request)
+        && !routines::is_in_sample(session.client.last_dispatch_id())
+    {
+        // Later launches have the same numbers whichever way this one takes.
+        session.client.next_dispatch_id();
+        count(original, account)?;
+        if !tails::is_unmarked(context) {
+            Queue::legacy(context, request.stream)?.mark_end(session, false);
+        }
+        return Some(());
+    }
+    // SAFETY: the caller vouches for the pointers.
+    unsafe { launch_in_full(session, request, context, original, instead) }
+}
+
+/// # Safety
+/// As for [`launch`].
+#[inline(never)]
+unsafe fn launch_in_full(
+    session: &'static Session,
+    request: &Request,
+    legacy_context: Option<u64>,
     original: &OriginalCall,
     instead: &dyn Fn(Handle, Pointers) -> Status,
 ) -> Option<()> {
@@ -39,16 +66,16 @@ pub unsafe fn launch(
         // SAFETY: the caller vouches for the pointers.
         return unsafe { capture::offer(session, wanted, request, original) };
     }
-    let (queue, _entered) = match Queue::legacy(session, request.stream) {
+    let (queue, _entered) = match legacy_context.and_then(|context| Queue::legacy(context, request.stream)) {
         Some(queue) => (queue, None),
         // A captured launch is dealt with when its graph runs.
         None => Queue::enter(session, request.stream).map(|(queue, entered)| (queue, Some(entered)))?,
     };
-    let repetition = queue.context.routines.find(request);
-    if let Some(Repetition::Plain(account)) = repetition {
-        // Later launches have the same numbers whichever way this one takes.
+    let count_and_follow = |account| count(original, account).map(|()| _ = queue.mark_end(session, false));
+    let routine = routines::find(queue.context.id, request);
+    if let Some(account) = routine.filter(|_| !routines::is_in_sample(session.client.last_dispatch_id())) {
         session.client.next_dispatch_id();
-        return count(session, &queue, original, account);
+        return count_and_follow(account);
     }
     let kernel = queue.context.kernel(session, request.function);
     let kernel = kernel.map_err(|failure| unseen(session, original, failure.into())).ok()?;
@@ -62,13 +89,13 @@ pub unsafe fn launch(
     let probe = |()| call.probe(&kernel, &arguments, &numbered, turn.as_mut()).map_err(Unchanged::Skipped);
     let probed = numbered.choose().and_then(probe);
     if numbered.is_trial() {
-        queue.context.routines.forget();
+        routines::forget(queue.context.id);
     }
     let (why, repeats) = (probed.err()?, kernel.shapes.of(request.shape));
     // A rehearsal may have run the original already.
     let span = match original.is_done() {
         true => Span::Unknown,
-        false if repetition.is_some() || repeats.wants_timing(session, &numbered) => Span::Whole,
+        false if routine.is_some() || repeats.wants_timing(session, &numbered) => Span::Whole,
         false => Span::Estimated,
     };
     let is_restored = !original.is_done() && patching::restore(session, &queue, &kernel);
@@ -76,22 +103,20 @@ pub unsafe fn launch(
     // With rehearsals, every launch must wait for its turn.
     let is_settled = is_restored && turn.is_none() && repeats.is_past_first();
     let is_routine = |_: &_| is_settled && numbered.is_passed_over_for_good();
-    queue.context.routines.update(request, account.filter(is_routine));
+    routines::update(queue.context.id, request, account.filter(is_routine));
     match (span, account) {
-        (Span::Estimated, Some(account)) => count(session, &queue, original, account),
+        (Span::Estimated, Some(account)) => count_and_follow(account),
         _ => {
             let launch = Unprobed { original: numbered.unchanged(why), kernel, arguments, repeats, span };
-            call.time(launch, is_restored, repetition.and(account))
+            call.time(launch, is_restored, routine.and(account))
         }
     }
 }
 
 /// Launches the original, with neither events nor a report.
-fn count(session: &Session, queue: &Queue, original: &OriginalCall, account: Account) -> Option<()> {
-    (subscription::launch_plainly(|| original.run()) == sys::SUCCESS).then(|| {
-        queue.mark_end(session, false);
-        account.count();
-    })
+#[inline(always)]
+fn count(original: &OriginalCall, account: Account) -> Option<()> {
+    (subscription::launch_plainly(|| original.run()) == sys::SUCCESS).then(|| account.count())
 }
 
 /// The program's call, and where its kernel is to run.

@@ -15,6 +15,7 @@ impl<'a> OriginalCall<'a> {
         Self { call, status: Cell::new(None) }
     }
 
+    #[inline(always)]
     pub fn run(&self) -> Status {
         let status = self.status.get().unwrap_or_else(self.call);
         self.status.set(Some(status));

@@ -18,7 +18,7 @@ use super::queue::Queue;
 use super::sanitizer::Sanitizer;
 use super::session::Session;
 use super::subscription::{self, Module};
-use super::{assemble, pending};
+use super::{assemble, pending, routines};
 use crate::core::guard::lock;
 
 const BUSY: &str = "other kernels keep running, and may be waiting for it; launch it once while the device is idle";
@@ -93,7 +93,7 @@ pub fn patch(session: &Session, queue: &Queue, kernel: &Kernel) -> Outcome<(Arc<
             subscription::follow_launches(sanitizer)?;
             sanitizer.patch(module.handle, calls)?;
             module.is_patched.store(true, Ordering::Relaxed);
-            queue.context.routines.forget();
+            routines::forget(queue.context.id);
         }
     }
     kernel.announce_sites(|| Arc::new(loaded.patch.sites.clone()));

@@ -33,14 +33,19 @@ impl Queue {
         Some((Self { context: contexts::current(session, handle).ok()?, stream, thread }, entered))
     }
 
-    /// The queue of a legacy stream whose context is known, and current already. A profiler's subscription slows every
+    /// The id of the current context, if `stream` is its legacy stream and runs. A profiler's subscription slows every
     /// call of the driver, so this makes few.
-    pub fn legacy(session: &Session, stream: Handle) -> Option<Self> {
+    #[inline(always)]
+    pub fn legacy_context(session: &Session, stream: Handle) -> Option<u64> {
         if !stream.is_legacy_stream() || tails::has_captured() && !session.runs_now(stream) {
             return None;
         }
-        let id = get(|id| session.driver.context_id(Handle::NULL, id)).ok()?;
-        Some(Self { context: contexts::find(id)?, stream, thread: None })
+        get(|id| session.driver.context_id(Handle::NULL, id)).ok()
+    }
+
+    /// The queue of that stream, if its `context` is known.
+    pub fn legacy(context: u64, stream: Handle) -> Option<Self> {
+        Some(Self { context: contexts::find(context)?, stream, thread: None })
     }
 
     /// Follows a launch that has just been made. Only one that `is_timed` gets an event of its own.

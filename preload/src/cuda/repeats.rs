@@ -19,7 +19,7 @@ use crate::core::launch::{Numbered, Original};
 const TIMED_IN_FULL: u64 = 256;
 /// After that, the first of each kernel and shape are, and then one in so many.
 const FIRST_TIMED: u64 = 3;
-const SAMPLE_EVERY: u64 = 64;
+pub const SAMPLE_EVERY: u64 = 64;
 /// A model's layers may give one shape unequal work. So this many of its launches are timed if they come this close
 /// to the first, in dispatches.
 const EARLY_TIMED: u64 = 8;
@@ -54,11 +54,6 @@ impl Shapes {
 pub struct Sampler(AtomicU64);
 
 impl Sampler {
-    /// One that is past its first launches, and out of step with those that have another `number`.
-    pub fn apart_from_others(number: usize) -> Self {
-        Self(AtomicU64::new((number as u64) << 32))
-    }
-
     /// Counts a launch.
     pub fn takes(&self, session: &Session) -> bool {
         if is_sampling(session) {
@@ -70,7 +65,7 @@ impl Sampler {
     }
 
     /// The gaps vary, so that the sample does not fall in step with the program's loop.
-    pub fn is_due(&self) -> bool {
+    fn is_due(&self) -> bool {
         let number = self.0.fetch_add(1, Relaxed);
         number < FIRST_TIMED || fastrand::Rng::with_seed(number).u64(..SAMPLE_EVERY) == 0
     }

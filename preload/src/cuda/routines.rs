@@ -1,68 +1,96 @@
 //! A *routine* is a kernel and shape whose launches will not be probed any more, and whose time is known.
 //!
-//! Nearly all of a training loop's launches are of routines. Between two of a kernel's, the program has pushed all that
-//! we know of it out of the CPU's caches. So such a launch reads one entry of one table, and is only counted.
+//! Nearly all of a training loop's launches are of routines. Each line of code or data that they touch is one that the
+//! program has pushed out of the CPU's caches, and pushes out one of the program's. So such a launch reads one entry of
+//! one table and is only counted, and what it runs is inlined into its hook.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Mutex;
 
 use omniprobe_transport::Account;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::repeats::Sampler;
+use super::repeats::SAMPLE_EVERY;
 use super::request::Request;
 use super::sys::{Handle, Shape};
 use crate::core::guard::lock;
 use crate::core::origin::tuning;
 
-/// One context's.
-#[derive(Default)]
-pub struct Routines(Mutex<Table>);
+/// So many launches in a row are timed, since the first brings the code for that into the caches.
+const BURST: u64 = 16;
 
-#[derive(Default)]
-struct Table {
-    /// By the handle that the program launches.
-    routines: FxHashMap<(Handle, Shape), Routine>,
-    /// How many there have been.
-    made: usize,
+static ROUTINES: Mutex<FxHashMap<Key, Account<'static>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+#[derive(PartialEq, Eq)]
+struct Key {
+    /// Its id.
+    context: u64,
+    /// The handle that the program launches.
+    function: Handle,
+    shape: Shape,
 }
 
-struct Routine {
-    account: Account<'static>,
-    sampler: Sampler,
+impl Key {
+    #[inline(always)]
+    fn new(context: u64, request: &Request) -> Self {
+        Self { context, function: request.function, shape: request.shape }
+    }
 }
 
-/// What a launch is to its routine.
-#[derive(Clone, Copy)]
-pub enum Repetition {
-    /// It need only be counted in this.
-    Plain(Account<'static>),
-    /// It is in the sample that is timed.
-    Due,
+impl Hash for Key {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let [x, y, z] = self.shape.grid;
+        (self.context, self.function, x, y, z).hash(hasher);
+    }
 }
 
-impl Routines {
-    /// `None` unless the launch that this thread is making is of a routine.
-    pub fn find(&self, request: &Request) -> Option<Repetition> {
-        let table = lock(&self.0);
-        let routine = table.routines.get(&(request.function, request.shape)).filter(|_| !tuning::is_in_trial())?;
-        Some(if routine.sampler.is_due() { Repetition::Due } else { Repetition::Plain(routine.account) })
+/// Where to count the launch that this thread is making, if it is of a routine.
+#[inline(always)]
+pub fn find(context: u64, request: &Request) -> Option<Account<'static>> {
+    lock(&ROUTINES).get(&Key::new(context, request)).copied().filter(|_| !tuning::is_in_trial())
+}
+
+/// The launches like `request` are a routine from now on if they have an `account`, and otherwise not.
+pub fn update(context: u64, request: &Request, account: Option<Account<'static>>) {
+    let (mut routines, key) = (lock(&ROUTINES), Key::new(context, request));
+    match account {
+        Some(account) => routines.insert(key, account),
+        None => routines.remove(&key),
+    };
+}
+
+/// Has each routine's next launch looked at in full, since its kernel may have been patched, tuned or unloaded.
+pub fn forget(context: u64) {
+    lock(&ROUTINES).retain(|key, _| key.context != context);
+}
+
+/// Whether a routine's launch is timed if it is this `dispatch`.
+#[inline(always)]
+pub fn is_in_sample(dispatch: u64) -> bool {
+    /// 2^64 over the golden ratio. Its multiples fall in step with no loop.
+    const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+    let (round, place) = (dispatch / BURST / SAMPLE_EVERY, dispatch / BURST % SAMPLE_EVERY);
+    place == round.wrapping_mul(GOLDEN) / (u64::MAX / SAMPLE_EVERY + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sample_is_one_launch_in_64_and_fair_to_each_place_in_a_loop() {
+        const STEPS: u64 = 6400;
+        for launches in [1, 2, 64, 321, 1000, 1024, 2048] {
+            let timed = |place| (0..STEPS).filter(|step| is_in_sample(step * launches + place)).count();
+            let counts = Vec::from_iter((0..launches).map(timed));
+            assert!(counts.iter().all(|count| (70..130).contains(count)), "{launches}: {counts:?}");
+        }
     }
 
-    /// The launches like `request` are a routine from now on if they have an `account`, and otherwise not.
-    pub fn update(&self, request: &Request, account: Option<Account<'static>>) {
-        let (Table { routines, made }, key) = (&mut *lock(&self.0), (request.function, request.shape));
-        let Some(account) = account else {
-            routines.remove(&key);
-            return;
-        };
-        routines.entry(key).or_insert_with(|| {
-            *made += 1;
-            Routine { account, sampler: Sampler::apart_from_others(*made) }
-        });
-    }
-
-    /// Has each routine's next launch looked at in full, since its kernel may have been patched, tuned or unloaded.
-    pub fn forget(&self) {
-        lock(&self.0).routines.clear();
+    #[test]
+    fn the_sample_comes_in_bursts() {
+        let timed = Vec::from_iter((0..64_000).filter(|&dispatch| is_in_sample(dispatch)));
+        assert!(timed.chunk_by(|a, b| a + 1 == *b).all(|burst| burst.len() >= 16), "{timed:?}");
     }
 }

@@ -140,6 +140,7 @@ pub fn ignore_launches(sanitizer: &Sanitizer) {
 }
 
 /// Makes a launch that is not probed.
+#[inline(always)]
 pub fn launch_plainly<T>(launch: impl FnOnce() -> T) -> T {
     let _launching = LAUNCHING.read();
     launch()

@@ -7,13 +7,13 @@ use super::images::{self, Owner};
 use super::original::OriginalCall;
 use super::session::Session;
 use super::sys::{self, Handle};
-use super::{contexts, pending, subscription};
+use super::{contexts, pending, routines, subscription};
 
 /// Forgets an image and its kernels, since their handles may be given out again at once, and unloads their clones.
 pub fn unload(session: &Session, owner: Owner) -> Option<()> {
     let image = images::remove(owner)?;
     for context in contexts::all() {
-        context.routines.forget();
+        routines::forget(context.id);
         for kernel in context.remove_kernels(|own| Arc::ptr_eq(own, &image)) {
             let clones = kernel.clones.iter().filter_map(|slot| slot.get()?.as_ref().ok());
             clones.for_each(|clone| clone.unload(session, context.handle));

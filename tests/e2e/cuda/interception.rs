@@ -160,13 +160,20 @@ fn repeated_launches_are_timed_in_a_sample_and_still_waited_for() {
 }
 
 #[test]
+fn a_counted_launch_is_waited_for_though_its_stream_was_idle_before() {
+    let mut command = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "break", "name"]);
+    let run = command.env("MOCK_STUCK", "2001").finish();
+    assert!(count(&run, CLONE) == 2 && says(&run, "while other kernels run"), "{}", run.stderr);
+}
+
+#[test]
 fn a_loop_is_probed_in_its_first_step_timed_in_three_and_then_only_sampled() {
     let mut command = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "steps"]);
     let run = command.env("MOCK_STUCK", "-1").succeed();
     let timed_in = |step: &str| step.lines().filter(|line| *line == "timed").count();
     let timed: Vec<_> = run.stdout.split("next step\n").skip(2).map(timed_in).collect();
-    let sampled: usize = timed[3..].iter().sum();
-    assert!(timed[..3].iter().all(|&count| count >= 300) && (1..15).contains(&sampled), "{timed:?}");
+    assert!(timed[..3].iter().all(|&count| count >= 300), "{timed:?}");
+    assert_eq!(timed[3..], [0, 16], "one burst");
     let last_steps = run.stdout.split("driver_api: ok").next().unwrap().splitn(6, "next step\n").last().unwrap();
     assert!(!last_steps.contains("in the program's thread"), "the sample is not left to the watcher");
     assert!(says(&run, "instrumented 300 of 1800 dispatches"), "{}", run.stderr);

@@ -140,6 +140,16 @@ static void often_then_reloaded(void) {
   by_name();
 }
 
+// A new kernel comes before the last launch, and finds the stream idle.
+static void often_with_a_break(void) {
+  CUfunction function = fill();
+  for (int i = 0; i < 2000; i++) {
+    if (i == 1999) by_name();
+    launch(function, NULL);
+    CHECK(cuStreamSynchronize(NULL));
+  }
+}
+
 static void often(void) { often_in(CU_STREAM_PER_THREAD); }
 
 static void often_in_legacy(void) { often_in(CU_STREAM_LEGACY); }
@@ -256,7 +266,7 @@ int main(int count, char **words) {
       {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
       {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places},
       {"often-in-graph", often_in_graph}, {"leave", leave_at_once}, {"trial", often_in_trial},
-      {"layers", unequal_layers}, {"steps", training_steps}};
+      {"layers", unequal_layers}, {"steps", training_steps}, {"break", often_with_a_break}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));

@@ -17,6 +17,7 @@ extern "C" fn omniprobe_set_trial(is_running: bool) {
     TRIAL.set(if is_running { LAST_TRIAL.fetch_add(1, Ordering::Relaxed) + 1 } else { 0 });
 }
 
+#[inline]
 pub fn is_in_trial() -> bool {
     TRIAL.get() != 0
 }
