@@ -22,9 +22,16 @@ pub fn current(session: &Session, handle: Handle) -> Result<Arc<Context>, Failur
     if let Some(context) = contexts.get(&id) {
         return Ok(context.clone());
     }
+    // Another may have ended unseen, and left its functions' handles to this one.
+    routines::forget();
     let context = Arc::new(Context::new(&session.driver, handle, id)?);
     contexts.insert(id, context.clone());
     Ok(context)
+}
+
+#[inline(always)]
+pub fn current_id(session: &Session) -> Option<u64> {
+    get(|id| session.driver.context_id(Handle::NULL, id)).ok()
 }
 
 pub fn find(id: u64) -> Option<Arc<Context>> {
@@ -50,7 +57,6 @@ pub fn before_capture(session: &Session) {
 
 /// Forgets a context that has been destroyed.
 pub fn remove(id: u64) {
-    routines::forget(id);
     let context = lock(&CONTEXTS).remove(&id);
     if let Some(rings) = context.as_ref().and_then(|context| context.rings().ok()) {
         rings.retire();

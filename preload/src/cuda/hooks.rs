@@ -57,7 +57,7 @@ macro_rules! hooks {
             unsafe {
                 let real = std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> Status>(target);
                 let $real = (real, SYMBOL.to_bytes().ends_with(b"_ptsz"));
-                intercept(&|| real($($name),*), |$original| $body)
+                intercept(&move || real($($name),*), move |$original| $body)
             }
         }
 

@@ -15,11 +15,12 @@ use super::probed::{Code, Probed, Way};
 use super::queue::Queue;
 use super::request::Request;
 use super::rings::Rings;
+use super::routines::Routine;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
 use super::timed::{self, Span, Timed, Unprobed};
-use super::{capture, cloning, patching, rehearsal, resources, routines, tails};
+use super::{capture, cloning, contexts, patching, rehearsal, resources, routines, tails};
 use crate::core::launch::{Launch, Numbered, Reports};
 use crate::core::process;
 use crate::core::rehearsal::{HasRun, Turn};
@@ -35,9 +36,9 @@ pub unsafe fn launch(
     original: &OriginalCall,
     instead: &dyn Fn(Handle, Pointers) -> Status,
 ) -> Option<()> {
-    let context = Queue::legacy_context(session, request.stream);
-    if let Some(context) = context
-        && let Some(account) = routines::find(context, request)
+    let is_legacy = Queue::is_legacy(session, request.stream);
+    if is_legacy
+        && let Some(Routine { context, account }) = routines::find(request, || contexts::current_id(session))
         && !routines::is_in_sample(session.client.last_dispatch_id())
     {
         // Later launches have the same numbers whichever way this one takes.
@@ -49,7 +50,7 @@ pub unsafe fn launch(
         return Some(());
     }
     // SAFETY: the caller vouches for the pointers.
-    unsafe { launch_in_full(session, request, context, original, instead) }
+    unsafe { launch_in_full(session, request, is_legacy, original, instead) }
 }
 
 /// # Safety
@@ -58,7 +59,7 @@ pub unsafe fn launch(
 unsafe fn launch_in_full(
     session: &'static Session,
     request: &Request,
-    legacy_context: Option<u64>,
+    is_legacy: bool,
     original: &OriginalCall,
     instead: &dyn Fn(Handle, Pointers) -> Status,
 ) -> Option<()> {
@@ -66,13 +67,14 @@ unsafe fn launch_in_full(
         // SAFETY: the caller vouches for the pointers.
         return unsafe { capture::offer(session, wanted, request, original) };
     }
+    let legacy_context = is_legacy.then(|| contexts::current_id(session)).flatten();
     let (queue, _entered) = match legacy_context.and_then(|context| Queue::legacy(context, request.stream)) {
         Some(queue) => (queue, None),
         // A captured launch is dealt with when its graph runs.
         None => Queue::enter(session, request.stream).map(|(queue, entered)| (queue, Some(entered)))?,
     };
     let count_and_follow = |account| count(original, account).map(|()| _ = queue.mark_end(session, false));
-    let routine = routines::find(queue.context.id, request);
+    let routine = routines::find(request, || Some(queue.context.id)).map(|routine| routine.account);
     if let Some(account) = routine.filter(|_| !routines::is_in_sample(session.client.last_dispatch_id())) {
         session.client.next_dispatch_id();
         return count_and_follow(account);
@@ -89,7 +91,7 @@ unsafe fn launch_in_full(
     let probe = |()| call.probe(&kernel, &arguments, &numbered, turn.as_mut()).map_err(Unchanged::Skipped);
     let probed = numbered.choose().and_then(probe);
     if numbered.is_trial() {
-        routines::forget(queue.context.id);
+        routines::forget();
     }
     let (why, repeats) = (probed.err()?, kernel.shapes.of(request.shape));
     // A rehearsal may have run the original already.
@@ -103,7 +105,7 @@ unsafe fn launch_in_full(
     // With rehearsals, every launch must wait for its turn.
     let is_settled = is_restored && turn.is_none() && repeats.is_past_first();
     let is_routine = |_: &_| is_settled && numbered.is_passed_over_for_good();
-    routines::update(queue.context.id, request, account.filter(is_routine));
+    routines::update(queue.context.id, &kernel, request, account.filter(is_routine));
     match (span, account) {
         (Span::Estimated, Some(account)) => count_and_follow(account),
         _ => {

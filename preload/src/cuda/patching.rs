@@ -93,7 +93,7 @@ pub fn patch(session: &Session, queue: &Queue, kernel: &Kernel) -> Outcome<(Arc<
             subscription::follow_launches(sanitizer)?;
             sanitizer.patch(module.handle, calls)?;
             module.is_patched.store(true, Ordering::Relaxed);
-            routines::forget(queue.context.id);
+            routines::forget();
         }
     }
     kernel.announce_sites(|| Arc::new(loaded.patch.sites.clone()));

@@ -33,17 +33,14 @@ impl Queue {
         Some((Self { context: contexts::current(session, handle).ok()?, stream, thread }, entered))
     }
 
-    /// The id of the current context, if `stream` is its legacy stream and runs. A profiler's subscription slows every
-    /// call of the driver, so this makes few.
+    /// Whether `stream` is a legacy stream that is not being captured. A profiler's subscription slows every call of the
+    /// driver, so a launch in such a stream makes few.
     #[inline(always)]
-    pub fn legacy_context(session: &Session, stream: Handle) -> Option<u64> {
-        if !stream.is_legacy_stream() || tails::has_captured() && !session.runs_now(stream) {
-            return None;
-        }
-        get(|id| session.driver.context_id(Handle::NULL, id)).ok()
+    pub fn is_legacy(session: &Session, stream: Handle) -> bool {
+        stream.is_legacy_stream() && (!tails::has_captured() || session.runs_now(stream))
     }
 
-    /// The queue of that stream, if its `context` is known.
+    /// The queue of such a stream, if the current `context` is known.
     pub fn legacy(context: u64, stream: Handle) -> Option<Self> {
         Some(Self { context: contexts::find(context)?, stream, thread: None })
     }

@@ -10,6 +10,7 @@ use std::sync::Mutex;
 use omniprobe_transport::Account;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::kernel::Kernel;
 use super::repeats::SAMPLE_EVERY;
 use super::request::Request;
 use super::sys::{Handle, Shape};
@@ -18,12 +19,20 @@ use crate::core::origin::tuning;
 
 /// So many launches in a row are timed, since the first brings the code for that into the caches.
 const BURST: u64 = 16;
+/// In the key of a `CUfunction`, which has its own. A `CUkernel` runs in the one that is current.
+const ANY_CONTEXT: u64 = u64::MAX;
 
-static ROUTINES: Mutex<FxHashMap<Key, Account<'static>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+static ROUTINES: Mutex<FxHashMap<Key, Routine>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+#[derive(Clone, Copy)]
+pub struct Routine {
+    /// Its id.
+    pub context: u64,
+    pub account: Account<'static>,
+}
 
 #[derive(PartialEq, Eq)]
 struct Key {
-    /// Its id.
     context: u64,
     /// The handle that the program launches.
     function: Handle,
@@ -45,24 +54,26 @@ impl Hash for Key {
     }
 }
 
-/// Where to count the launch that this thread is making, if it is of a routine.
+/// That of the launch which this thread is making. Asking the driver for the `context` is left until it is needed.
 #[inline(always)]
-pub fn find(context: u64, request: &Request) -> Option<Account<'static>> {
-    lock(&ROUTINES).get(&Key::new(context, request)).copied().filter(|_| !tuning::is_in_trial())
+pub fn find(request: &Request, context: impl FnOnce() -> Option<u64>) -> Option<Routine> {
+    let routines = lock(&ROUTINES);
+    let of = |context| routines.get(&Key::new(context, request)).copied();
+    of(ANY_CONTEXT).or_else(|| of(context()?)).filter(|_| !tuning::is_in_trial())
 }
 
-/// The launches like `request` are a routine from now on if they have an `account`, and otherwise not.
-pub fn update(context: u64, request: &Request, account: Option<Account<'static>>) {
-    let (mut routines, key) = (lock(&ROUTINES), Key::new(context, request));
+/// The launches of `kernel` like `request` are a routine from now on if they have an `account`, and otherwise not.
+pub fn update(context: u64, kernel: &Kernel, request: &Request, account: Option<Account<'static>>) {
+    let key = Key::new(if request.function == kernel.function { ANY_CONTEXT } else { context }, request);
     match account {
-        Some(account) => routines.insert(key, account),
-        None => routines.remove(&key),
+        Some(account) => lock(&ROUTINES).insert(key, Routine { context, account }),
+        None => lock(&ROUTINES).remove(&key),
     };
 }
 
 /// Has each routine's next launch looked at in full, since its kernel may have been patched, tuned or unloaded.
-pub fn forget(context: u64) {
-    lock(&ROUTINES).retain(|key, _| key.context != context);
+pub fn forget() {
+    lock(&ROUTINES).clear();
 }
 
 /// Whether a routine's launch is timed if it is this `dispatch`.

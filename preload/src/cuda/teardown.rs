@@ -12,8 +12,8 @@ use super::{contexts, pending, routines, subscription};
 /// Forgets an image and its kernels, since their handles may be given out again at once, and unloads their clones.
 pub fn unload(session: &Session, owner: Owner) -> Option<()> {
     let image = images::remove(owner)?;
+    routines::forget();
     for context in contexts::all() {
-        routines::forget(context.id);
         for kernel in context.remove_kernels(|own| Arc::ptr_eq(own, &image)) {
             let clones = kernel.clones.iter().filter_map(|slot| slot.get()?.as_ref().ok());
             clones.for_each(|clone| clone.unload(session, context.handle));
@@ -44,6 +44,7 @@ fn close(session: &Session, handle: Handle, destroy: impl FnOnce() -> bool) -> O
     if let Some(context) = contexts::find(id) {
         pending::finish(session, Some(&context), "its context was destroyed while it ran");
     }
+    routines::forget();
     if destroy() {
         session.allocations.remove_owner(handle.0 as u64);
         contexts::remove(id);

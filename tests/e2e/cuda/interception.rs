@@ -221,9 +221,11 @@ fn no_launch_of_an_autotuners_trial_counts_as_the_programs() {
 }
 
 #[test]
-fn a_kernel_that_gets_an_unloaded_ones_handle_is_probed_anew() {
-    let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "reload"]).succeed();
-    assert!(count(&run, CLONE) == 2 && says(&run, "instrumented 2 of 2001 dispatches"), "{}", run.stderr);
+fn a_handle_that_comes_to_mean_another_function_is_probed_anew() {
+    for way in ["reload", "move"] {
+        let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", way]).succeed();
+        assert!(count(&run, CLONE) == 2 && says(&run, "instrumented 2 of 2001 dispatches"), "{way}: {}", run.stderr);
+    }
 }
 
 #[test]

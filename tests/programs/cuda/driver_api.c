@@ -150,6 +150,19 @@ static void often_with_a_break(void) {
   }
 }
 
+static void often_then_in_another_context(void) {
+  CUlibrary library;
+  CUkernel kernel;
+  CUcontext other;
+  CHECK(cuLibraryLoadFromFile(&library, path, NULL, NULL, 0, NULL, NULL, 0));
+  CHECK(cuLibraryGetKernel(&kernel, library, "fill"));
+  for (int i = 0; i <= 2000; i++) {
+    if (i == 2000) CHECK(cuCtxCreate(&other, NULL, 0, 0));
+    launch((CUfunction)kernel, NULL);
+    CHECK(cuStreamSynchronize(NULL));
+  }
+}
+
 static void often(void) { often_in(CU_STREAM_PER_THREAD); }
 
 static void often_in_legacy(void) { often_in(CU_STREAM_LEGACY); }
@@ -266,7 +279,8 @@ int main(int count, char **words) {
       {"crash", crash_after_waiting}, {"often", often}, {"legacy", often_in_legacy}, {"begin-capture", begin_capture},
       {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places},
       {"often-in-graph", often_in_graph}, {"leave", leave_at_once}, {"trial", often_in_trial},
-      {"layers", unequal_layers}, {"steps", training_steps}, {"break", often_with_a_break}};
+      {"layers", unequal_layers}, {"steps", training_steps}, {"break", often_with_a_break},
+      {"move", often_then_in_another_context}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));
