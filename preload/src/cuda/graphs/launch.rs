@@ -141,7 +141,9 @@ impl Run<'_> {
             };
             let launches = unchanged.into_iter().zip(spans).filter_map(describe).collect();
             let timed = Timed { launches, launched, start, idle: 0, end, events: self.events, counted_in: None };
-            pending::add(session, queue, Work::Unchanged(timed));
+            if is_timed || !timed.launches.is_empty() {
+                pending::add(session, queue, Work::Unchanged(timed));
+            }
         } else if let Some(start) = start {
             queue.context.give_back(start);
         }
