@@ -36,9 +36,10 @@ pub unsafe fn launch(
     original: &OriginalCall,
     instead: &dyn Fn(Handle, Pointers) -> Status,
 ) -> Option<()> {
-    let is_legacy = Queue::is_legacy(session, request.stream);
+    let (is_legacy, mut asked) = (Queue::is_legacy(session, request.stream), None);
+    let mut current_context = || *asked.get_or_insert_with(|| contexts::current_id(session));
     if is_legacy
-        && let Some(Routine { context, account }) = routines::find(request, || contexts::current_id(session))
+        && let Some(Routine { context, account }) = routines::find(request, &mut current_context)
         && !routines::is_in_sample(session.client.last_dispatch_id())
     {
         // Later launches have the same numbers whichever way this one takes.
@@ -49,8 +50,9 @@ pub unsafe fn launch(
         }
         return Some(());
     }
+    let legacy_context = is_legacy.then(current_context).flatten();
     // SAFETY: the caller vouches for the pointers.
-    unsafe { launch_in_full(session, request, is_legacy, original, instead) }
+    unsafe { launch_in_full(session, request, legacy_context, original, instead) }
 }
 
 /// # Safety
@@ -59,7 +61,7 @@ pub unsafe fn launch(
 unsafe fn launch_in_full(
     session: &'static Session,
     request: &Request,
-    is_legacy: bool,
+    legacy_context: Option<u64>,
     original: &OriginalCall,
     instead: &dyn Fn(Handle, Pointers) -> Status,
 ) -> Option<()> {
@@ -67,7 +69,6 @@ unsafe fn launch_in_full(
         // SAFETY: the caller vouches for the pointers.
         return unsafe { capture::offer(session, wanted, request, original) };
     }
-    let legacy_context = is_legacy.then(|| contexts::current_id(session)).flatten();
     let (queue, _entered) = match legacy_context.and_then(|context| Queue::legacy(context, request.stream)) {
         Some(queue) => (queue, None),
         // A captured launch is dealt with when its graph runs.
