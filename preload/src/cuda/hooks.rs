@@ -10,7 +10,7 @@ use super::patching::Standstill;
 use super::request::{Manner, Request};
 use super::session::{Session, session};
 use super::sys::{self, Handle, KernelNode, LaunchConfig, NodeParameters, Pointers, Shape, Status};
-use super::{allocations, contexts, graphs, inventory, launch, pending, rehearsal, subscription, teardown};
+use super::{allocations, contexts, graphs, inventory, launch, pending, rehearsal, shortcut, subscription, teardown};
 use crate::core::allocations::Kind;
 use crate::core::guard::shielded;
 use crate::core::origin::ranges;
@@ -20,19 +20,30 @@ thread_local! {
     static BUSY: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Runs `work`, unless this thread is in a hook already. It must not panic.
+#[inline(always)]
+fn outermost<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    if BUSY.replace(true) {
+        return None;
+    }
+    let result = work();
+    BUSY.set(false);
+    result
+}
+
 /// Runs `work`, and makes sure that the program's call is carried out exactly once, whatever `work` does.
 #[inline(always)]
-fn intercept(call: &dyn Fn() -> Status, work: impl FnOnce(&OriginalCall) -> Option<()>) -> Status {
-    let original = OriginalCall::new(call);
-    if !BUSY.replace(true) {
+fn intercept(call: impl Fn() -> Status, work: impl FnOnce(&OriginalCall) -> Option<()>) -> Status {
+    let original = OriginalCall::new(&call);
+    outermost(|| {
         shielded(|| work(&original));
-        original.run();
-        BUSY.set(false);
-    }
+        Some(original.run())
+    });
     original.run()
 }
 
 /// `name since version (parameters) |real, original| body`, where `real` is the function that the hook stands for.
+/// A launch's parameters are followed by `=> request = value`, and its body runs only if there is no [`shortcut`].
 macro_rules! hooks {
     ($(
         $($symbol:ident)|+ since $version:literal $parameters:tt |$real:pat_param, $original:pat_param| $body:expr;
@@ -40,7 +51,7 @@ macro_rules! hooks {
         pub static HOOKS: &[Hook] = &[$($(hooks!(@one $symbol $version $parameters |$real, $original| $body),)+)*];
     };
     (
-        @one $symbol:ident $version:literal ($($name:ident: $type:ty),*)
+        @one $symbol:ident $version:literal ($($name:ident: $type:ty),* $(=> $request:ident = $value:expr)?)
         |$real:pat_param, $original:pat_param| $body:expr
     ) => {{
         const SYMBOL: &CStr = match CStr::from_bytes_with_nul(concat!(stringify!($symbol), "\0").as_bytes()) {
@@ -57,7 +68,16 @@ macro_rules! hooks {
             unsafe {
                 let real = std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> Status>(target);
                 let $real = (real, SYMBOL.to_bytes().ends_with(b"_ptsz"));
-                intercept(&move || real($($name),*), move |$original| $body)
+                let call = move || real($($name),*);
+                $(match outermost(#[inline(always)] move || shortcut::launch(&$value, call)) {
+                    Some(status) => return status,
+                    None => std::hint::cold_path(),
+                })?
+                // Wrapped again, the arguments are stored for `intercept` only after the shortcut has declined.
+                intercept(move || call(), move |$original| {
+                    $(let $request = $value;)?
+                    $body
+                })
             }
         }
 
@@ -120,29 +140,34 @@ hooks! {
     cuLaunchKernel | cuLaunchKernel_ptsz since 7000 (
         function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,
         stream: Handle, parameters: Pointers, extra: Pointers
+        => request = {
+            let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
+            Request { function, shape, stream: explicit(stream, per_thread), parameters, extra, manner: Manner::Plain }
+        }
     ) |(real, per_thread), original| {
-        let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
-        let (stream_meant, manner) = (explicit(stream, per_thread), Manner::Plain);
-        let request = Request { function, shape, stream: stream_meant, parameters, extra, manner };
         let instead = |clone, own| real(clone, x, y, z, width, height, depth, shared_bytes, stream, own, NONE);
         launch::launch(session()?, &request, original, &instead)
     };
     cuLaunchCooperativeKernel | cuLaunchCooperativeKernel_ptsz since 9000 (
         function: Handle, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32,
         stream: Handle, parameters: Pointers
+        => request = {
+            let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
+            let stream = explicit(stream, per_thread);
+            Request { function, shape, stream, parameters, extra: NONE, manner: Manner::Cooperative }
+        }
     ) |(real, per_thread), original| {
-        let shape = Shape { grid: [x, y, z], block: [width, height, depth], shared_bytes };
-        let (stream_meant, manner) = (explicit(stream, per_thread), Manner::Cooperative);
-        let request = Request { function, shape, stream: stream_meant, parameters, extra: NONE, manner };
         let instead = |clone, parameters| real(clone, x, y, z, width, height, depth, shared_bytes, stream, parameters);
         launch::launch(session()?, &request, original, &instead)
     };
     cuLaunchKernelEx | cuLaunchKernelEx_ptsz since 11060 (
         config: *const LaunchConfig, function: Handle, parameters: Pointers, extra: Pointers
+        => request = {
+            let &LaunchConfig { shape, stream, .. } = config.as_ref()?;
+            let stream = explicit(stream, per_thread);
+            Request { function, shape, stream, parameters, extra, manner: Manner::Configured(config) }
+        }
     ) |(real, per_thread), original| {
-        let &LaunchConfig { shape, stream, .. } = config.as_ref()?;
-        let (stream_meant, manner) = (explicit(stream, per_thread), Manner::Configured(config));
-        let request = Request { function, shape, stream: stream_meant, parameters, extra, manner };
         launch::launch(session()?, &request, original, &|clone, parameters| real(config, clone, parameters, NONE))
     };
 

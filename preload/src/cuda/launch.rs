@@ -15,12 +15,11 @@ use super::probed::{Code, Probed, Way};
 use super::queue::Queue;
 use super::request::Request;
 use super::rings::Rings;
-use super::routines::Routine;
 use super::session::Session;
 use super::subscription::{self, Order, Orders};
 use super::sys::{self, Handle, Pointers, Shape, Status};
 use super::timed::{self, Span, Timed, Unprobed};
-use super::{capture, cloning, contexts, patching, rehearsal, resources, routines, tails};
+use super::{capture, cloning, patching, rehearsal, resources, routines};
 use crate::core::launch::{Launch, Numbered, Reports};
 use crate::core::process;
 use crate::core::rehearsal::{HasRun, Turn};
@@ -29,39 +28,9 @@ use crate::core::rehearsal::{HasRun, Turn};
 ///
 /// # Safety
 /// The request's pointers are as `cuLaunchKernel` takes them.
-#[inline(always)]
 pub unsafe fn launch(
     session: &'static Session,
     request: &Request,
-    original: &OriginalCall,
-    instead: &dyn Fn(Handle, Pointers) -> Status,
-) -> Option<()> {
-    let (is_legacy, mut asked) = (Queue::is_legacy(session, request.stream), None);
-    let mut current_context = || *asked.get_or_insert_with(|| contexts::current_id(session));
-    if is_legacy
-        && let Some(Routine { context, account }) = routines::find(request, &mut current_context)
-        && !routines::is_in_sample(session.client.last_dispatch_id())
-    {
-        // Later launches have the same numbers whichever way this one takes.
-        session.client.next_dispatch_id();
-        count(original, account)?;
-        if !tails::is_unmarked(context) {
-            Queue::legacy(context, request.stream)?.mark_end(session, false);
-        }
-        return Some(());
-    }
-    let legacy_context = is_legacy.then(current_context).flatten();
-    // SAFETY: the caller vouches for the pointers.
-    unsafe { launch_in_full(session, request, legacy_context, original, instead) }
-}
-
-/// # Safety
-/// As for [`launch`].
-#[inline(never)]
-unsafe fn launch_in_full(
-    session: &'static Session,
-    request: &Request,
-    legacy_context: Option<u64>,
     original: &OriginalCall,
     instead: &dyn Fn(Handle, Pointers) -> Status,
 ) -> Option<()> {
@@ -69,12 +38,17 @@ unsafe fn launch_in_full(
         // SAFETY: the caller vouches for the pointers.
         return unsafe { capture::offer(session, wanted, request, original) };
     }
-    let (queue, _entered) = match legacy_context.and_then(|context| Queue::legacy(context, request.stream)) {
+    let (queue, _entered) = match Queue::legacy(session, request.stream) {
         Some(queue) => (queue, None),
         // A captured launch is dealt with when its graph runs.
         None => Queue::enter(session, request.stream).map(|(queue, entered)| (queue, Some(entered)))?,
     };
-    let count_and_follow = |account| count(original, account).map(|()| _ = queue.mark_end(session, false));
+    let count_and_follow = |account: Account| {
+        (subscription::launch_plainly(|| original.run()) == sys::SUCCESS).then(|| {
+            account.count();
+            queue.mark_end(session, false);
+        })
+    };
     let routine = routines::find(request, || Some(queue.context.id)).map(|routine| routine.account);
     if let Some(account) = routine.filter(|_| !routines::is_in_sample(session.client.last_dispatch_id())) {
         session.client.next_dispatch_id();
@@ -114,12 +88,6 @@ unsafe fn launch_in_full(
             call.time(launch, is_restored, routine.and(account))
         }
     }
-}
-
-/// Launches the original, with neither events nor a report.
-#[inline(always)]
-fn count(original: &OriginalCall, account: Account) -> Option<()> {
-    (subscription::launch_plainly(|| original.run()) == sys::SUCCESS).then(|| account.count())
 }
 
 /// The program's call, and where its kernel is to run.

@@ -23,9 +23,18 @@ impl Cached {
         Self(AtomicUsize::new(0))
     }
 
+    #[inline(always)]
     pub fn get(&self, find: impl FnOnce() -> Option<usize>) -> Option<usize> {
-        let known = Some(self.0.load(Ordering::Acquire)).filter(|&address| address != 0);
-        known.or_else(|| find().inspect(|&address| self.0.store(address, Ordering::Release)))
+        match self.0.load(Ordering::Acquire) {
+            0 => self.fill(find),
+            known => Some(known),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fill(&self, find: impl FnOnce() -> Option<usize>) -> Option<usize> {
+        find().inspect(|&address| self.0.store(address, Ordering::Release))
     }
 }
 

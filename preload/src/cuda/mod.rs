@@ -41,6 +41,7 @@ mod rings;
 mod routines;
 mod sanitizer;
 mod session;
+mod shortcut;
 mod sources;
 mod subscription;
 mod sys;

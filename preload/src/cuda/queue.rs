@@ -33,16 +33,13 @@ impl Queue {
         Some((Self { context: contexts::current(session, handle).ok()?, stream, thread }, entered))
     }
 
-    /// Whether `stream` is a legacy stream that is not being captured. A profiler's subscription slows every call of the
-    /// driver, so a launch in such a stream makes few.
-    #[inline(always)]
-    pub fn is_legacy(session: &Session, stream: Handle) -> bool {
-        stream.is_legacy_stream() && (!tails::has_captured() || session.runs_now(stream))
-    }
-
-    /// The queue of such a stream, if the current `context` is known.
-    pub fn legacy(context: u64, stream: Handle) -> Option<Self> {
-        Some(Self { context: contexts::find(context)?, stream, thread: None })
+    /// `None` unless `stream` is a legacy stream that is not being captured, and the current context is known. A
+    /// profiler's subscription slows every call of the driver, so this makes fewer than [`Self::enter`].
+    pub fn legacy(session: &Session, stream: Handle) -> Option<Self> {
+        if !stream.is_legacy_stream() || (tails::has_captured() && !session.runs_now(stream)) {
+            return None;
+        }
+        Some(Self { context: contexts::find(contexts::current_id(session)?)?, stream, thread: None })
     }
 
     /// Follows a launch that has just been made. Only one that `is_timed` gets an event of its own.

@@ -2,10 +2,11 @@
 //!
 //! Nearly all of a training loop's launches are of routines. Each line of code or data that they touch is one that the
 //! program has pushed out of the CPU's caches, and pushes out one of the program's. So such a launch reads one entry of
-//! one table and is only counted, and what it runs is inlined into its hook.
+//! one table and is only counted. In the legacy stream it takes a [`shortcut`](super::shortcut).
 
+use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use omniprobe_transport::Account;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -14,7 +15,6 @@ use super::kernel::Kernel;
 use super::repeats::SAMPLE_EVERY;
 use super::request::Request;
 use super::sys::{Handle, Shape};
-use crate::core::guard::lock;
 use crate::core::origin::tuning;
 
 /// So many launches in a row are timed, since the first brings the code for that into the caches.
@@ -22,7 +22,19 @@ const BURST: u64 = 16;
 /// In the key of a `CUfunction`, which has its own. A `CUkernel` runs in the one that is current.
 const ANY_CONTEXT: u64 = u64::MAX;
 
-static ROUTINES: Mutex<FxHashMap<Key, Routine>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+/// Goes up each time that all routines are forgotten.
+static ERA: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    /// Each thread finds its own routines, so that it needs no lock.
+    static ROUTINES: RefCell<Routines> =
+        const { RefCell::new(Routines { era: 0, table: FxHashMap::with_hasher(FxBuildHasher) }) };
+}
+
+struct Routines {
+    era: u64,
+    table: FxHashMap<Key, Routine>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Routine {
@@ -57,23 +69,35 @@ impl Hash for Key {
 /// That of the launch which this thread is making. Asking the driver for the `context` is left until it is needed.
 #[inline(always)]
 pub fn find(request: &Request, context: impl FnOnce() -> Option<u64>) -> Option<Routine> {
-    let routines = lock(&ROUTINES);
-    let of = |context| routines.get(&Key::new(context, request)).copied();
-    of(ANY_CONTEXT).or_else(|| of(context()?)).filter(|_| !tuning::is_in_trial())
+    let look_up = |routines: &RefCell<Routines>| {
+        let routines = routines.try_borrow().ok()?;
+        if routines.era != ERA.load(Ordering::SeqCst) || tuning::is_in_trial() {
+            return None;
+        }
+        let of_function = routines.table.get(&Key::new(ANY_CONTEXT, request));
+        of_function.or_else(|| routines.table.get(&Key::new(context()?, request))).copied()
+    };
+    ROUTINES.try_with(look_up).ok()?
 }
 
-/// The launches of `kernel` like `request` are a routine from now on if they have an `account`, and otherwise not.
+/// From now on, this thread's launches of `kernel` like `request` are a routine only if they have an `account`.
 pub fn update(context: u64, kernel: &Kernel, request: &Request, account: Option<Account<'static>>) {
     let key = Key::new(if request.function == kernel.function { ANY_CONTEXT } else { context }, request);
-    match account {
-        Some(account) => lock(&ROUTINES).insert(key, Routine { context, account }),
-        None => lock(&ROUTINES).remove(&key),
-    };
+    let _ = ROUTINES.try_with(|routines| {
+        let (mut routines, era) = (routines.borrow_mut(), ERA.load(Ordering::SeqCst));
+        if std::mem::replace(&mut routines.era, era) != era {
+            routines.table.clear();
+        }
+        match account {
+            Some(account) => routines.table.insert(key, Routine { context, account }),
+            None => routines.table.remove(&key),
+        };
+    });
 }
 
 /// Has each routine's next launch looked at in full, since its kernel may have been patched, tuned or unloaded.
 pub fn forget() {
-    lock(&ROUTINES).clear();
+    ERA.fetch_add(1, Ordering::SeqCst);
 }
 
 /// Whether a routine's launch is timed if it is this `dispatch`.

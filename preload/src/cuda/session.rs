@@ -15,6 +15,8 @@ use crate::core::{capture, connection};
 /// The latest of the driver's functions that are needed.
 const NEWEST_FUNCTION: &std::ffi::CStr = c"cuKernelGetLibrary";
 
+static SESSION: OnceLock<Option<Session>> = OnceLock::new();
+
 pub struct Session {
     pub client: &'static Client,
     pub driver: Driver,
@@ -24,8 +26,14 @@ pub struct Session {
 
 /// `None` if calls are to pass through untouched: there is no daemon, or this is the child of a fork.
 pub fn session() -> Option<&'static Session> {
-    static SESSION: OnceLock<Option<Session>> = OnceLock::new();
-    SESSION.get_or_init(Session::start).as_ref().filter(|session| session.client.is_connected())
+    SESSION.get_or_init(Session::start);
+    started()
+}
+
+/// As [`session`], but it starts none.
+#[inline(always)]
+pub fn started() -> Option<&'static Session> {
+    SESSION.get()?.as_ref().filter(|session| session.client.is_connected())
 }
 
 impl Session {

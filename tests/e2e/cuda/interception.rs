@@ -222,7 +222,7 @@ fn no_launch_of_an_autotuners_trial_counts_as_the_programs() {
 
 #[test]
 fn a_handle_that_comes_to_mean_another_function_is_probed_anew() {
-    for way in ["reload", "move"] {
+    for way in ["reload", "move", "hand-over"] {
         let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", way]).succeed();
         assert!(count(&run, CLONE) == 2 && says(&run, "instrumented 2 of 2001 dispatches"), "{way}: {}", run.stderr);
     }

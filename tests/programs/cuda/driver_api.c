@@ -120,23 +120,38 @@ static void in_threads(void) {
   for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
 }
 
-static void often_in(CUstream stream) {
-  CUfunction function = fill();
-  for (int i = 0; i < 2000; i++) {
+static void launch_often(CUfunction function, CUstream stream, int times) {
+  for (int i = 0; i < times; i++) {
     launch(function, stream);
     CHECK(cuStreamSynchronize(stream));
   }
 }
 
+static void often_in(CUstream stream) { launch_often(fill(), stream, 2000); }
+
 // The mock gives the second module the first one's handles.
 static void often_then_reloaded(void) {
   CUmodule module;
-  CUfunction function = fill_from(image, &module);
-  for (int i = 0; i < 2000; i++) {
-    launch(function, NULL);
-    CHECK(cuStreamSynchronize(NULL));
-  }
+  launch_often(fill_from(image, &module), NULL, 2000);
   CHECK(cuModuleUnload(module));
+  by_name();
+}
+
+static void *launch_once_and_unload(void *module) {
+  CUfunction function;
+  CHECK(cuCtxPushCurrent(context));
+  CHECK(cuModuleGetFunction(&function, module, "fill"));
+  launch(function, NULL);
+  CHECK(cuModuleUnload(module));
+  return NULL;
+}
+
+static void often_then_unloaded_by_another_thread(void) {
+  CUmodule module;
+  pthread_t thread;
+  launch_often(fill_from(image, &module), NULL, 1999);
+  pthread_create(&thread, NULL, launch_once_and_unload, module);
+  pthread_join(thread, NULL);
   by_name();
 }
 
@@ -280,7 +295,7 @@ int main(int count, char **words) {
       {"file", from_file}, {"reload", often_then_reloaded}, {"two-places", in_graph_from_two_places},
       {"often-in-graph", often_in_graph}, {"leave", leave_at_once}, {"trial", often_in_trial},
       {"layers", unequal_layers}, {"steps", training_steps}, {"break", often_with_a_break},
-      {"move", often_then_in_another_context}};
+      {"move", often_then_in_another_context}, {"hand-over", often_then_unloaded_by_another_thread}};
   path = words[1];
   image_bytes = fread(image, 1, sizeof image - 1, fopen(path, "rb"));
   CHECK(cuInit(0));
