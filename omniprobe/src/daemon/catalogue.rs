@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Context;
-use omniprobe_transport::control::Build;
+use omniprobe_transport::control::{Build, Unchanged};
 use omniprobe_transport::{Account, Dispatch, Kernel, Ledger, Location, Process, Provenance, ReturnAddress, Sources};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,7 +27,7 @@ pub struct Catalogue {
     pub templates: FxHashMap<u64, Launched>,
     pub ledger: Option<Ledger>,
     /// By their numbers in the ledger.
-    accounts: BTreeMap<usize, Dispatch>,
+    accounts: BTreeMap<usize, (Dispatch, Unchanged)>,
     /// By the calls that have launched a kernel, and its id.
     native_callers: FxHashMap<(Vec<ReturnAddress>, u64), Option<Location>>,
     /// The text near the lines that have launched kernels.
@@ -75,14 +75,21 @@ impl Catalogue {
     }
 
     /// An account for the launches of `kernel` that are like `dispatch`, whose own report is still to come.
-    pub fn open_account(&mut self, number: usize, dispatch: Dispatch, kernel: u64) -> anyhow::Result<()> {
-        self.accounts.insert(number, self.completed(dispatch, kernel)?);
+    pub fn open_account(
+        &mut self,
+        number: usize,
+        dispatch: Dispatch,
+        kernel: u64,
+        why: Unchanged,
+    ) -> anyhow::Result<()> {
+        self.accounts.insert(number, (self.completed(dispatch, kernel)?, why));
         Ok(())
     }
 
-    /// Each account, with a dispatch like those that it counts.
-    pub fn accounts(&self) -> impl Iterator<Item = (Account<'_>, &Dispatch)> {
-        self.accounts.iter().filter_map(|(&number, dispatch)| Some((self.ledger.as_ref()?.account(number)?, dispatch)))
+    /// Each account, with a dispatch like those that it counts, and why they ran unchanged.
+    pub fn accounts(&self) -> impl Iterator<Item = (Account<'_>, &Dispatch, &Unchanged)> {
+        let account = |number| self.ledger.as_ref()?.account(number);
+        self.accounts.iter().filter_map(move |(&number, (dispatch, why))| Some((account(number)?, dispatch, why)))
     }
 
     /// A dispatch with its process and its kernel.

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use anyhow::{Context, bail, ensure};
 use omniprobe_transport::control::{self, Decoder, Frame, Message, PROTOCOL, Route, Unchanged};
 use omniprobe_transport::ring::RingSet;
 use omniprobe_transport::{Ledger, SubBuffers};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::io::Interest;
 use tokio::sync::watch;
 
@@ -24,16 +25,17 @@ use super::shared::Shared;
 
 const HEARTBEAT: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Copy)]
 struct Channel {
     id: ChannelId,
-    threads: usize,
+    threads: Range<usize>,
 }
 
 struct Connection<'m, R: Send> {
     shared: Rc<Shared<R>>,
     catalogue: Catalogue,
     channels: FxHashMap<u32, Channel>,
+    /// For each channel that carries only examples, the kernels that have had a dispatch in it.
+    examples_of: FxHashMap<u32, FxHashSet<u64>>,
     /// What the channels' waves write to, and where they look for the heartbeat.
     memories: &'m RefCell<Vec<Memory>>,
     flights: FxHashMap<Route, Arc<Flight<R>>>,
@@ -48,6 +50,7 @@ pub async fn serve<R: Send>(stream: UnixStream, shared: Rc<Shared<R>>, mut cut_o
         shared,
         catalogue: Catalogue::default(),
         channels: FxHashMap::default(),
+        examples_of: FxHashMap::default(),
         memories: &memories,
         flights: FxHashMap::default(),
         late_allocations: LateAllocations::default(),
@@ -130,7 +133,10 @@ impl<R: Send> Connection<'_, R> {
                 let memory = decoder.descriptor().context("its ledger came without memory")?;
                 self.catalogue.ledger = Some(Ledger::open(memory)?);
             }
-            Frame::Account { number, kernel, dispatch } => self.catalogue.open_account(number, dispatch, kernel)?,
+            Frame::Account { number, kernel, dispatch, why } => {
+                self.catalogue.open_account(number, dispatch, kernel, why)?;
+            }
+            Frame::OnlyExamples(channel) => drop(self.examples_of.entry(channel).or_default()),
             Frame::Shadow => {
                 let socket = decoder.descriptor().context("it asked for a shadow run without a socket")?;
                 if let Err(error) = shadows::start(socket) {
@@ -156,7 +162,9 @@ impl<R: Send> Connection<'_, R> {
             }
             Message::Rings { id, geometry } => {
                 let rings = RingSet::open(decoder.descriptor().context("its rings came without memory")?, geometry)?;
-                self.open(id, Memory::Rings(Arc::new(rings)), geometry.count as usize)?;
+                // Each of a channel's threads is woken for each dispatch, and takes the CPU from the program.
+                let threads = if self.examples_of.contains_key(&id) { 1 } else { geometry.count as usize };
+                self.open(id, Memory::Rings(Arc::new(rings)), threads)?;
             }
             Message::SubBuffers { id, geometry } => {
                 let buffers =
@@ -173,8 +181,12 @@ impl<R: Send> Connection<'_, R> {
             Message::Freed { start } => self.catalogue.allocations.remove(start),
             Message::Begin { route, kernel, dispatch } => {
                 self.catalogue.find_callers(dispatch.id, kernel, &self.shared).await;
+                let is_repeat = self.examples_of.get_mut(&route.channel).is_some_and(|kernels| !kernels.insert(kernel));
+                if is_repeat {
+                    self.shared.pause.allow();
+                }
                 let launched = self.catalogue.launched(dispatch, kernel)?;
-                self.begin(route, launched)?;
+                self.begin(route, Launched { is_repeat, ..launched })?;
             }
             Message::End { route, heads, records, incomplete } => {
                 self.land(route, Landing { heads, records, incomplete, ..Landing::default() })?;
@@ -184,7 +196,7 @@ impl<R: Send> Connection<'_, R> {
                 let launched = self.catalogue.launched(dispatch, kernel)?;
                 // The duration log has every dispatch, as AMD's does.
                 let timing = timing.filter(|_| why != Unchanged::Runtime || !self.shared.settings.instrument);
-                self.shared.tally.borrow_mut().original(&launched.dispatch, why);
+                self.shared.tally.borrow_mut().original(&launched.dispatch, &why);
                 if let Some(timing) = timing {
                     self.shared.drains.send_timing(launched, timing);
                 }
@@ -194,12 +206,12 @@ impl<R: Send> Connection<'_, R> {
         Ok(())
     }
 
-    fn open(&mut self, id: u32, memory: Memory, threads: usize) -> anyhow::Result<()> {
+    fn open(&mut self, id: u32, memory: Memory, most_threads: usize) -> anyhow::Result<()> {
         ensure!(!self.channels.contains_key(&id), "it opened a channel twice");
         let drains = &self.shared.drains;
-        let channel = Channel { id: drains.new_channel(), threads: threads.min(drains.threads()) };
-        drains.send(channel.threads, || Job::Open { channel: channel.id, memory: memory.clone() });
-        self.channels.insert(id, channel);
+        let (channel, threads) = drains.new_channel(most_threads);
+        drains.send(&threads, || Job::Open { channel, memory: memory.clone(), threads: threads.clone() });
+        self.channels.insert(id, Channel { id: channel, threads });
         self.memories.borrow_mut().push(memory);
         Ok(())
     }
@@ -211,8 +223,8 @@ impl<R: Send> Connection<'_, R> {
         if launched.may_allocate {
             self.late_allocations.begin(route);
         }
-        let flight = Arc::new(Flight::new(launched, channel.threads));
-        self.shared.drains.send(channel.threads, || Job::Begin {
+        let flight = Arc::new(Flight::new(launched, channel.threads.len()));
+        self.shared.drains.send(&channel.threads, || Job::Begin {
             channel: channel.id,
             tag: route.tag,
             flight: flight.clone(),
@@ -227,7 +239,7 @@ impl<R: Send> Connection<'_, R> {
         };
         self.shared.tally.borrow_mut().end(flight.dispatch(), landing.cancelled);
         let _ = flight.landing.set(Landing { late_allocations: self.late_allocations.end(route), ..landing });
-        self.shared.drains.send(channel.threads, || Job::End { channel: channel.id, tag: route.tag });
+        self.shared.drains.send(&channel.threads, || Job::End { channel: channel.id, tag: route.tag });
         Ok(())
     }
 }
@@ -239,14 +251,14 @@ impl<R: Send> Drop for Connection<'_, R> {
         for (_, route) in left {
             let _ = self.land(route, Landing { incomplete: Some(self.parting.into()), ..Landing::default() });
         }
-        for (account, dispatch) in self.catalogue.accounts() {
+        for (account, dispatch, why) in self.catalogue.accounts() {
             if let launches @ 1.. = account.launches() {
-                self.shared.tally.borrow_mut().untimed(dispatch, launches);
+                self.shared.tally.borrow_mut().untimed(dispatch, why, launches);
                 self.shared.drains.send_untimed(dispatch.clone(), launches, account.mean());
             }
         }
         for channel in self.channels.values() {
-            self.shared.drains.send(channel.threads, || Job::Close { channel: channel.id });
+            self.shared.drains.send(&channel.threads, || Job::Close { channel: channel.id });
         }
     }
 }

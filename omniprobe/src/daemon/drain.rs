@@ -1,6 +1,7 @@
 //! The drain threads.
 
 use std::io;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -46,6 +47,8 @@ pub enum Job<R> {
     Open {
         channel: ChannelId,
         memory: Memory,
+        /// Those that share it.
+        threads: Range<usize>,
     },
     Begin {
         channel: ChannelId,
@@ -93,7 +96,7 @@ impl<R: Send> Drains<R> {
             let bytes_read = bytes_read.clone();
             std::thread::Builder::new().name(format!("drain-{index}")).spawn_scoped(scope, move || {
                 let shares = FxHashMap::default();
-                let drain = Drain { index, threads, patience, sink, shares, closed: Vec::new(), bytes_read };
+                let drain = Drain { index, patience, sink, shares, closed: Vec::new(), bytes_read };
                 // Waves would wait for ever on a thread that has died, but they notice a daemon that has.
                 if catch_unwind(AssertUnwindSafe(|| drain.run(&jobs))).is_err() {
                     std::process::exit(crate::status::TOOL_FAILED.into());
@@ -105,17 +108,18 @@ impl<R: Send> Drains<R> {
         Ok(Self { senders, last_channel: AtomicU64::new(0), bytes_read })
     }
 
-    pub fn threads(&self) -> usize {
-        self.senders.len()
+    /// A new channel's id, and its threads, which are no more than `most_threads`.
+    pub fn new_channel(&self, most_threads: usize) -> (ChannelId, Range<usize>) {
+        let (id, all) = (self.last_channel.fetch_add(1, Ordering::Relaxed), self.senders.len());
+        let count = most_threads.min(all);
+        // Channels that need few threads take different ones.
+        let first = id as usize % (all - count + 1);
+        (id, first..first + count)
     }
 
-    pub fn new_channel(&self) -> ChannelId {
-        self.last_channel.fetch_add(1, Ordering::Relaxed)
-    }
-
-    /// Gives a job to each of the first `threads` threads.
-    pub fn send(&self, threads: usize, mut job: impl FnMut() -> Job<R>) {
-        for sender in &self.senders[..threads] {
+    /// Gives a job to each of these `threads`.
+    pub fn send(&self, threads: &Range<usize>, mut job: impl FnMut() -> Job<R>) {
+        for sender in &self.senders[threads.clone()] {
             let _ = sender.send(job());
         }
     }
@@ -137,7 +141,6 @@ impl<R: Send> Drains<R> {
 
 struct Drain<'a, S: Sink> {
     index: usize,
-    threads: usize,
     patience: Duration,
     sink: &'a S,
     shares: FxHashMap<ChannelId, Box<dyn Share<S> + 'a>>,
@@ -187,11 +190,12 @@ where
 
     fn take(&mut self, job: Job<S::Reader>) {
         match job {
-            Job::Open { channel, memory: Memory::SubBuffers(buffers) } => {
+            Job::Open { channel, memory: Memory::SubBuffers(buffers), .. } => {
                 self.shares.insert(channel, Box::new(SubBufferShare::new(buffers)));
             }
-            Job::Open { channel, memory: Memory::Rings(rings) } => {
-                self.shares.insert(channel, Box::new(RingShare::new(rings, self.index, self.threads, self.patience)));
+            Job::Open { channel, memory: Memory::Rings(rings), threads } => {
+                let share = RingShare::new(rings, self.index - threads.start, threads.len(), self.patience);
+                self.shares.insert(channel, Box::new(share));
             }
             Job::Begin { channel, tag, flight } => {
                 if let Some(share) = self.shares.get_mut(&channel) {

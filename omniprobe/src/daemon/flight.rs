@@ -30,7 +30,7 @@ pub struct Launched {
     pub allocations: Arc<Snapshot>,
     /// Whether its kernel may call `malloc`.
     pub may_allocate: bool,
-    /// Whether it repeats a template. It then sends hardly any records.
+    /// Whether it counts on the device, as its kernel has before. It then sends hardly any records.
     pub is_repeat: bool,
 }
 

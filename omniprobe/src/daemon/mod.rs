@@ -9,6 +9,7 @@ mod connection;
 mod drain;
 mod flight;
 mod lifeline;
+mod pause;
 mod rings;
 mod server;
 mod shadows;
@@ -47,7 +48,10 @@ where
     S::Reader: 'static,
 {
     let tally = Rc::new(RefCell::new(Tally::new(&settings, config.verbose || !config.output.only_estimates())));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let pause = pause::Pause::default();
+    let when_idle = pause.clone();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().on_thread_park(move || when_idle.take()).build()?;
     let patience = Duration::from_millis(settings.patience_ms);
     message::without_waiting(|| {
         std::thread::scope(|scope| {
@@ -58,6 +62,7 @@ where
                 sources: SourceWorker::start()?,
                 drains: drain::Drains::start(scope, config.threads, patience, sink)?,
                 tally: tally.clone(),
+                pause,
             };
             // The drain threads end when the tasks, which hold their senders, are gone.
             let server = server::run(listener, lifeline, config.linger, shared.into());

@@ -7,6 +7,7 @@ use omniprobe_transport::control::{Build, Choices, Settings};
 use omniprobe_transport::{Location, Sources};
 
 use super::drain::Drains;
+use super::pause::Pause;
 use super::tally::Tally;
 use crate::sources::{SourceMap, SourceWorker};
 
@@ -17,6 +18,7 @@ pub struct Shared<R> {
     pub sources: SourceWorker,
     pub drains: Drains<R>,
     pub tally: Rc<RefCell<Tally>>,
+    pub pause: Pause,
 }
 
 impl<R> Shared<R> {

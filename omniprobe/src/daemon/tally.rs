@@ -68,25 +68,28 @@ impl Tally {
         self.hide_progress();
     }
 
-    pub fn original(&mut self, dispatch: &Dispatch, why: Unchanged) {
-        let kernel = &dispatch.kernel;
-        self.share(dispatch).seen += u64::from(why != Unchanged::Runtime);
-        match why {
-            Unchanged::Runtime => {}
-            Unchanged::Deselected => self.share(dispatch).deselected += u64::from(self.coverage.instrumenting),
-            Unchanged::Skipped(reason) => {
-                self.say_of(kernel, format!("No instrumented alternative found for {}: {reason}", self.name(kernel)));
-                self.share(dispatch).skip(&kernel.name, &reason, 1);
-            }
+    pub fn original(&mut self, dispatch: &Dispatch, why: &Unchanged) {
+        if let (Unchanged::Skipped(reason), kernel) = (why, &dispatch.kernel) {
+            self.say_of(kernel, format!("No instrumented alternative found for {}: {reason}", self.name(kernel)));
         }
+        self.count_unchanged(dispatch, why, 1);
     }
 
-    /// So many `launches` like `dispatch` were neither chosen nor timed.
-    pub fn untimed(&mut self, dispatch: &Dispatch, launches: u64) {
-        let share = self.share(dispatch);
-        share.seen = share.seen.saturating_add(launches);
-        share.deselected = share.deselected.saturating_add(launches);
+    /// So many `launches` like `dispatch` were neither probed nor timed.
+    pub fn untimed(&mut self, dispatch: &Dispatch, why: &Unchanged, launches: u64) {
+        self.count_unchanged(dispatch, why, launches);
         self.say_once(SAMPLED_TIMINGS.into());
+    }
+
+    fn count_unchanged(&mut self, dispatch: &Dispatch, why: &Unchanged, launches: u64) {
+        let (is_instrumenting, share) = (self.coverage.instrumenting, self.share(dispatch));
+        match why {
+            Unchanged::Runtime => return,
+            Unchanged::Deselected if is_instrumenting => share.deselected = share.deselected.saturating_add(launches),
+            Unchanged::Deselected => {}
+            Unchanged::Skipped(reason) => share.skip(&dispatch.kernel.name, reason, launches),
+        }
+        share.seen = share.seen.saturating_add(launches);
     }
 
     pub fn lose(&mut self, what: String) {

@@ -6,6 +6,14 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use omniprobe_transport::control::Route;
 use omniprobe_transport::ring::{RingSet, TAGS};
 
+/// What a channel's dispatches send.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Traffic {
+    Any,
+    /// They count on the device.
+    OnlyExamples,
+}
+
 /// The vendor's module pins the memory and supplies the tickets.
 pub struct Channel {
     id: u32,

@@ -7,12 +7,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering}
 use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 use std::time::Duration;
 
-use omniprobe_transport::control::{self, Address, Build, Choices, Decoder, Frame, Message, PROTOCOL, Settings};
+use omniprobe_transport::control::{
+    self, Address, Build, Choices, Decoder, Frame, Message, PROTOCOL, Settings, Unchanged,
+};
 use omniprobe_transport::ring::{Geometry, RingSet};
 use omniprobe_transport::{Account, Dispatch, Ledger, Liveness, Provenance};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::channel::Channel;
+use super::channel::{Channel, Traffic};
 use super::guard::{lock, spawn, warn};
 use super::process;
 use super::selection::Selection;
@@ -192,11 +194,11 @@ impl Client {
     }
 
     /// A new account for the launches of `kernel` that are like `dispatch`, unless the ledger is full.
-    pub fn open_account(&self, kernel: u64, dispatch: Dispatch) -> Option<Account<'_>> {
+    pub fn open_account(&self, kernel: u64, dispatch: Dispatch, why: Unchanged) -> Option<Account<'_>> {
         let share = || Ledger::create().ok().filter(|ledger| self.send_frames([Frame::Ledger], Some(ledger.as_fd())));
         let number = self.accounts.fetch_add(1, Ordering::Relaxed);
         let account = self.ledger.get_or_init(share).as_ref()?.account(number)?;
-        self.queue([Frame::Account { number, kernel, dispatch }]);
+        self.queue([Frame::Account { number, kernel, dispatch, why }]);
         Some(account)
     }
 
@@ -258,8 +260,9 @@ impl Client {
     }
 
     /// Creates rings, and hands them to the daemon.
-    pub fn open_channel(&self, geometry: Geometry) -> io::Result<Channel> {
+    pub fn open_channel(&self, geometry: Geometry, traffic: Traffic) -> io::Result<Channel> {
         let (id, rings) = (self.next_channel_id(), Arc::new(RingSet::create(geometry)?));
+        self.queue((traffic == Traffic::OnlyExamples).then_some(Frame::OnlyExamples(id)));
         self.watch_over(Arc::downgrade(&rings) as Weak<dyn Waits>);
         if !self.send_with(&[Message::Rings { id, geometry }], Some(rings.memory().as_fd())) {
             return Err(io::ErrorKind::NotConnected.into());

@@ -100,7 +100,7 @@ impl Numbered {
 }
 
 fn fields<'a>(arguments: impl Iterator<Item = (Option<String>, &'a [u8])>) -> Vec<Argument> {
-    let mut fields = Vec::new();
+    let mut fields = Vec::with_capacity(arguments.size_hint().0);
     for (index, (name, bytes)) in (0..).zip(arguments) {
         let field = |field: &[u8]| {
             let value = field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
@@ -241,10 +241,12 @@ pub struct Original {
 }
 
 impl Original {
-    /// One for the launches of its kernel and shape. The daemon hears of it with this launch's report.
-    pub fn open_account(&self) -> Option<Account<'static>> {
-        let kernel = &self.numbered.kernel;
-        kernel.client.open_account(kernel.id, self.numbered.dispatch(Vec::new()))
+    /// One for the launches of its kernel and shape, and the reason that they must have to be counted in it. The daemon
+    /// hears of it with this launch's report.
+    pub fn open_account(&self) -> Option<(Account<'static>, Unchanged)> {
+        let (kernel, dispatch) = (&self.numbered.kernel, self.numbered.dispatch(Vec::new()));
+        let why = if kernel.client.selection().is_everything() { self.why.clone() } else { Unchanged::Deselected };
+        Some((kernel.client.open_account(kernel.id, dispatch, why.clone())?, why))
     }
 
     /// For one whose arguments were left to be described when the program no longer waits for that.

@@ -81,6 +81,11 @@ impl Selection {
         is_in_range && (is_profiling || !self.needs_profiler)
     }
 
+    /// Whether every launch of a wanted kernel is chosen.
+    pub fn is_everything(&self) -> bool {
+        !self.needs_profiler && self.dispatches.is_everything()
+    }
+
     /// Whether the launches of a wanted kernel that have this shape no longer matter. A range may still be waiting for
     /// its first launch.
     pub fn is_done_with(&self, history: &History, shape: Shape) -> bool {

@@ -91,6 +91,11 @@ impl Kernel {
         matches!(self.clones[0].get(), Some(Err(_)))
     }
 
+    /// Whether it is known that it can have neither a clone nor a patch.
+    pub fn is_beyond_probes(&self) -> bool {
+        self.has_no_clone() && self.code.is_none()
+    }
+
     /// Whether a launch of it that is chosen may turn out to need a patch.
     pub fn may_be_patched(&self) -> bool {
         self.code.is_some() && !matches!(self.clones[0].get(), Some(Ok(_)))

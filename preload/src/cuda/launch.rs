@@ -79,7 +79,8 @@ pub unsafe fn launch(
     let account = repeats.account(&numbered, &why);
     // With rehearsals, every launch must wait for its turn.
     let is_settled = is_restored && turn.is_none() && repeats.is_past_first();
-    let is_routine = |_: &_| is_settled && numbered.is_passed_over_for_good();
+    let is_always_refused = || kernel.is_beyond_probes() && session.client.selection().is_everything();
+    let is_routine = |_: &_| is_settled && (numbered.is_passed_over_for_good() || is_always_refused());
     routines::update(queue.context.id, &kernel, request, account.filter(is_routine));
     match (span, account) {
         (Span::Estimated, Some(account)) => count_and_follow(account),

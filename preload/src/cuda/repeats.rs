@@ -79,7 +79,8 @@ pub struct Repeats {
     first: OnceLock<u64>,
     timed: AtomicU64,
     nanoseconds: AtomicU64,
-    account: OnceLock<Option<Account<'static>>>,
+    /// It counts only the launches that run unchanged for this reason.
+    account: OnceLock<Option<(Account<'static>, Unchanged)>>,
 }
 
 impl Repeats {
@@ -97,8 +98,8 @@ impl Repeats {
 
     /// Where to count a `launch` that runs unchanged for this reason, if that is all there is to say unless it is timed.
     pub fn account(&self, launch: &Numbered, why: &Unchanged) -> Option<Account<'static>> {
-        let is_plain = *why == Unchanged::Deselected && launch.is_untuned() && !self.is_long();
-        self.account.get().copied().flatten().filter(|_| is_plain && !self.is_early(launch))
+        let (account, reason) = self.account.get()?.as_ref()?;
+        (why == reason && launch.is_untuned() && !self.is_long() && !self.is_early(launch)).then_some(*account)
     }
 
     /// Whether [`Self::wants_timing`] has had the first launches, which are always timed.
@@ -126,7 +127,7 @@ impl Repeats {
         // In time for the last of the first launches, which can then make a routine.
         if timed >= FIRST_TIMED - 1 && is_sampling(session) {
             let account = self.account.get_or_init(|| launch.open_account());
-            account.zip(self.mean()).inspect(|&(account, mean)| account.set_mean(mean));
+            account.as_ref().zip(self.mean()).inspect(|&((account, _), mean)| account.set_mean(mean));
         }
     }
 

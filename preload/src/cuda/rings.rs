@@ -12,7 +12,7 @@ use super::compile;
 use super::driver::{Driver, Outcome, get};
 use super::session::Session;
 use super::sys::{self, Handle};
-use crate::core::channel::Channel;
+use crate::core::channel::{Channel, Traffic};
 use crate::core::guard::lock;
 use crate::core::pool::{Block, Pool};
 
@@ -179,10 +179,11 @@ impl Rings {
 
 fn open(session: &Session) -> Outcome<Spare> {
     let only_counts = session.counts() && session.probes() == omniprobe_transport::Probes::ACCESSES;
-    let geometry = session.client.geometry(if only_counts { COUNTING } else { STREAMING });
+    let (default, traffic) = if only_counts { (COUNTING, Traffic::OnlyExamples) } else { (STREAMING, Traffic::Any) };
+    let geometry = session.client.geometry(default);
     // Patches that count need a ring of their own.
     let count = geometry.count.max(if session.counts() { 2 } else { 1 });
-    let channel = session.client.open_channel(Geometry { count, ..geometry });
+    let channel = session.client.open_channel(Geometry { count, ..geometry }, traffic);
     let channel = channel.map_err(|error| format!("no rings could be made: {error}"))?;
     let heads = vec![0; channel.rings().geometry().count as usize];
     Ok(Spare(Arc::new(channel), heads))

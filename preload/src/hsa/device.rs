@@ -13,7 +13,7 @@ use super::observe::SoftwareGpu;
 use super::session::Session;
 use super::sys::{self, Handle};
 use super::traits::Traits;
-use crate::core::channel::Channel;
+use crate::core::channel::{Channel, Traffic};
 use crate::core::guard::lock;
 use crate::core::pool::Pool;
 
@@ -84,7 +84,7 @@ impl Device {
     /// Made on first use.
     pub fn rings(&self, session: &'static Session) -> Result<&Rings> {
         let open = || {
-            let channel = session.client.open_channel(session.client.geometry(self.traits.rings));
+            let channel = session.client.open_channel(session.client.geometry(self.traits.rings), Traffic::Any);
             let channel = channel.map_err(|error| format!("the rings could not be made: {error}"))?;
             let rings = channel.rings();
             let ticket_bytes = rings.geometry().count as usize * size_of::<Tickets>();

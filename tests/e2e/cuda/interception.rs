@@ -214,6 +214,25 @@ fn launches_that_are_only_counted_are_all_reported_though_the_program_leaves_at_
 }
 
 #[test]
+fn the_counted_launches_of_a_kernel_that_can_have_no_probes_keep_their_reason() {
+    for way in ["often", "legacy", "often-in-graph"] {
+        let run = analysis(&["bare.cubin", way, "leave"]).finish();
+        let claims = ["none of 2000 dispatches", "not instrumented, 2000 dispatches of fill", "it has no PTX"];
+        assert!(claims.iter().all(|claim| says(&run, claim)) && !says(&run, "left out"), "{way}: {}", run.stderr);
+
+        let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "1:1501"], &["bare.cubin", way]).finish();
+        let claims = ["not instrumented, 1500 dispatches of fill", "left out 500 dispatches"];
+        assert!(claims.iter().all(|claim| says(&run, claim)), "{way}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn every_launch_of_a_loop_is_probed_and_reported() {
+    let run = on_mock(&["-i", "-a", "MemoryAnalysis", "--threads", "4"], &["kernels.ptx", "legacy", "leave"]).succeed();
+    assert!(says(&run, "instrumented 2000 of 2000 dispatches") && says(&run, "executed 2000 times"), "{}", run.stderr);
+}
+
+#[test]
 fn no_launch_of_an_autotuners_trial_counts_as_the_programs() {
     let run = on_mock(&["-i", "-a", "MemoryAnalysis", "-d", "once"], &["kernels.ptx", "trial", "often"]).succeed();
     let report = &run.stdout[run.stdout.find("coverage:").unwrap()..];

@@ -89,6 +89,15 @@ fn kernels_that_wait_for_each_other_both_end() {
 }
 
 #[test]
+fn each_process_has_all_its_rings_read_however_many_threads_there_are() {
+    for threads in [1, 3, 8] {
+        let flags = format!("--stream --rings 2 --threads {threads}");
+        let rows = memory_table(&flags, &program("launches"), "two-processes");
+        assert_eq!(sum(rows.iter().filter(|row| row.text("kind") == "write"), "executions"), 2, "{threads}");
+    }
+}
+
+#[test]
 fn a_module_loaded_where_another_was_runs_its_own_clone() {
     let modules = [module(1, 1), module(2, 32), module(3, 4)].map(|path| path.display().to_string());
     let rows = memory_table("", &program("launches"), &format!("modules {}", modules.join(" ")));

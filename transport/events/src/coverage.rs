@@ -52,7 +52,7 @@ impl Coverage {
     /// Counts dispatches that ran unchanged, and keeps `skipped` in order.
     pub fn skip(&mut self, kernel: &str, reason: &str, dispatches: u64) {
         match self.skipped.binary_search_by(|known| (&*known.kernel, &*known.reason).cmp(&(kernel, reason))) {
-            Ok(index) => self.skipped[index].dispatches += dispatches,
+            Ok(index) => self.skipped[index].dispatches = self.skipped[index].dispatches.saturating_add(dispatches),
             Err(index) => {
                 self.skipped.insert(index, Skipped { kernel: kernel.into(), reason: reason.into(), dispatches })
             }

@@ -136,7 +136,11 @@ pub enum Frame<M = Message> {
         kernel: u64,
         /// One of that kernel's dispatches, which has their shape.
         dispatch: Dispatch,
+        /// Why they run unchanged.
+        why: Unchanged,
     },
+    /// Comes before the `Rings` that have this id, if all their dispatches count on the device and send only examples.
+    OnlyExamples(u32),
 }
 
 /// What the preload tells the daemon.

@@ -32,7 +32,7 @@ use super::object::LoadedObject;
 use super::queue::Queue;
 use super::sys::{Handle, Packet};
 use super::wait::{drain, wait_for};
-use crate::core::channel::Channel;
+use crate::core::channel::{Channel, Traffic};
 use crate::core::guard::{lock, shielded};
 use crate::core::launch::{Launch, Reports, Results, Shape};
 
@@ -197,7 +197,7 @@ impl Shadow<'_> {
         };
 
         let open = || {
-            let channel = session.client.open_channel(session.client.geometry(RINGS));
+            let channel = session.client.open_channel(session.client.geometry(RINGS), Traffic::Any);
             let channel = channel.map_err(|why| format!("no rings could be made ({why})"))?;
             let heads = vec![0; channel.rings().geometry().count as usize];
             Ok((channel, heads.into()))
