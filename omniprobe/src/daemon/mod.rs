@@ -1,7 +1,7 @@
 //! The daemon: takes programs' connections and drains their records into a [`Sink`].
 //!
 //! One thread runs [`server`], where each [`connection`] turns control messages into jobs. The [`drain`] threads do
-//! the jobs: each owns a share of every process's rings, and keeps its own state for each dispatch in [`flight`].
+//! the jobs: each owns a share of the processes' rings, and keeps its own state for each dispatch in [`flight`].
 
 mod allocations;
 mod catalogue;
