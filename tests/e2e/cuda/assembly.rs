@@ -23,7 +23,8 @@ fn clone_of(program: &Program, kernel: &str, probes: Probes, count: bool) -> Res
 /// Assembles and links as the driver does, and gives the machine code's listing of resources.
 fn assemble(folder: &Path, ptx: &str) -> String {
     std::fs::write(folder.join("clone.ptx"), ptx).unwrap();
-    let flags = ["-c", "-v", "-arch=sm_90", "--maxrregcount=64", "clone.ptx", "-o", "clone.o"];
+    let architecture = if ptx.contains(".target sm_90a") { "-arch=sm_90a" } else { "-arch=sm_90" };
+    let flags = ["-c", "-v", architecture, "--maxrregcount=64", "clone.ptx", "-o", "clone.o"];
     cuda_tool("ptxas").args(flags).current_dir(folder).succeed().stderr
 }
 
@@ -59,6 +60,11 @@ fn the_workloads_clones_assemble() {
 fn every_kind_of_access_assembles() {
     assert_eq!(assemble_all("tests/programs/cuda/accesses.cu", &[]), []);
     assert_eq!(assemble_all("tests/programs/cuda/copies.cu", &[]), []);
+}
+
+#[test]
+fn kernels_that_manage_their_registers_assemble() {
+    assert_eq!(assemble_all("tests/programs/cuda/registers.cu", &["-arch=sm_90a"]), []);
 }
 
 /// A function that saves registers takes twice as long. Before sm_80 there is no `redux`.

@@ -24,6 +24,9 @@ use super::unit::{SymbolKind, declared, function_name};
 /// Read-only data that the compiler made up, such as format strings. The clone keeps a copy.
 const LITERAL_PREFIXES: [&str; 6] = ["$str", "_$_str", "__unnamed_", "__cudart_", "__const_$", "printfFormat"];
 
+/// ptxas refuses this pragma in code that is to be linked, as a clone is.
+const SHARED_SPILLING: &str = "\"enable_smem_spilling\"";
+
 /// The first architecture that has `redux`, and the first version of PTX.
 const REDUX: (u32, (u32, u32)) = (80, (7, 0));
 
@@ -186,6 +189,7 @@ impl<'a> Writer<'a, '_> {
                 }
                 Some(Statement::Label(label)) => line!(self, "{label}:"),
                 Some(Statement::Place(..)) => {}
+                Some(Statement::Directive(tokens)) if tokens.iter().any(|it| it.text == SHARED_SPILLING) => {}
                 Some(Statement::Directive(tokens)) => line!(self, "{};", join(tokens, |_, token| token.text.into())),
                 Some(Statement::Instruction(instruction)) => self.counted_instruction(index, instruction),
             }
