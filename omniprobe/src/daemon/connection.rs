@@ -68,7 +68,7 @@ pub async fn serve<R: Send>(stream: UnixStream, shared: Rc<Shared<R>>, mut cut_o
     }
 }
 
-/// Nothing on this thread may block, or programs would take the daemon for dead.
+/// Nothing on this thread may block for long, or programs would take the daemon for dead.
 async fn beat(memories: &RefCell<Vec<Memory>>) -> std::convert::Infallible {
     loop {
         memories.borrow().iter().for_each(|memory| memory.liveness().beat());

@@ -1,12 +1,12 @@
 //! Lets the messages of a loop's launches pile up.
 //!
-//! A write that wakes the daemon takes the program several times as long as one that finds it asleep on a timer.
+//! A write that wakes the daemon takes the program longer than one that finds it asleep on a timer.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-/// A socket holds about 90 messages, and no program probes so many launches in this time.
+/// Short, since a program whose socket fills up meanwhile has to wait.
 const PAUSE: Duration = Duration::from_micros(500);
 
 #[derive(Clone, Default)]

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// What the user is told after a panic.
 pub const PANICKED: &str = "omniprobe failed; please report this";
 
-/// Runs `work`, and gives `None` if it panics. Every entry from C goes through here.
+/// Runs `work`, and gives `None` if it panics. Every entry from C that may panic goes through here.
 #[inline(always)]
 pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()

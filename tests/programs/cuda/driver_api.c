@@ -158,11 +158,9 @@ static void often_then_unloaded_by_another_thread(void) {
 // A new kernel comes before the last launch, and finds the stream idle.
 static void often_with_a_break(void) {
   CUfunction function = fill();
-  for (int i = 0; i < 2000; i++) {
-    if (i == 1999) by_name();
-    launch(function, NULL);
-    CHECK(cuStreamSynchronize(NULL));
-  }
+  launch_often(function, NULL, 1999);
+  by_name();
+  launch_often(function, NULL, 1);
 }
 
 static void often_then_in_another_context(void) {
@@ -171,11 +169,9 @@ static void often_then_in_another_context(void) {
   CUcontext other;
   CHECK(cuLibraryLoadFromFile(&library, path, NULL, NULL, 0, NULL, NULL, 0));
   CHECK(cuLibraryGetKernel(&kernel, library, "fill"));
-  for (int i = 0; i <= 2000; i++) {
-    if (i == 2000) CHECK(cuCtxCreate(&other, NULL, 0, 0));
-    launch((CUfunction)kernel, NULL);
-    CHECK(cuStreamSynchronize(NULL));
-  }
+  launch_often((CUfunction)kernel, NULL, 2000);
+  CHECK(cuCtxCreate(&other, NULL, 0, 0));
+  launch_often((CUfunction)kernel, NULL, 1);
 }
 
 static void often(void) { often_in(CU_STREAM_PER_THREAD); }
